@@ -1,0 +1,1 @@
+"""Monte Carlo sweeps of card and dice games."""

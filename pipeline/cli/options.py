@@ -1,0 +1,36 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's name, NAME@ID, or a dataset's path.")
+]
+StoreOption = Annotated[
+    str | None,
+    typer.Option(
+        "--store",
+        metavar="PATH_OR_URL",
+        help="A folder or s3://bucket/prefix. Default: $PIPELINE_STORE, else ./results.",
+    ),
+]
+FormatOption = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="How to print the rows.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Override a config value, such as trials=1e8 or seed=7."
+    ),
+]

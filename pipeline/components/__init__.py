@@ -1,0 +1,1 @@
+"""The interface that games and shuffles implement, built in or not."""

@@ -1,0 +1,48 @@
+"""The base class of games."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Self
+
+from numpy.typing import ArrayLike
+
+from pipeline.components.base import Component
+from pipeline.components.shuffle import Steps
+from pipeline.stats.metrics import Metric
+from pipeline.stats.observables import Observable
+
+
+class Game(Component):
+    """A game: what it observes in each trial, the metrics made from that, and how it is played."""
+
+    uses_deck_size: ClassVar[bool] = True
+    """If false, a config may not set `deck_size`, and the methods here are given 0."""
+    uses_shuffle: ClassVar[bool] = True
+    """If false, a config may not set `shuffle`, and the methods here are given no steps."""
+
+    @abstractmethod
+    def observables(self, deck_size: int) -> Mapping[str, Observable]:
+        """The integers that each trial gives, with their ranges."""
+
+    @abstractmethod
+    def metrics(self, deck_size: int) -> Mapping[str, Metric]:
+        """The numbers to estimate. The first is the one that a precision target defaults to."""
+
+    def check(self, deck_size: int, shuffle: Steps) -> None:
+        """Raise `ValueError`, naming the cause, if the game cannot use this deck or shuffle."""
+        for step in shuffle:
+            step.check(deck_size)
+
+    def simplified(self, deck_size: int, shuffle: Steps) -> Self:
+        """The one spelling of this game that goes into a cell's key."""
+        return self
+
+    def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
+        """For each observable whose law is known, the chance of each value in its range."""
+        return {}
+
+    def exact_values(self, deck_size: int, shuffle: Steps) -> Mapping[str, float]:
+        """Exact values of metrics, where they are known although the observable's law is not."""
+        return {}

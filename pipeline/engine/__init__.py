@@ -1,0 +1,1 @@
+"""Decides what is left to simulate, and has it simulated."""

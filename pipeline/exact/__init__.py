@@ -1,0 +1,1 @@
+"""Closed forms and exact laws. Nothing here samples."""

@@ -1,0 +1,1 @@
+"""Finds games and shuffles by name, built in or the user's own."""

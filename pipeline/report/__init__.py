@@ -1,0 +1,1 @@
+"""Stored runs as rows, tables, plots, files and an HTML page."""

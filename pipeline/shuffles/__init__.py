@@ -1,0 +1,1 @@
+"""The built-in shuffles, one family to a file."""

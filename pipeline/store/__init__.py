@@ -1,0 +1,1 @@
+"""The journal of finished work, and the published datasets."""

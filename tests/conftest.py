@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _own_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIPELINE_STORE", str(tmp_path / "store"))
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the real command in `tmp_path`, check its exit status, and return the process."""
+
+    def run(*arguments, status=0, env=None, **options):
+        process = subprocess.run(
+            [sys.executable, "-m", "pipeline", *map(str, arguments)],
+            capture_output=True,
+            encoding="utf-8",
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            stdin=subprocess.DEVNULL,
+            **options,
+        )
+        assert process.returncode == status, process.stderr
+        assert "Traceback" not in process.stderr
+        return process
+
+    return run
