@@ -1,0 +1,156 @@
+"""The filters of `--where`, such as `riffles=5..8` or `high<0.51`. Parsed, never evaluated."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from pipeline.errors import InputError
+from pipeline.names import plain_name, unknown_name
+from pipeline.report.text import label_text
+
+_FILTER = re.compile(r"([^=!<>]*)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
+_ITEM = re.compile(r"""\s*+(?:"([^"]*+)"\s*+|'([^']*+)'\s*+|([^,]*+))(,|\Z)""")
+_RANGE = re.compile(r"(\S+?)\s*+\.\.\s*+(\S++)(?:\s++step\s++(\S++))?")
+_NUMBER = re.compile(
+    r"[+-]?(?:[0-9]{1,30}(?:\.[0-9]{1,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?"
+)
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_EXAMPLES = "Write one like riffles=7, riffles=5..8, house=casino,perfect or 'high<0.51'."
+
+
+@dataclass(frozen=True)
+class _Range:
+    low: Fraction
+    high: Fraction
+    step: Fraction | None
+
+    def __contains__(self, number: Fraction | None) -> bool:
+        if number is None or not self.low <= number <= self.high:
+            return False
+        return self.step is None or (number - self.low) % self.step == 0
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A test of the column `name`. `operand` is all the text after the operator."""
+
+    name: str
+    operator: str
+    operand: str
+
+    def __str__(self) -> str:
+        return f"{self.name}{self.operator}{self.operand}"
+
+    def accepts(self, labels: Sequence[object]) -> list[bool]:
+        """Which of a dimension's labels pass. To name a label that is not there is an error."""
+        numbers = [_label_number(label) for label in labels]
+        if self.operator in _COMPARISONS:
+            self._require_numbers(labels, numbers)
+            compare, limit = _COMPARISONS[self.operator], self._number(self.operand)
+            return [number is not None and compare(number, limit) for number in numbers]
+        # A label may itself hold commas, as the faces of a die do.
+        is_one_label = self.operand in map(label_text, labels)
+        items = [self.operand] if is_one_label else self._items()
+        named = {place for item in items for place in self._places(item, labels, numbers)}
+        return [(place in named) == (self.operator == "=") for place in range(len(labels))]
+
+    def accepts_numbers(self, values: Any) -> Any:
+        """Which of an array of results pass. An unknown result, NaN, passes no filter."""
+        if self.operator in _COMPARISONS:
+            return _COMPARISONS[self.operator](values, float(self._number(self.operand)))
+        named = False
+        for item in self._items():
+            span = self._range(item) or _Range(self._number(item), self._number(item), None)
+            if span.step is not None:
+                raise self._error(f"a range of {self.name} cannot have a step.")
+            named = named | ((values >= float(span.low)) & (values <= float(span.high)))
+        return (named == (self.operator == "=")) & (values == values)
+
+    def _items(self) -> list[str]:
+        items = []
+        for match in _ITEM.finditer(self.operand):
+            double_quoted, single_quoted, bare, comma = match.groups()
+            if bare is not None and not bare.strip():
+                raise self._error("a value is missing beside a comma.")
+            items.append(bare.strip() if bare else double_quoted or single_quoted or "")
+            if not comma:
+                break
+        return items
+
+    def _places(
+        self, item: str, labels: Sequence[object], numbers: Sequence[Fraction | None]
+    ) -> list[int]:
+        """The labels that `item` names: as it is spelt, or else as a number, name or range."""
+        texts = [label_text(label) for label in labels]
+        number = _read_number(item)
+        if item in texts:
+            return _places_of(item, texts)
+        if number is not None and number in numbers:
+            return _places_of(number, numbers)
+        if number is None and (places := _places_of(plain_name(item), map(plain_name, texts))):
+            return places
+        if span := self._range(item):
+            self._require_numbers(labels, numbers)
+            return [place for place, number in enumerate(numbers) if number in span]
+        if _FILTER.fullmatch(item):
+            raise self._error("give each filter a --where of its own.")
+        raise self._error(unknown_name(self.name, item, dict.fromkeys(texts)))
+
+    def _range(self, item: str) -> _Range | None:
+        match = _RANGE.fullmatch(item)
+        if match is None:
+            return None
+        step = self._number(match[3]) if match[3] else None
+        span = _Range(self._number(match[1]), self._number(match[2]), step)
+        if span.low > span.high:
+            raise self._error(f"the range runs backwards. Write {match[2]}..{match[1]}.")
+        if step is not None and step <= 0:
+            raise self._error("the step must be above 0.")
+        return span
+
+    def _number(self, text: str) -> Fraction:
+        number = _read_number(text)
+        if number is None:
+            raise self._error(f"{text!r} is not a number. {_EXAMPLES}")
+        return number
+
+    def _require_numbers(
+        self, labels: Sequence[object], numbers: Sequence[Fraction | None]
+    ) -> None:
+        if labels and all(number is None for number in numbers):
+            example = f"{self.name}={label_text(labels[0])}"
+            raise self._error(f"{self.name} is not a number. Name its values, as in {example}.")
+
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"in the filter {str(self)!r}: {problem}")
+
+
+def parse_filter(text: str) -> Filter:
+    """Split `NAME OPERATOR VALUES`. The values are read once the column's type is known."""
+    match = _FILTER.fullmatch(text)
+    if match is None or not match[1].strip() or not match[3].strip():
+        raise InputError(f"{text!r} is not a filter. {_EXAMPLES}")
+    return Filter(match[1].strip(), match[2].replace("==", "="), match[3].strip())
+
+
+def _places_of(wanted: object, items: Any) -> list[int]:
+    return [place for place, item in enumerate(items) if item == wanted]
+
+
+def _label_number(label: object) -> Fraction | None:
+    """A sweep of mixed types labels its numbers as text; they still compare as numbers."""
+    if isinstance(label, int | float) and not isinstance(label, bool):
+        return Fraction(str(label))
+    return _read_number(str(label))
+
+
+def _read_number(text: str) -> Fraction | None:
+    return Fraction(text) if _NUMBER.fullmatch(text) else None

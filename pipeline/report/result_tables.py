@@ -1,0 +1,136 @@
+"""A run's rows as tables, one for each experiment."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from pipeline.report.caveats import interval_description, metric_notes, partial_mark
+from pipeline.report.rounding import exact_text, interval_texts, supported_decimals, z_text
+from pipeline.report.rows import Column, Rows
+from pipeline.report.tables import (
+    MOST_ROWS,
+    Table,
+    TableColumn,
+    cut_short,
+    is_number,
+    number_column,
+)
+from pipeline.report.text import counted, label_text
+
+_EXACT_DIGITS_ALONE = 10
+_FLAG_MEANINGS = {
+    "gap": "chance cannot explain the distance from the exact value.",
+    "max": "the cell reached its most trials before its precision target.",
+    "unfinished": "the cell has more trials to come.",
+}
+
+
+def result_tables(
+    tree: xr.DataTree, rows: Rows, *, most_rows: int = MOST_ROWS, keep_order: bool = False
+) -> Iterator[Table]:
+    """Unless `keep_order`, each metric's rows are brought together, since that is how they read."""
+    for experiment, own in rows.split("experiment"):
+        yield experiment_table(tree, experiment, own, most_rows=most_rows, keep_order=keep_order)
+
+
+def experiment_table(
+    tree: xr.DataTree, experiment: str, rows: Rows, *, most_rows: int, keep_order: bool = False
+) -> Table:
+    """The table of `rows`, which are all of `experiment`."""
+    shown = rows.take(slice(most_rows))
+    sections: frozenset[int] = frozenset()
+    if "metric" in rows.columns and rows.dimensions[experiment] and not keep_order:
+        shown, sections = _by_metric(shown)
+    flags = _flags(shown)
+    footnotes = metric_notes(tree, shown)
+    used = {flag for row_flags in flags for flag in row_flags}
+    footnotes += [f"{flag}: {meaning}" for flag, meaning in _FLAG_MEANINGS.items() if flag in used]
+    if len(shown) < len(rows):
+        advice = "Narrow them with `pipeline query --where`, or use --format csv for all."
+        footnotes.append(cut_short(len(shown), len(rows), advice))
+    columns = [*_label_columns(shown, experiment), *_result_columns(shown)]
+    if used:
+        columns.append(TableColumn("flag", [" ".join(row_flags) for row_flags in flags]))
+    return Table(
+        columns,
+        title=label_text(experiment) + partial_mark(tree),
+        subtitle=_subtitle(tree[experiment].attrs["game"], shown),
+        footnotes=footnotes,
+        flagged=frozenset(place for place, row_flags in enumerate(flags) if row_flags),
+        section_starts=sections,
+    )
+
+
+def _by_metric(rows: Rows) -> tuple[Rows, frozenset[int]]:
+    metrics = dict.fromkeys(rows["metric"].tolist())
+    groups = [np.flatnonzero(rows["metric"] == metric) for metric in metrics]
+    starts = np.cumsum([len(group) for group in groups])[:-1].tolist()
+    return rows.take(np.concatenate(groups)), frozenset(starts if len(rows) > len(groups) else ())
+
+
+def _flags(rows: Rows) -> list[list[str]]:
+    return [
+        [flag for flag in ("gap" if gap else None, reason) if flag in _FLAG_MEANINGS]
+        for gap, reason in zip(rows.gaps, rows["stop_reason"], strict=True)
+    ]
+
+
+def _subtitle(game: str, rows: Rows) -> str:
+    trials = _trial_counts(rows)
+    if not trials:
+        return label_text(game)
+    if trials == {0}:
+        return f"{label_text(game)}, no trials: exact values alone"
+    each = f", {counted(max(trials), 'trial')} a cell" if len(trials) == 1 else ""
+    return f"{label_text(game)}{each}, {interval_description(rows)}"
+
+
+def _trial_counts(rows: Rows) -> set[int]:
+    return set(rows["trials"].tolist()) - {None}
+
+
+def _label_columns(rows: Rows, experiment: str) -> Iterator[TableColumn]:
+    names = list(rows.columns)
+    foreign = {name for own in rows.dimensions.values() for name in own}
+    foreign -= set(rows.dimensions[experiment])
+    for name in names[1 : names.index("estimate")]:
+        labels = rows[name].tolist()
+        if name in foreign or (name not in rows.dimensions[experiment] and not any_label(labels)):
+            continue
+        # A threshold that a group never reaches is the one label that can be missing.
+        texts = ["never" if label is None else label_text(label) for label in labels]
+        if any(map(is_number, labels)):
+            yield number_column(name, texts)
+        else:
+            yield TableColumn(label_text(name), texts)
+
+
+def any_label(labels: list[object]) -> bool:
+    return any(label is not None for label in labels)
+
+
+def _result_columns(rows: Rows) -> Iterator[TableColumn]:
+    trials = _trial_counts(rows)
+    if trials == {0}:
+        texts = [exact_text(value, _EXACT_DIGITS_ALONE) or "unknown" for value in rows["exact"]]
+        yield number_column("exact", texts)
+        return
+    intervals = list(zip(rows["estimate"], rows["low"], rows["high"], strict=True))
+    rounded = zip(*(interval_texts(*interval) for interval in intervals), strict=True)
+    for header, column in zip(("estimate", "low", "high"), rounded, strict=True):
+        yield number_column(header, column)
+    if not np.isnan(rows["exact"]).all():
+        texts = [
+            exact_text(value, decimals=supported_decimals(*interval))
+            for value, interval in zip(rows["exact"], intervals, strict=True)
+        ]
+        yield number_column("exact", texts, optional=True)
+        yield number_column("z", [z_text(z) for z in rows["z"]], optional=True)
+    if len(trials) > 1:
+        yield _count_column("trials", rows["trials"])
+
+
+def _count_column(header: str, counts: Column) -> TableColumn:
+    texts = ["" if count is None else f"{count:,}" for count in counts.tolist()]
+    return number_column(header, texts, optional=True)
