@@ -1,0 +1,92 @@
+"""Publishing a dataset's files, and fetching them back checked."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.store.files import Files
+from pipeline.store.format import DamagedError, checksum, refuse_newer
+
+ROOT = "zarr.json"
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A dataset's files. `damaged` names those that are missing or not as they were written."""
+
+    location: str
+    attributes: dict[str, Any]
+    contents: dict[str, bytes]
+    damaged: list[str]
+
+    def damage(self) -> str:
+        named = [
+            f"{path} {'fails its checksum' if path in self.contents else 'is missing'}"
+            for path in self.damaged[:_MOST_NAMED]
+        ]
+        if len(self.damaged) > _MOST_NAMED:
+            named.append(f"and {len(self.damaged) - _MOST_NAMED} more files are bad")
+        return f"The dataset {self.location} is damaged: {', '.join(named)}."
+
+
+def publish(files: Files, folder: str, contents: Mapping[str, bytes]) -> None:
+    """Write chunks, then metadata, and the root last, so that no unfinished part of it opens."""
+    parts = {path: content for path, content in contents.items() if path != ROOT}
+    root = json.loads(contents[ROOT])
+    checksums = root["attributes"]["checksums"] = {
+        path: checksum(content) for path, content in sorted(parts.items())
+    }
+    checksums[ROOT] = _root_checksum(root)
+    for is_metadata in (False, True):
+        wave = (path for path in parts if path.endswith(ROOT) == is_metadata)
+        files.write_many({f"{folder}/{path}": parts[path] for path in wave})
+    files.write(f"{folder}/{ROOT}", json.dumps(root).encode())
+
+
+def repair(files: Files, folder: str, fetched: Fetched, contents: Mapping[str, bytes]) -> bool:
+    """Restore the damaged files in place, if `contents` has the very bytes that were published."""
+    recorded = fetched.attributes["checksums"]
+    if any(checksum(contents.get(path, b"")) != recorded[path] for path in fetched.damaged):
+        return False
+    files.write_many({f"{folder}/{path}": contents[path] for path in fetched.damaged})
+    return True
+
+
+def read_root(files: Files, folder: str) -> tuple[bytes, dict[str, Any]]:
+    """The root file, checked, and the attributes in it."""
+    location = files.locate(folder)
+    content = files.read(f"{folder}/{ROOT}")
+    if content is None:
+        raise DamagedError(f"The dataset {location} is damaged or unfinished: {ROOT} is missing.")
+    try:
+        root = json.loads(content)
+        refuse_newer(root["attributes"]["format_version"], f"The dataset {location}")
+        if root["attributes"]["checksums"][ROOT] == _root_checksum(root):
+            return content, root["attributes"]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        pass
+    raise DamagedError(f"The dataset {location} is damaged: {ROOT} fails its checksum.")
+
+
+def fetch(files: Files, folder: str) -> Fetched:
+    root, attributes = read_root(files, folder)
+    recorded = {path: each for path, each in attributes["checksums"].items() if path != ROOT}
+    if any(".." in path.replace("\\", "/").split("/") for path in recorded):
+        raise DamagedError(f"The dataset {files.locate(folder)} names files outside itself.")
+    found = files.read_many([f"{folder}/{path}" for path in recorded])
+    contents = {path: each for path, each in zip(recorded, found, strict=True) if each is not None}
+    damaged = [
+        path
+        for path in recorded
+        if path not in contents or checksum(contents[path]) != recorded[path]
+    ]
+    return Fetched(files.locate(folder), attributes, contents | {ROOT: root}, damaged)
+
+
+def _root_checksum(root: dict[str, Any]) -> str:
+    """The checksum of the root's JSON, leaving out the place where that checksum stands."""
+    others = {path: each for path, each in root["attributes"]["checksums"].items() if path != ROOT}
+    without = root | {"attributes": root["attributes"] | {"checksums": others}}
+    return checksum(json.dumps(without, sort_keys=True).encode())

@@ -1,0 +1,170 @@
+"""The few file operations that a store needs, on a local folder."""
+
+import contextlib
+import os
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from pipeline.errors import StoreError
+
+TEMPORARY_SUFFIX = ".writing"
+
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+_Item = TypeVar("_Item")
+_Answer = TypeVar("_Answer")
+
+
+class UnavailableError(StoreError):
+    """A read or write failed in a way that may pass: a full disk, a server that is down."""
+
+
+class FileInfo(NamedTuple):
+    size: int
+    modified: float
+
+
+class Listing(NamedTuple):
+    files: dict[str, FileInfo]
+    folders: list[str]
+
+
+class Files(ABC):
+    """Files under one root, named by `/`-separated paths. A write is all or nothing."""
+
+    url: str
+    requests_at_once = 1
+
+    @abstractmethod
+    def locate(self, path: str) -> str:
+        """The full path or URL, for people and for other programs."""
+
+    @abstractmethod
+    def create(self) -> None:
+        """Make the root, if there is such a thing to make."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes | None:
+        """The file's content, or None if there is no such file."""
+
+    @abstractmethod
+    def exists(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def write(self, path: str, content: bytes) -> None: ...
+
+    @abstractmethod
+    def list_folder(self, folder: str) -> Listing:
+        """What lies directly in `folder`; nothing if there is no such folder."""
+
+    @abstractmethod
+    def delete(self, paths: Iterable[str]) -> None:
+        """Delete files. Those that are already gone are no error."""
+
+    def spread(self, request: Callable[[_Item], _Answer], items: Iterable[_Item]) -> list[_Answer]:
+        """Make a request for each item, as many at once as suits this kind of storage."""
+        if self.requests_at_once == 1:
+            return list(map(request, items))
+        with ThreadPoolExecutor(self.requests_at_once) as threads:
+            return list(threads.map(request, items))
+
+    def read_many(self, paths: Iterable[str]) -> list[bytes | None]:
+        return self.spread(self.read, paths)
+
+    def write_many(self, contents: Mapping[str, bytes]) -> None:
+        self.spread(lambda path: self.write(path, contents[path]), contents)
+
+    def walk(self, folder: str) -> dict[str, FileInfo]:
+        """Every file below `folder`, by its path from the root."""
+        listing = self.list_folder(folder)
+        found = {f"{folder}/{name}": info for name, info in listing.files.items()}
+        for name in listing.folders:
+            found |= self.walk(f"{folder}/{name}")
+        return found
+
+
+class LocalFiles(Files):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.url = str(root)
+
+    def locate(self, path: str) -> str:
+        return str(self._root / path)
+
+    def create(self) -> None:
+        with self._explained("create", ""):
+            self._root.mkdir(parents=True, exist_ok=True)
+
+    def read(self, path: str) -> bytes | None:
+        with self._explained("read", path), contextlib.suppress(*_ABSENT):
+            return (self._root / path).read_bytes()
+        return None
+
+    def exists(self, path: str) -> bool:
+        with self._explained("read", path):
+            return (self._root / path).is_file()
+
+    def write(self, path: str, content: bytes) -> None:
+        target = self._root / path
+        temporary = target.with_name(f"{target.name}.{secrets.token_hex(4)}{TEMPORARY_SUFFIX}")
+        with self._explained("write", path):
+            self._make_folder(target.parent)
+            try:
+                with temporary.open("xb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                temporary.replace(target)
+            except BaseException:
+                temporary.unlink(missing_ok=True)
+                raise
+            _sync_folder(target.parent)
+
+    def list_folder(self, folder: str) -> Listing:
+        listing = Listing({}, [])
+        with self._explained("list", folder), contextlib.suppress(*_ABSENT):
+            # Links are not followed, so that nothing outside the store is ever deleted.
+            for entry in list(os.scandir(self._root / folder)):
+                if entry.is_dir(follow_symlinks=False):
+                    listing.folders.append(entry.name)
+                    continue
+                with contextlib.suppress(FileNotFoundError):
+                    status = entry.stat(follow_symlinks=False)
+                    listing.files[entry.name] = FileInfo(status.st_size, status.st_mtime)
+        return listing
+
+    def delete(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            with self._explained("delete", path):
+                (self._root / path).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                for folder in Path(path).parents[:-1]:
+                    (self._root / folder).rmdir()
+
+    def _make_folder(self, folder: Path) -> None:
+        # The root is never made again: if it has gone, as on a lost mount, writes must fail.
+        if folder != self._root and not folder.is_dir():
+            self._make_folder(folder.parent)
+            folder.mkdir(exist_ok=True)
+            _sync_folder(folder.parent)
+
+    @contextlib.contextmanager
+    def _explained(self, action: str, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = error.strerror or error
+            raise UnavailableError(f"cannot {action} {self.locate(path)}: {cause}") from error
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a new name outlast a power cut, on the systems that allow it."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,103 @@
+"""The small record, kept beside a run's dataset, of how that run is doing."""
+
+import os
+import socket
+import time
+from datetime import UTC, datetime
+from typing import Literal
+
+import psutil
+from pydantic import BaseModel, Field
+
+State = Literal[
+    "queued", "running", "finished", "interrupted", "cancelled", "failed", "dead", "damaged"
+]
+
+SECONDS_UNTIL_DEAD = 60
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+class Progress(BaseModel):
+    """`trials_wanted` grows as cells with precision targets pass their checkpoints."""
+
+    trials: int = 0
+    trials_wanted: int = 0
+    cells_done: int = 0
+    cells: int = 0
+    workers: int = 0
+    trials_per_second: float | None = None
+    seconds_left: float | None = None
+
+
+class Process(BaseModel):
+    """The process that drives a run."""
+
+    host: str
+    pid: int
+    created: float
+    namespace: str
+
+    @classmethod
+    def current(cls) -> "Process":
+        return cls(
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            created=psutil.Process().create_time(),
+            namespace=_pid_namespace(),
+        )
+
+    def has_ended(self) -> bool:
+        """True only if that is certain, which it can be only on the process's own machine."""
+        if (self.host, self.namespace) != (socket.gethostname(), _pid_namespace()):
+            return False
+        try:
+            process = psutil.Process(self.pid)
+            reused_pid = abs(process.create_time() - self.created) > SECONDS_UNTIL_DEAD
+            return reused_pid or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+        except psutil.AccessDenied:
+            return False
+
+
+def _pid_namespace() -> str:
+    """Containers may share a host name and still not see each other's processes."""
+    try:
+        return os.readlink("/proc/self/ns/pid")  # noqa: PTH115
+    except OSError:
+        return ""
+
+
+class Status(BaseModel):
+    """Times are seconds since the epoch. Reusing a run renews `started` and `updated`."""
+
+    name: str
+    id: str
+    state: State
+    description: str = ""
+    games: list[str] = []
+    shuffles: list[str] = []
+    started: float = Field(default_factory=time.time)
+    updated: float = Field(default_factory=time.time)
+    progress: Progress = Field(default_factory=Progress)
+    failures: list[str] = []
+    process: Process | None = None
+    submission: dict[str, str] = {}
+    """For a submitted run, what its cluster knows it by."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.id}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in ("queued", "running")
+
+    def has_died(self) -> bool:
+        """Whether a run that says it is running has in fact stopped."""
+        silent = time.time() - self.updated > SECONDS_UNTIL_DEAD
+        ended = self.process is not None and self.process.has_ended()
+        return self.state == "running" and (silent or ended)
