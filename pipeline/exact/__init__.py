@@ -1,1 +1,4 @@
 """Closed forms and exact laws. Nothing here samples."""
+
+REVISION = 1
+"""Raised whenever an exact value changes or is added, so that stored ones are not reused."""

@@ -1,0 +1,76 @@
+"""The law of the number of cards that a shuffle leaves in place, over 0..n."""
+
+import functools
+import math
+
+import numpy as np
+
+from pipeline.exact.laws import LAWS_KEPT, Floats, as_law, binomial_law
+from pipeline.exact.swaps import inclusion_exclusion, swap_tables
+from pipeline.exact.tables import cached_tables
+
+_SWAPS_TOLERANCE = 1e-10
+_ROUNDING = 2e-15
+
+
+@functools.lru_cache(LAWS_KEPT)
+def uniform_law(n: int) -> Floats:
+    """The rencontres law."""
+    return _law(n, 0.0)
+
+
+@functools.lru_cache(LAWS_KEPT)
+def a_shuffle_law(n: int, packets: int) -> Floats:
+    return _law(n, 1 / packets)
+
+
+def _law(n: int, per_packet: float) -> Floats:
+    """P(j) = C(a+j-1, j) a^-j times the sum over i <= n-j of C(a, i) (-1/a)^i.
+
+    Only 1/a is used, so any a will do, and the uniform deck is its limit 0.
+    """
+    k = np.arange(n)
+    fixed = np.cumprod(np.append(1.0, (1 + k * per_packet) / (k + 1)))
+    terms = np.cumprod(np.append(1.0, (k * per_packet - 1) / (k + 1)))
+    return as_law(fixed * np.cumsum(terms)[::-1])
+
+
+@functools.lru_cache(LAWS_KEPT)
+def swaps_law(n: int, swaps: int, *, distinct: bool) -> Floats | None:
+    """After random swaps, of two positions that are `distinct` or else picked independently.
+
+    A deck of over `swaps.MAX_WHOLE_DECK` cards has only its first moments summed. It gets None
+    until it is mixed so well that the others cannot matter, at about (n/2) ln(n/4.5) swaps.
+    """
+    if swaps == 0:
+        return a_shuffle_law(n, 1)
+    early_laws, contents, moment_terms = cached_tables(swap_tables, n)
+    if swaps < len(early_laws):
+        if distinct:
+            return as_law(early_laws[swaps])
+        # A swap that picks one position twice does nothing.
+        return as_law(binomial_law(swaps, 1 - 1 / n) @ early_laws[: swaps + 1])
+    if distinct:
+        moments = moment_terms @ _powers(contents, math.comb(n, 2), swaps)
+    else:
+        moments = moment_terms @ _powers(n + 2 * contents, n * n, swaps)
+    return _law_from_moments(n, moments)
+
+
+def _powers(numerators: Floats, denominator: int, exponent: int) -> Floats:
+    """Rounding a quotient near 1 before raising it would multiply its error by the exponent."""
+    with np.errstate(divide="ignore"):
+        sizes: Floats = np.exp(exponent * np.log1p((abs(numerators) - denominator) / denominator))
+    return np.copysign(sizes, numerators) if exponent % 2 else sizes
+
+
+def _law_from_moments(n: int, moments: Floats) -> Floats | None:
+    order = len(moments) - 1
+    terms = np.ldexp(moments, np.arange(order + 1))
+    # By Bonferroni's inequalities, all that is left out is smaller than the last terms kept.
+    if order < n and terms[order] + _ROUNDING * terms.sum() > _SWAPS_TOLERANCE:
+        return None
+    law = np.zeros(n + 1)
+    law[: order + 1] = np.maximum(inclusion_exclusion(order, float) @ moments, 0.0)
+    law[n - 1] = 0.0  # One card cannot be out of place alone, whatever the rounding says.
+    return as_law(law)

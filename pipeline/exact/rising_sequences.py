@@ -1,0 +1,42 @@
+"""The law of the number of rising sequences, over 1..n."""
+
+import functools
+import math
+
+import numpy as np
+
+from pipeline.exact.laws import LAWS_KEPT, Floats, as_law
+
+_STRIDE = 32
+
+
+@functools.lru_cache(LAWS_KEPT)
+def uniform_law(n: int) -> Floats:
+    """The Eulerian numbers over n!."""
+    return as_law(np.exp(_log_uniform_law(n)))
+
+
+@functools.lru_cache(LAWS_KEPT)
+def a_shuffle_law(n: int, packets: int) -> Floats:
+    """Bayer and Diaconis: an order with r rising sequences has chance C(a+n-r, n) / a^n.
+
+    That is its uniform chance times the product of 1 + j/a over j = 1-r .. n-r. In logarithms,
+    neither a thousand cards nor 2^100000 packets overflow.
+    """
+    possible = min(n, packets)
+    j = np.arange(n) * (1 / packets)
+    log_ratio = np.cumsum(np.log1p(j))[::-1][:possible] + np.cumsum(np.log1p(-j[:possible]))
+    weights = np.zeros(n)
+    weights[:possible] = np.exp(_log_uniform_law(n)[:possible] + log_ratio)
+    return as_law(weights)
+
+
+@functools.lru_cache(LAWS_KEPT)
+def _log_uniform_law(n: int) -> Floats:
+    """A(n, r) = r A(n-1, r) + (n+1-r) A(n-1, r-1), resumed from a remembered smaller deck."""
+    start = (n - 1) // _STRIDE * _STRIDE
+    row = _log_uniform_law(start) if start else np.zeros(1)
+    for size in range(len(row) + 1, n + 1):
+        same_count = np.append(row + np.log(np.arange(1, size)) - math.log(size), -np.inf)
+        row = np.logaddexp(same_count, same_count[::-1])  # The other term, by symmetry.
+    return row
