@@ -78,8 +78,9 @@ def _of_mean(observable: Observable, counts: Floats, exact: Floats, laws: Floats
     sample, truth = moments(values, counts), moments(values, laws)
     trials, has_law = sample.total, ~np.isnan(truth.variance)
     gap = (observable.low + sample.mode - exact) + sample.shift
-    # With no law, use the least variance that an integer with this mean can have.
-    variance = np.where(has_law, truth.variance, (exact % 1) * (-exact % 1))
+    # With no law, take the sample's spread about the exact mean, or the least an integer can have.
+    guessed = np.maximum(sample.variance + gap**2, (exact % 1) * (-exact % 1))
+    variance = np.where(has_law, truth.variance, guessed)
     stderr = np.fmax(sample.stderr, np.sqrt(variance / trials))
     rounding = _ROUNDING * observable.width + 4 * np.spacing(np.abs(exact))
     side, excess = np.sign(gap)[:, None], np.abs(gap) - rounding

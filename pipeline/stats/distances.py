@@ -65,4 +65,4 @@ def _overshoot(reference: Floats, laws: Floats, trials: Floats) -> Floats:
     under = q * binomial_at_most(edge, n, p) - p * binomial_at_most(edge - 1, n - 1, p)
     over = p * binomial_at_least(edge, n - 1, p) - q * binomial_at_least(edge + 1, n, p)
     overshoot[small] = np.where(p >= q, under, over)
-    return np.maximum(overshoot, 0)
+    return np.where(overshoot > 0, overshoot, 0)

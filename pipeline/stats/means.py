@@ -84,5 +84,9 @@ def _reach(deviations: Floats, counts: Floats, tail: float) -> Floats:
     rise, room = centre - bottom, top - centre
     concentration = ratio(rise * room, variance) - 1
     a, b = (concentration * ratio(part, top - bottom) for part in (rise, room))
-    reach = bottom + (top - bottom) * beta_cutoff(a, b, tail, upper=True)
-    return np.where(top > 0, np.maximum(reach, 0), 0)
+    # Measure from the nearer end, where a reach of 1e-15 of the range is not rounded away.
+    reach, span = np.zeros_like(top), top - bottom
+    up, down = (top > 0) & (a <= b), (top > 0) & (a > b)
+    reach[up] = bottom[up] + span[up] * beta_cutoff(a[up], b[up], tail, upper=True)
+    reach[down] = top[down] - span[down] * beta_cutoff(b[down], a[down], tail, upper=False)
+    return np.maximum(reach, 0)

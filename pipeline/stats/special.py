@@ -20,7 +20,7 @@ def student_cutoff(freedom: Floats, tail: float) -> Floats:
     """The value that Student's t exceeds with chance `tail`."""
     from scipy.special import stdtrit
 
-    return -stdtrit(freedom, tail)
+    return -np.asarray(stdtrit(freedom, tail), dtype=np.float64)
 
 
 def normal_below(z: Floats) -> Floats:
@@ -74,7 +74,7 @@ def _checked_inverse(a: Floats, b: Floats, tail: float, *, upper: bool) -> Float
     """SciPy's inverse is sometimes far off, as at 1,000 wins in 1e9; its forward tail is not."""
     from scipy.special import betainccinv, betaincinv
 
-    cutoff = (betainccinv if upper else betaincinv)(a, b, tail)
+    cutoff = np.asarray((betainccinv if upper else betaincinv)(a, b, tail), dtype=np.float64)
     wrong = ~(np.abs(_beta_tail(a, b, cutoff, upper=upper) / tail - 1) < _TAIL_TOLERANCE)
     if wrong.any():
         cutoff[wrong] = _bisect(a[wrong], b[wrong], tail, upper=upper)
@@ -95,4 +95,4 @@ def _bisect(a: Floats, b: Floats, tail: float, *, upper: bool) -> Floats:
 def _beta_tail(a: Floats, b: Floats, x: Floats, *, upper: bool) -> Floats:
     from scipy.special import betainc, betaincc
 
-    return (betaincc if upper else betainc)(a, b, x)
+    return betaincc(a, b, x) if upper else betainc(a, b, x)
