@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from pipeline.exact.laws import LAWS_KEPT, Floats, as_law, binomial_law
-from pipeline.exact.swaps import inclusion_exclusion, swap_tables
+from pipeline.exact.swaps import MAX_WHOLE_DECK, inclusion_exclusion, swap_tables
 from pipeline.exact.tables import cached_tables
 
 _SWAPS_TOLERANCE = 1e-10
@@ -39,11 +39,13 @@ def _law(n: int, per_packet: float) -> Floats:
 def swaps_law(n: int, swaps: int, *, distinct: bool) -> Floats | None:
     """After random swaps, of two positions that are `distinct` or else picked independently.
 
-    A deck of over `swaps.MAX_WHOLE_DECK` cards has only its first moments summed. It gets None
-    until it is mixed so well that the others cannot matter, at about (n/2) ln(n/4.5) swaps.
+    A deck of over `MAX_WHOLE_DECK` cards has only its first moments summed. It gets None until it
+    is mixed so well that the others cannot matter, which takes (n/2) ln(n/4) swaps.
     """
     if swaps == 0:
         return a_shuffle_law(n, 1)
+    if n > MAX_WHOLE_DECK and swaps < n / 2 * math.log(n / 4):
+        return None
     early_laws, contents, moment_terms = cached_tables(swap_tables, n)
     if swaps < len(early_laws):
         if distinct:
@@ -51,10 +53,11 @@ def swaps_law(n: int, swaps: int, *, distinct: bool) -> Floats | None:
         # A swap that picks one position twice does nothing.
         return as_law(binomial_law(swaps, 1 - 1 / n) @ early_laws[: swaps + 1])
     if distinct:
-        moments = moment_terms @ _powers(contents, math.comb(n, 2), swaps)
+        powers = _powers(contents, math.comb(n, 2), swaps)
     else:
-        moments = moment_terms @ _powers(n + 2 * contents, n * n, swaps)
-    return _law_from_moments(n, moments)
+        powers = _powers(n + 2 * contents, n * n, swaps)
+    # Not `@`, whose threads stall while workers keep the cores busy.
+    return _law_from_moments(n, np.einsum("mc,c", moment_terms, powers))
 
 
 def _powers(numerators: Floats, denominator: int, exponent: int) -> Floats:

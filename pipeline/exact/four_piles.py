@@ -10,6 +10,8 @@ basis every term is positive, so even a chance of 1/n! keeps its digits. What re
 below n in t, which a Gauss rule of n/2 points integrates exactly.
 
 A density is an array [..., piece, coefficient]. Between suits it is [last lap, descents, ...].
+Matrix products are stacks of small ones: a large one would start BLAS threads, which make this ten
+times slower while workers keep the cores busy.
 """
 
 import functools
@@ -60,32 +62,32 @@ def _highs_finish_last(ranks: int, pieces: _Pieces) -> Floats:
     following = _next_card(_early(after_last, second, pieces), pieces)
     following += _after_last(after_early, second, pieces)
     products = following @ _bernstein_products(2 * ranks) * pieces.lengths[:, None]
-    joint = np.tensordot(products, lows, axes=([0, 2, 3], [0, 2, 3]))
+    joint = (products.transpose(0, 2, 1, 3) @ lows.transpose(0, 2, 3, 1)).sum(axis=(0, 1))
     # Read back, the lows' descents are the deck's ascents: the total is 2 ranks - 1 + row - column.
     return np.array([joint.trace(2 * ranks - 1 - descents) for descents in range(4 * ranks)])
 
 
 def _suit(ranks: int, coefficients: int, pieces: _Pieces) -> Floats:
-    """The linear map [piece, coefficient] -> [lap, piece, coefficient], from an ace to its king."""
+    """What each of an ace's coefficients adds to its king's density, [lap, piece, coefficient]."""
     count = len(pieces.lengths)
     basis = np.eye(count * coefficients).reshape(count, coefficients, 1, count, coefficients)
     laps = np.stack([~pieces.above_cut, pieces.above_cut], axis=1)
     density: Floats = basis * laps[:, None, :, None, None]
     for _ in range(ranks - 1):
         density = _next_card(density, pieces)
-    return density
+    return density.reshape(-1, *density.shape[2:])
 
 
 def _early(aces: Floats, suit: Floats, pieces: _Pieces) -> Floats:
     """The density of the suit's king, when its pile is complete before (last lap, t)."""
     aces = _discount_cut(aces, pieces)
     laps, descents = aces.shape[:2]
-    density = np.zeros((laps, descents + laps - 1, *suit.shape[3:]))
-    for lap in range(suit.shape[2]):
-        kings = np.tensordot(aces[lap:], suit[:, :, lap])
-        kings[0, :, ~pieces.above_t] = 0.0
-        density[lap:, lap : lap + descents] += kings
-    return density
+    density = np.zeros((laps, len(pieces.lengths), descents + laps - 1, suit.shape[-1]))
+    for lap in range(suit.shape[1]):
+        kings = aces[lap:, None] @ suit[:, lap].swapaxes(0, 1)
+        kings[0, ~pieces.above_t] = 0.0
+        density[lap:, :, lap : lap + descents] += kings
+    return density.swapaxes(1, 2)
 
 
 def _after_last(aces: Floats, suit: Floats, pieces: _Pieces) -> Floats:
@@ -94,8 +96,8 @@ def _after_last(aces: Floats, suit: Floats, pieces: _Pieces) -> Floats:
     laps, descents = aces.shape[:2]
     king_at_t = suit[..., pieces.above_t.sum() - 1, -1]
     density = np.zeros((laps, descents + laps - 1, 1, 1))
-    for lap in range(suit.shape[2]):
-        density[lap, lap : lap + descents, 0, 0] = np.tensordot(aces[lap], king_at_t[..., lap])
+    for lap in range(suit.shape[1]):
+        density[lap, lap : lap + descents, 0, 0] = aces[lap] @ king_at_t[:, lap]
     above_t = np.outer(pieces.above_t, np.ones(suit.shape[-1] + 1))
     return _add_descent(density * (1 - above_t), density * above_t)
 
@@ -106,7 +108,8 @@ def _discount_cut(aces: Floats, pieces: _Pieces) -> Floats:
     Aces below the cut get one more too. The excess, one a suit, cancels between highs and lows.
     """
     above_cut = aces * pieces.above_cut[:, None]
-    return _add_descent(above_cut, aces - above_cut)
+    discounted = _add_descent(above_cut, aces - above_cut)
+    return discounted.reshape(*discounted.shape[:2], -1)
 
 
 def _next_card(density: Floats, pieces: _Pieces) -> Floats:
