@@ -70,7 +70,7 @@ def _of_probability(
     # A law, where there is one, tells a chance of 1 from a chance that was rounded to 1.
     impossible = np.isnan(laws[:, 0]) & np.isin(chance, (0, 1)) & (share != chance)
     p_value = np.where(impossible, 0, 2 * np.minimum(too_many, too_few))
-    return Agreement(z * np.sign(slope(metric, chance)) + 0.0, p_value)
+    return Agreement(np.where(z == 0, 0, z * np.sign(slope(metric, chance))), p_value)
 
 
 def _of_mean(observable: Observable, counts: Floats, exact: Floats, laws: Floats) -> Agreement:
@@ -90,9 +90,8 @@ def _of_mean(observable: Observable, counts: Floats, exact: Floats, laws: Floats
     one_sided[far] = chernoff_bound(
         (side * truth.deviations)[far], laws[far], excess[far], trials[far]
     )
-    far = ~has_law & (excess > _ORDINARY * np.nan_to_num(sample.stderr))
-    impossible = far & ((exact <= observable.low) | (exact >= observable.high))
-    far &= ~impossible
+    impossible = ~has_law & (gap != 0) & ((exact <= observable.low) | (exact >= observable.high))
+    far = ~has_law & ~impossible & (excess > _ORDINARY * np.nan_to_num(sample.stderr))
     deviations = (side * sample.deviations + excess[:, None])[far]
     one_sided[far] = betting_bound(deviations, counts[far])
     return Agreement(_standardised(gap, stderr, rounding), np.where(impossible, 0, 2 * one_sided))

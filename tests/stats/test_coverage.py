@@ -1,0 +1,66 @@
+"""Seeded parts of scripts/coverage-study. Limits lie about four standard errors from the truth."""
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from pipeline.stats.agreement import unexplained
+from pipeline.stats.trials import Trials
+
+study = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "scripts/coverage-study")))
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(7)
+
+
+@pytest.mark.parametrize("name", study.STOPPED)
+def test_intervals_cover_in_spite_of_stopping(name, random):
+    assert study.stopped_coverage(*study.STOPPED[name], random, 3000) > 0.934
+
+
+def test_a_rare_event_that_stops_at_once_is_covered(random):
+    # One win in the first block lifts Wilson's lower bound above the truth: 85% coverage.
+    assert study.stopped_coverage(study.chance(1.6e-4), "half_width", 0.01, random, 3000) > 0.95
+
+
+def test_the_worst_target_costs_under_two_points(random):
+    target = study.worst_target(0.1, 2**20)
+    assert study.stopped_coverage(study.chance(0.1), "half_width", target, random, 50_000) > 0.929
+
+
+@pytest.mark.parametrize("trials", [10**4, 10**5, 10**6])
+def test_the_mean_of_a_rare_event_is_covered_at_a_fixed_count(trials, random):
+    assert study.RARE.covers(study.RARE.draw(random, trials, 3000), stopped=False) > 0.95
+
+
+@pytest.mark.parametrize("name", ["Distance 0", "Distance 0.006", "Distance 0.99"])
+@pytest.mark.parametrize("trials", [100, 10**4, 10**6])
+def test_the_distance_is_covered_in_spite_of_its_bias(name, trials, random):
+    case = study.FIXED[name]
+    assert case.covers(case.draw(random, trials, 2000), stopped=False) > 0.95
+
+
+@pytest.mark.parametrize("with_law", [True, False])
+def test_a_correct_sweep_of_100_000_cells_raises_no_alarm(with_law, random):
+    p_values = []
+    for case in study.FIXED.values():
+        samples = [case.draw(random, trials, 2400) for trials in (1, 10, 10**3, 10**5, 10**12)]
+        samples.append(study.play_until_precise(case, Trials(10**5, relative=0.2), random, 500))
+        p_values.extend(study.alarms(case, np.concatenate(samples), with_law=with_law))
+    assert len(p_values) == 100_000
+    assert not unexplained(np.array(p_values)).any()
+
+
+def test_differences_are_covered(random):
+    _, *rows = study.compare_study(random, 3000)
+    assert len(rows) > 5
+    for name, _, usual, far in rows:
+        assert float(usual.rstrip("%")) > 93.4, name
+        assert float(far.rstrip("%")) > 99.6, name
