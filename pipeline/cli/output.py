@@ -58,7 +58,7 @@ def print_rows(
     keep_order: bool = False,
 ) -> None:
     """Some rows of a run, and their warnings. The last two options shape tables only."""
-    from pipeline.report.caveats import metric_notes, warnings
+    from pipeline.report.caveats import metric_notes
     from pipeline.report.result_tables import result_tables
 
     if format == Format.TABLE:
@@ -67,5 +67,11 @@ def print_rows(
         print_records(rows.records(), format, list(rows.columns))
         for text in metric_notes(tree, rows):
             note(f"note: {text}")
+    print_warnings(tree, rows)
+
+
+def print_warnings(tree: DataTree, rows: Rows) -> None:
+    from pipeline.report.caveats import warnings
+
     for text in warnings(tree, rows):
         note(f"warning: {text}")

@@ -1,6 +1,6 @@
 """What a reader must be told about rows before trusting them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,11 +38,23 @@ def partial_mark(tree: xr.DataTree) -> str:
     return " (PARTIAL: the run is unfinished)" if tree.attrs["state"] == "partial" else ""
 
 
-def interval_description(rows: Rows) -> str:
-    level = percent_text(rows.confidence)
-    if rows.family > 1:
-        return f"{level} for all {rows.family:,} intervals at once"
-    return f"{level} intervals"
+def sample_description(tree: xr.DataTree, rows: Rows, *, intervals: bool = True) -> str:
+    """The game, the trials and the level behind the rows of one experiment."""
+    game, trials = label_text(tree[rows["experiment"][0]].attrs["game"]), trial_counts(rows)
+    if not trials:
+        return game
+    if trials == {0}:
+        return f"{game}, no trials: exact values alone"
+    fewest = f"{min(trials):,} to " if len(trials) > 1 else ""
+    description = f"{game}, {fewest}{counted(max(trials), 'trial')} a cell"
+    if not intervals:
+        return description
+    joint = f" that hold for {rows.family:,} rows at once" if rows.family > 1 else ""
+    return f"{description}, {percent_text(rows.confidence)} intervals{joint}"
+
+
+def trial_counts(rows: Rows) -> set[int]:
+    return set(rows["trials"].tolist()) - {None}
 
 
 def cell_description(labels: Mapping[str, Any]) -> str:
@@ -73,27 +85,28 @@ def _max_warning(rows: Rows) -> str | None:
 
 
 def _gap_warning(rows: Rows) -> str | None:
-    gaps = rows.take(rows.gaps)
-    if not len(gaps):
+    if not rows.gaps_found:
         return None
+    gaps = rows.take(rows.gaps)
     worst = gaps.take(np.argsort(gaps.p_values, kind="stable")[:_MOST_GAPS_LISTED])
     lines = [
-        f"chance cannot explain the gap from the exact value in {counted(len(gaps), 'row')}. "
+        f"chance cannot explain the gap from the exact value in {counted(rows.gaps_found, 'row')}. "
         "The simulation or the exact value is wrong.",
-        *(f"  {_gap_line(record)}" for record in worst.records()),
+        *(f"  {_gap_line(record, rows.label_names)}" for record in worst.records()),
     ]
     if len(gaps) > len(worst):
         lines.append(f"  and {len(gaps) - len(worst):,} more")
+    if rows.gaps_found > len(gaps):
+        lines.append(f"  {rows.gaps_found - len(gaps):,} outside the rows asked for")
     return "\n".join(lines)
 
 
-def _gap_line(record: Mapping[str, Any]) -> str:
-    names = list(record)[: list(record).index("estimate")]
-    where = cell_description({name: record[name] for name in names if record[name] is not None})
+def _gap_line(record: Mapping[str, Any], label_names: Sequence[str]) -> str:
+    labels = {name: record[name] for name in label_names if record.get(name) is not None}
     estimate, low, high, exact, z = (
         np.nan if record[name] is None else record[name]
         for name in ("estimate", "low", "high", "exact", "z")
     )
     found = interval_texts(estimate, low, high)[0] or "inf"
     distance = f" (z = {z_text(z)})" if np.isfinite(z) else ""
-    return f"{where}: {found} against {exact_text(exact) or 'inf'}{distance}"
+    return f"{cell_description(labels)}: {found} against {exact_text(exact) or 'inf'}{distance}"

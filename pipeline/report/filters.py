@@ -2,11 +2,12 @@
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from pipeline.config.numbers import parse_exact
 from pipeline.errors import InputError
 from pipeline.names import plain_name, unknown_name
 from pipeline.report.text import label_text
@@ -14,15 +15,14 @@ from pipeline.report.text import label_text
 _FILTER = re.compile(r"([^=!<>]*)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 _ITEM = re.compile(r"""\s*+(?:"([^"]*+)"\s*+|'([^']*+)'\s*+|([^,]*+))(,|\Z)""")
 _RANGE = re.compile(r"(\S+?)\s*+\.\.\s*+(\S++)(?:\s++step\s++(\S++))?")
-_NUMBER = re.compile(
-    r"[+-]?(?:[0-9]{1,30}(?:\.[0-9]{1,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?"
-)
+_THOUSANDS = re.compile(r",0[0-9]{2}\b")
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
 }
+_ONE_EACH = "a filter has one operator. Give each filter a --where of its own."
 _EXAMPLES = "Write one like riffles=7, riffles=5..8, house=casino,perfect or 'high<0.51'."
 
 
@@ -51,7 +51,7 @@ class Filter:
 
     def accepts(self, labels: Sequence[object]) -> list[bool]:
         """Which of a dimension's labels pass. To name a label that is not there is an error."""
-        numbers = [_label_number(label) for label in labels]
+        numbers = [label_number(label) for label in labels]
         if self.operator in _COMPARISONS:
             self._require_numbers(labels, numbers)
             compare, limit = _COMPARISONS[self.operator], self._number(self.operand)
@@ -75,6 +75,8 @@ class Filter:
         return (named == (self.operator == "=")) & (values == values)
 
     def _items(self) -> list[str]:
+        if _THOUSANDS.search(self.operand) and _read_number(self.operand) is not None:
+            return [self.operand]
         items = []
         for match in _ITEM.finditer(self.operand):
             double_quoted, single_quoted, bare, comma = match.groups()
@@ -101,7 +103,7 @@ class Filter:
             self._require_numbers(labels, numbers)
             return [place for place, number in enumerate(numbers) if number in span]
         if _FILTER.fullmatch(item):
-            raise self._error("give each filter a --where of its own.")
+            raise self._error(_ONE_EACH)
         raise self._error(unknown_name(self.name, item, dict.fromkeys(texts)))
 
     def _range(self, item: str) -> _Range | None:
@@ -117,10 +119,12 @@ class Filter:
         return span
 
     def _number(self, text: str) -> Fraction:
-        number = _read_number(text)
-        if number is None:
-            raise self._error(f"{text!r} is not a number. {_EXAMPLES}")
-        return number
+        if _FILTER.fullmatch(text):
+            raise self._error(_ONE_EACH)
+        try:
+            return parse_exact(text)
+        except ValueError as error:
+            raise self._error(str(error)) from None
 
     def _require_numbers(
         self, labels: Sequence[object], numbers: Sequence[Fraction | None]
@@ -141,11 +145,11 @@ def parse_filter(text: str) -> Filter:
     return Filter(match[1].strip(), match[2].replace("==", "="), match[3].strip())
 
 
-def _places_of(wanted: object, items: Any) -> list[int]:
+def _places_of(wanted: object, items: Iterable[object]) -> list[int]:
     return [place for place, item in enumerate(items) if item == wanted]
 
 
-def _label_number(label: object) -> Fraction | None:
+def label_number(label: object) -> Fraction | None:
     """A sweep of mixed types labels its numbers as text; they still compare as numbers."""
     if isinstance(label, int | float) and not isinstance(label, bool):
         return Fraction(str(label))
@@ -153,4 +157,7 @@ def _label_number(label: object) -> Fraction | None:
 
 
 def _read_number(text: str) -> Fraction | None:
-    return Fraction(text) if _NUMBER.fullmatch(text) else None
+    try:
+        return parse_exact(text)
+    except ValueError:
+        return None

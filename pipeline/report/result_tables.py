@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from pipeline.report.caveats import interval_description, metric_notes, partial_mark
+from pipeline.report.caveats import metric_notes, partial_mark, sample_description, trial_counts
+from pipeline.report.distributions import unseen_values
 from pipeline.report.rounding import exact_text, interval_texts, supported_decimals, z_text
 from pipeline.report.rows import Column, Rows
 from pipeline.report.tables import (
@@ -31,13 +32,14 @@ def result_tables(
 ) -> Iterator[Table]:
     """Unless `keep_order`, each metric's rows are brought together, since that is how they read."""
     for experiment, own in rows.split("experiment"):
-        yield experiment_table(tree, experiment, own, most_rows=most_rows, keep_order=keep_order)
+        yield _experiment_table(tree, experiment, own, most_rows=most_rows, keep_order=keep_order)
 
 
-def experiment_table(
-    tree: xr.DataTree, experiment: str, rows: Rows, *, most_rows: int, keep_order: bool = False
+def _experiment_table(
+    tree: xr.DataTree, experiment: str, rows: Rows, *, most_rows: int, keep_order: bool
 ) -> Table:
-    """The table of `rows`, which are all of `experiment`."""
+    unseen = unseen_values(rows)
+    rows = rows.take(~unseen)
     shown = rows.take(slice(most_rows))
     sections: frozenset[int] = frozenset()
     if "metric" in rows.columns and rows.dimensions[experiment] and not keep_order:
@@ -46,6 +48,8 @@ def experiment_table(
     footnotes = metric_notes(tree, shown)
     used = {flag for row_flags in flags for flag in row_flags}
     footnotes += [f"{flag}: {meaning}" for flag, meaning in _FLAG_MEANINGS.items() if flag in used]
+    if unseen.any():
+        footnotes.append(f"Left out: {counted(int(unseen.sum()), 'value')} that never occurred.")
     if len(shown) < len(rows):
         advice = "Narrow them with `pipeline query --where`, or use --format csv for all."
         footnotes.append(cut_short(len(shown), len(rows), advice))
@@ -55,7 +59,7 @@ def experiment_table(
     return Table(
         columns,
         title=label_text(experiment) + partial_mark(tree),
-        subtitle=_subtitle(tree[experiment].attrs["game"], shown),
+        subtitle=sample_description(tree, shown),
         footnotes=footnotes,
         flagged=frozenset(place for place, row_flags in enumerate(flags) if row_flags),
         section_starts=sections,
@@ -76,27 +80,10 @@ def _flags(rows: Rows) -> list[list[str]]:
     ]
 
 
-def _subtitle(game: str, rows: Rows) -> str:
-    trials = _trial_counts(rows)
-    if not trials:
-        return label_text(game)
-    if trials == {0}:
-        return f"{label_text(game)}, no trials: exact values alone"
-    each = f", {counted(max(trials), 'trial')} a cell" if len(trials) == 1 else ""
-    return f"{label_text(game)}{each}, {interval_description(rows)}"
-
-
-def _trial_counts(rows: Rows) -> set[int]:
-    return set(rows["trials"].tolist()) - {None}
-
-
 def _label_columns(rows: Rows, experiment: str) -> Iterator[TableColumn]:
-    names = list(rows.columns)
-    foreign = {name for own in rows.dimensions.values() for name in own}
-    foreign -= set(rows.dimensions[experiment])
-    for name in names[1 : names.index("estimate")]:
+    for name in rows.label_names[1:]:
         labels = rows[name].tolist()
-        if name in foreign or (name not in rows.dimensions[experiment] and not any_label(labels)):
+        if name not in rows.dimensions[experiment] and set(labels) == {None}:
             continue
         # A threshold that a group never reaches is the one label that can be missing.
         texts = ["never" if label is None else label_text(label) for label in labels]
@@ -106,12 +93,8 @@ def _label_columns(rows: Rows, experiment: str) -> Iterator[TableColumn]:
             yield TableColumn(label_text(name), texts)
 
 
-def any_label(labels: list[object]) -> bool:
-    return any(label is not None for label in labels)
-
-
 def _result_columns(rows: Rows) -> Iterator[TableColumn]:
-    trials = _trial_counts(rows)
+    trials = trial_counts(rows)
     if trials == {0}:
         texts = [exact_text(value, _EXACT_DIGITS_ALONE) or "unknown" for value in rows["exact"]]
         yield number_column("exact", texts)
@@ -127,6 +110,8 @@ def _result_columns(rows: Rows) -> Iterator[TableColumn]:
         ]
         yield number_column("exact", texts, optional=True)
         yield number_column("z", [z_text(z) for z in rows["z"]], optional=True)
+    if "count" in rows.columns:
+        yield _count_column("count", rows["count"])
     if len(trials) > 1:
         yield _count_column("trials", rows["trials"])
 

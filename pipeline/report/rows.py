@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -39,8 +41,8 @@ class Rows:
 
     columns: Mapping[str, Column]
     """What is printed, in order: `experiment`, the dimensions, then the results."""
-    dimensions: Mapping[str, tuple[str, ...]]
-    """Each experiment's dimensions."""
+    dimensions: Mapping[str, Mapping[str, Sequence[Any]]]
+    """Each experiment's dimensions, with all their labels in the sweep's order."""
     cells: NDArray[np.intp]
     """Each row's cell, as a flat index into its experiment's grid."""
     p_values: NDArray[np.float64]
@@ -51,6 +53,8 @@ class Rows:
     method: IntervalMethod
     family: int = 1
     """How many intervals hold all at once at that confidence."""
+    gaps_found: int = 0
+    """How many gaps there were before any rows were left out."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -68,12 +72,37 @@ class Rows:
             gaps=self.gaps[index],
         )
 
+    def where(self, name: str, labels: Collection[object]) -> Rows:
+        return self.take(np.array([label in labels for label in self[name].tolist()], dtype=bool))
+
+    def of_experiments(self, names: Collection[str]) -> Rows:
+        """The rows of these experiments, without the columns of other experiments' dimensions."""
+        dimensions = {name: own for name, own in self.dimensions.items() if name in names}
+        rows = replace(self.where("experiment", names), dimensions=dimensions)
+        kept = [
+            name for name in rows.columns if rows.has_dimension(name) == self.has_dimension(name)
+        ]
+        return replace(rows, columns={name: rows[name] for name in kept})
+
+    def groups(self, names: Sequence[str]) -> dict[tuple[Any, ...], NDArray[np.intp]]:
+        """The places of the rows that agree in these columns, in order of first appearance."""
+        keys = zip(*(self[name].tolist() for name in names), strict=True) if names else repeat(())
+        places = defaultdict(list)
+        for place, key in zip(range(len(self)), keys, strict=False):
+            places[key].append(place)
+        return {key: np.array(index) for key, index in places.items()}
+
     def split(self, name: str) -> Iterator[tuple[Any, Rows]]:
-        """The rows of each value of a column, in order of first appearance."""
-        places: dict[Any, list[int]] = {}
-        for place, value in enumerate(self[name].tolist()):
-            places.setdefault(value, []).append(place)
-        return ((value, self.take(np.array(index))) for value, index in places.items())
+        """Each value of a column, with its rows."""
+        return ((value, self.take(places)) for (value,), places in self.groups([name]).items())
+
+    def has_dimension(self, name: str) -> bool:
+        return any(name in own for own in self.dimensions.values())
+
+    @property
+    def label_names(self) -> list[str]:
+        """The columns that say what a row is about."""
+        return list(self.columns)[: list(self.columns).index("estimate")]
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Each row as plain Python values, with its own experiment's dimensions only."""
@@ -100,13 +129,15 @@ def join_rows(parts: Sequence[Rows]) -> Rows:
     names = ["experiment", *(name for own in dimensions.values() for name in own)]
     names += [name for part in parts for name in part.columns]
     p_values = np.concatenate([part.p_values for part in parts])
+    gaps = unexplained(p_values)
     return replace(
         parts[0],
         columns={name: _joined_column(parts, name) for name in dict.fromkeys(names)},
         dimensions=dimensions,
         cells=np.concatenate([part.cells for part in parts]),
         p_values=p_values,
-        gaps=unexplained(p_values),
+        gaps=gaps,
+        gaps_found=int(gaps.sum()),
     )
 
 
@@ -119,11 +150,11 @@ def cell_rows(
 ) -> Rows:
     """Rows of `results`, between their cells' labels and their cells' trials."""
     dataset = tree[experiment].dataset
-    dimensions = tuple(dataset.attrs["dimensions"])
+    dimensions = {name: dataset[name].values.tolist() for name in dataset.attrs["dimensions"]}
     places = np.unravel_index(cells, dataset["trials"].shape) if dimensions else ()
     columns = {"experiment": labels_at([experiment], np.zeros_like(cells))}
-    for name, place in zip(dimensions, places, strict=True):
-        columns[name] = labels_at(dataset[name].values.tolist(), place)
+    for (name, labels), place in zip(dimensions.items(), places, strict=True):
+        columns[name] = labels_at(labels, place)
     columns |= results
     columns["trials"] = flat(dataset, "trials")[cells]
     columns["stop_reason"] = labels_at(flat(dataset, "stop_reason").tolist(), cells)
@@ -141,6 +172,11 @@ def flat(dataset: xr.Dataset, variable: str) -> Column:
     return np.asarray(dataset[variable].values).reshape(-1)
 
 
+def names_in(tree: xr.DataTree, experiments: Iterable[str], kind: str) -> list[str]:
+    """The `metrics` or the `observables` of some experiments, each once."""
+    return list(dict.fromkeys(name for each in experiments for name in tree[each].attrs[kind]))
+
+
 def find_name(kind: str, name: str, known: Sequence[str]) -> str:
     """The one of `known` that a user means by `name`."""
     if name in known:
@@ -155,7 +191,8 @@ def _experiment_rows(tree: xr.DataTree, experiment: str) -> Rows:
     dataset = tree[experiment].dataset
     metrics = list(dataset.attrs["metrics"])
     # The last line is for excluded cells, whose rule set is -1.
-    has_metric = [[name in rules["metrics"] for name in metrics] for rules in _rule_sets(dataset)]
+    rule_sets = dataset.attrs["rule_sets"]
+    has_metric = [[name in rules["metrics"] for name in metrics] for rules in rule_sets]
     present = np.array([*has_metric, [False] * len(metrics)])[flat(dataset, "rule_set")]
     cells, metric_places = np.nonzero(present)
 
@@ -168,10 +205,6 @@ def _experiment_rows(tree: xr.DataTree, experiment: str) -> Rows:
     agreements = [_metric_agreement(dataset, name) for name in metrics]
     results["z"] = column([z for z, _ in agreements])
     return cell_rows(tree, experiment, cells, results, column([p for _, p in agreements]))
-
-
-def _rule_sets(dataset: xr.Dataset) -> list[dict[str, Any]]:
-    return list(dataset.attrs["rule_sets"])
 
 
 def _metric_agreement(dataset: xr.Dataset, name: str) -> tuple[Column, Column]:

@@ -15,7 +15,7 @@ MOST_ROWS = 200
 
 @dataclass(frozen=True)
 class TableColumn:
-    """Numbers are set flush right and never broken. An `optional` column may go for lack of room."""
+    """Numbers are set flush right and never broken. An `optional` column may go to save room."""
 
     header: str
     texts: Sequence[str]

@@ -1,46 +1,53 @@
 """Tables fitted to a terminal, or at full width in a pipe."""
 
+import os
 from collections.abc import Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
 import rich.box
 import rich.table
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, JustifyMethod
+from rich.segment import Segments
 from rich.text import Text
 
 from pipeline.report.tables import Table, TableColumn
 
 _GAP = 2
 _NARROWEST_TEXT = 12
-_RULE_UNDER_HEADER = rich.box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+_RULE_UNDER_HEADER = rich.box.Box("    \n    \n ── \n" + "    \n" * 5)
+_ASCII_RULE = rich.box.Box(str(_RULE_UNDER_HEADER).replace("─", "-"), ascii=True)
 
 
 def print_table(table: Table, stream: TextIO) -> None:
     """In a narrow terminal labels wrap and optional columns go, but no number is ever cut."""
-    console = Console(file=stream, highlight=False, markup=False, emoji=False)
+    plain: dict[str, Any] = {"color_system": None} if os.environ.get("NO_COLOR") else {}
+    console = Console(file=stream, **plain)
     room = console.width if stream.isatty() else None
     columns, widths = _fit(table.columns, room)
     footnotes = list(table.footnotes)
     if hidden := [column.header for column in table.columns if column not in columns]:
         footnotes.append(f"No room for {', '.join(hidden)}: widen the window or use --format csv.")
-    for text, style in ((table.title, "bold"), (table.subtitle, "dim")):
-        if text:
-            console.print(Text(text, style), soft_wrap=room is None)
-    console.width = max(console.width, _total(widths))
-    if columns:
-        console.print(_grid(table, columns, widths))
-    console.width = room or console.width
-    for footnote in footnotes:
-        console.print(Text(footnote), soft_wrap=room is None)
+    with console.capture() as capture:
+        for text, style in ((table.title, "bold"), (table.subtitle, "dim")):
+            if text:
+                console.print(Text(text, style), soft_wrap=room is None)
+        if columns:
+            grid = _grid(table, columns, widths)
+            grid.box = _ASCII_RULE if console.options.ascii_only else _RULE_UNDER_HEADER
+            wide = console.options.update_width(_total(widths))
+            console.print(Segments(console.render(grid, wide)), crop=False)
+        for footnote in footnotes:
+            console.print(Text(footnote), soft_wrap=room is None)
+    # Rich would end the process itself on a closed pipe, and fail on a letter the stream lacks.
+    shown = "".join(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
+    stream.write(shown.encode(console.encoding, "backslashreplace").decode(console.encoding))
 
 
 def _grid(table: Table, columns: Sequence[TableColumn], widths: Sequence[int]) -> rich.table.Table:
-    grid = rich.table.Table(
-        box=_RULE_UNDER_HEADER, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-    )
+    grid = rich.table.Table(show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for column, width in zip(columns, widths, strict=True):
-        justify: rich.console.JustifyMethod = "right" if column.numeric else "left"
+        justify: JustifyMethod = "right" if column.numeric else "left"
         grid.add_column(Text(column.header), justify=justify, width=width, overflow="fold")
     for place, line in enumerate(zip(*(column.texts for column in columns), strict=True)):
         if place in table.section_starts:

@@ -1,0 +1,206 @@
+"""Which pictures fit an experiment. Panels come lazily, since a huge run has too many to draw."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pipeline.report.caveats import cell_description, metric_notes, sample_description
+from pipeline.report.distributions import distribution_rows, observing_cells
+from pipeline.report.plots.grid import Grid, grid_of, present_labels
+from pipeline.report.plots.heat_maps import draw_cards, draw_heat_map, draw_tournament
+from pipeline.report.plots.histograms import draw_histogram
+from pipeline.report.plots.panel import COLOURS, Panel, short_label
+from pipeline.report.plots.series import draw_curves, draw_dots
+from pipeline.report.rows import STORED_FIELDS, Rows, flat
+from pipeline.report.tables import is_number
+from pipeline.report.text import label_text
+from pipeline.store.samples import observable_samples
+
+Labels = Mapping[str, Sequence[Any]]
+
+_FEWEST_POINTS_OF_CURVES = 5
+_UNITS = {
+    "mean": "mean",
+    "probability": "probability",
+    "profit": "per unit staked",
+    "fair_odds": "to 1",
+    "distance": "total variation",
+}
+
+
+def metric_panels(tree: xr.DataTree, experiment: Rows, metric: str) -> Iterator[Panel]:
+    """Pictures of one metric, from the rows of one experiment."""
+    rows = experiment.where("metric", {metric})
+    if not has_values(rows):
+        return
+    group, varying = tree[rows["experiment"][0]], _varying(rows)
+    if not varying:
+        yield from distribution_panels(tree, rows, metric_rule(tree, rows, metric)["observable"])
+    elif metric == "win" and (sides := _sides(varying)) and "lose" in group.attrs["metrics"]:
+        for place, part in _facets(rows, sides):
+            if has_values(part):
+                yield _tournament(tree, part, place, sides)
+    else:
+        shown, is_heat_map = _arrangement(varying)
+        for place, part in _facets(rows, shown):
+            if has_values(part):
+                yield _sweep(tree, part, place, shown, is_heat_map)
+
+
+def distribution_panels(tree: xr.DataTree, experiment: Rows, observable: str) -> Iterator[Panel]:
+    """A picture of the observable for each cell among the rows of one experiment."""
+    name = experiment["experiment"][0]
+    dataset = tree[name].dataset
+    cells = observing_cells(tree, observable).of_experiments({name})
+    cells = cells.take(np.isin(cells.cells, experiment.cells))
+    if f"{observable}_exact_law" not in dataset:
+        cells = cells.take(cells["trials"] > 0)
+    draw = _cards if f"{observable}_card" in dataset.dims else _histogram
+    for place in range(len(cells)):
+        if panel := draw(tree, cells.take(slice(place, place + 1)), observable):
+            yield panel
+
+
+def card_observables(tree: xr.DataTree, experiment: str) -> list[str]:
+    group = tree[experiment]
+    return [name for name in group.attrs["observables"] if f"{name}_card" in group.dims]
+
+
+def has_values(rows: Rows) -> bool:
+    return bool(np.any(np.isfinite(rows["estimate"]) | np.isfinite(rows["exact"])))
+
+
+def metric_rule(tree: xr.DataTree, rows: Rows, metric: str) -> Mapping[str, Any]:
+    """The stored rule of a metric in the first of `rows`."""
+    group = tree[rows["experiment"][0]]
+    rules = group.attrs["rule_sets"][flat(group.dataset, "rule_set")[rows.cells[0]]]
+    rule: Mapping[str, Any] = rules["metrics"][metric]
+    return rule
+
+
+def _varying(rows: Rows) -> dict[str, list[Any]]:
+    names = rows.dimensions[rows["experiment"][0]]
+    labels = {name: present_labels(rows, name) for name in names}
+    return {name: own for name, own in labels.items() if len(own) > 1}
+
+
+def _sides(varying: Labels) -> Labels | None:
+    """Two dimensions that offer the same choices, as (opponent, player) if they are so named."""
+    named = [name for name, labels in varying.items() if isinstance(labels[0], str)]
+    for place, first in enumerate(named):
+        for second in named[place + 1 :]:
+            if set(varying[first]) == set(varying[second]):
+                swapped = first == "opponent" or second == "player"
+                return dict.fromkeys(
+                    (first, second) if swapped else (second, first), varying[first]
+                )
+    return None
+
+
+def _arrangement(varying: Labels) -> tuple[Labels, bool]:
+    """The dimensions that share a panel, the one across it first, and whether it is a heat map."""
+
+    def merit(name: str) -> tuple[bool, int]:
+        labels = varying[name]
+        return is_number(labels[0]) and len(labels) >= _FEWEST_POINTS_OF_CURVES, len(labels)
+
+    main, *others = sorted(varying, key=merit, reverse=True)
+    most_series = len(COLOURS) if merit(main)[0] else 2
+    if others and len(varying[others[0]]) > most_series:
+        return {name: varying[name] for name in (main, others[0])}, True
+    series: list[str] = []
+    for name in others:
+        if math.prod(len(varying[each]) for each in (*series, name)) <= most_series:
+            series.append(name)
+    return {name: varying[name] for name in (main, *series)}, False
+
+
+def _facets(rows: Rows, shown: Labels) -> Iterator[tuple[str, Rows]]:
+    """The rows of each panel, with the labels that all of them share."""
+    fixed = [name for name in rows.dimensions[rows["experiment"][0]] if name not in shown]
+    for labels, places in rows.groups(fixed).items():
+        yield cell_description(dict(zip(fixed, labels, strict=True))), rows.take(places)
+
+
+def _sweep(tree: xr.DataTree, rows: Rows, place: str, shown: Labels, is_heat_map: bool) -> Panel:
+    metric, main = rows["metric"][0], next(iter(shown.values()))
+    quantity = f"{short_label(metric)} ({_UNITS[metric_rule(tree, rows, metric)['kind']]})"
+    is_curve = is_number(main[0]) and len(main) > 2
+    draw = draw_heat_map if is_heat_map else draw_curves if is_curve else draw_dots
+    return Panel(
+        _title(rows, place),
+        label_text(f"{metric} by {' and '.join(shown)}"),
+        [sample_description(tree, rows, intervals=not is_heat_map), *metric_notes(tree, rows)],
+        functools.partial(draw, grid=grid_of(rows, shown), quantity=quantity),
+    )
+
+
+def _tournament(tree: xr.DataTree, rows: Rows, place: str, sides: Labels) -> Panel:
+    dataset = tree[rows["experiment"][0]].dataset
+    lose = {field: flat(dataset, "lose" + end)[rows.cells] for field, end in STORED_FIELDS.items()}
+    wins, losses = (
+        grid_of(rows, sides),
+        grid_of(replace(rows, columns={**rows.columns, **lose}), sides),
+    )
+    return Panel(
+        _title(rows, place),
+        label_text(f"win for every pairing of {' and '.join(reversed(list(sides)))}"),
+        [
+            sample_description(tree, rows, intervals=False),
+            "Each number is the player's chance of a win.",
+            *metric_notes(tree, rows),
+        ],
+        functools.partial(draw_tournament, wins=wins, losses=losses),
+    )
+
+
+def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
+    rows = distribution_rows(tree, observable, cell)
+    if not has_values(rows):
+        return None
+    visible = (rows["count"] > 0) | (rows["exact"] * max(cell["trials"][0], 1e4) > 0.5)
+    first, last = np.flatnonzero(visible)[[0, -1]]
+    rows = rows.take(slice(first, last + 1))
+    grid = Grid(
+        {observable: list(rows["value"])},
+        rows["estimate"],
+        rows["low"],
+        rows["high"],
+        rows["exact"],
+    )
+    return Panel(
+        _cell_title(cell),
+        f"the distribution of {label_text(observable)}",
+        [sample_description(tree, cell)],
+        functools.partial(draw_histogram, grid=grid),
+    )
+
+
+def _cards(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
+    samples = observable_samples(tree[cell["experiment"][0]].dataset, observable)
+    sample = next(each for each in samples if cell.cells[0] in each.cells)
+    place, trials = np.flatnonzero(sample.cells == cell.cells[0])[0], cell["trials"][0]
+    chances = sample.counts[place] / trials if trials else sample.law[place]
+    if np.isnan(chances).any():
+        return None
+    low = sample.observable.low
+    return Panel(
+        _cell_title(cell),
+        f"each card's {label_text(observable)}",
+        [sample_description(tree, cell, intervals=False)],
+        functools.partial(draw_cards, chances=chances, low=low, observable=observable),
+    )
+
+
+def _cell_title(cell: Rows) -> str:
+    names = cell.dimensions[cell["experiment"][0]]
+    return _title(cell, cell_description({name: cell[name][0] for name in names}))
+
+
+def _title(rows: Rows, place: str) -> str:
+    return label_text(rows["experiment"][0]) + (f": {place}" if place else "")

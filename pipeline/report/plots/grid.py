@@ -1,0 +1,49 @@
+"""One metric's rows, laid out along the dimensions that a panel shows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pipeline.report.rows import Column, Rows
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The arrays have an axis for each dimension, and NaN where there is no row."""
+
+    labels: Mapping[str, Sequence[Any]]
+    estimate: Column
+    low: Column
+    high: Column
+    exact: Column
+
+    @property
+    def has_estimates(self) -> bool:
+        return not np.isnan(self.estimate).all()
+
+    @property
+    def values(self) -> Column:
+        """The estimates, or the exact values of a run that has no trials."""
+        return self.estimate if self.has_estimates else self.exact
+
+
+def present_labels(rows: Rows, dimension: str) -> list[Any]:
+    """The labels that the rows of one experiment have: numbers by size, others as swept."""
+    present = set(rows[dimension].tolist())
+    swept = rows.dimensions[rows["experiment"][0]][dimension]
+    labels = [label for label in swept if label in present]
+    return labels if isinstance(labels[0], str) else sorted(labels)
+
+
+def grid_of(rows: Rows, labels: Mapping[str, Sequence[Any]]) -> Grid:
+    index = []
+    for name, own in labels.items():
+        places = {label: place for place, label in enumerate(own)}
+        index.append([places[label] for label in rows[name].tolist()])
+    fields = ("estimate", "low", "high", "exact")
+    arrays = np.full((len(fields), *map(len, labels.values())), np.nan)
+    for array, field in zip(arrays, fields, strict=True):
+        array[tuple(index)] = rows[field]
+    return Grid(labels, *arrays)

@@ -1,0 +1,91 @@
+"""Colour over two axes: a metric over two dimensions, a tournament, and cards by position."""
+
+import math
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm, Normalize, PowerNorm
+from matplotlib.image import AxesImage
+
+from pipeline.report.plots.grid import Grid
+from pipeline.report.plots.panel import name_places, short_label, whole_ticks
+from pipeline.report.rounding import supported_decimals
+from pipeline.report.rows import Column
+
+# Viridis grows steadily lighter, and orange against purple survives colour blindness.
+_SEQUENTIAL = colormaps["viridis"].with_extremes(bad="#e6e6e6")
+_DIVERGING = colormaps["PuOr"].with_extremes(bad="#e6e6e6")
+_MOST_WRITTEN = (12, 8)
+_MOST_TICKS = (16, 13)
+_AXIS_CHARACTERS = 46
+
+
+def draw_heat_map(axes: Axes, *, grid: Grid, quantity: str) -> None:
+    """The grid's first dimension runs across, and its second up (numbers) or down (names)."""
+    _, y_labels = grid.labels.values()
+    image = axes.imshow(grid.values.T, _SEQUENTIAL, aspect="auto")
+    if not isinstance(y_labels[0], str):
+        axes.invert_yaxis()
+    _label_grid(axes, grid)
+    _write_values(axes, image, grid, grid.values)
+    _add_scale(axes, image, quantity)
+
+
+def draw_tournament(axes: Axes, *, wins: Grid, losses: Grid) -> None:
+    """Colour shows who is favoured, which with ties is not the same as winning half the time."""
+    edge = wins.values - losses.values
+    reach = 1.25 * np.nanmax(np.abs(edge), initial=0.01)
+    image = axes.imshow(edge.T, _DIVERGING, CenteredNorm(0, min(reach, 1)), aspect="auto")
+    _label_grid(axes, wins)
+    _write_values(axes, image, wins, edge)
+    _add_scale(axes, image, "the player's edge (win less lose)")
+
+
+def draw_cards(axes: Axes, *, chances: Column, low: int, observable: str) -> None:
+    """`chances` is [card, value], with values from `low`."""
+    cards, width = chances.shape
+    # A uniform deck lies mid-scale, so that its noise does not look like a pattern.
+    top = max(2 / width, float(chances.max()))
+    norm = PowerNorm(0.5, 0, top) if top > 6 / width else Normalize(0, top)
+    extent = (low - 0.5, low + width - 0.5, cards + 0.5, 0.5)
+    image = axes.imshow(chances, _SEQUENTIAL, norm, aspect="auto", extent=extent)
+    whole_ticks(axes.xaxis)
+    whole_ticks(axes.yaxis)
+    axes.set(xlabel=short_label(observable), ylabel="card")
+    _add_scale(axes, image, f"probability (uniform: {1 / width:.3g})")
+
+
+def _label_grid(axes: Axes, grid: Grid) -> None:
+    (across, x_labels), (down, y_labels) = grid.labels.items()
+    name_places(axes.yaxis, y_labels, _MOST_TICKS[0])
+    longest = max(len(short_label(label)) for label in x_labels)
+    room = _AXIS_CHARACTERS // (longest + 1)
+    if isinstance(x_labels[0], str) and len(x_labels) > room:
+        name_places(axes.xaxis, x_labels, _MOST_TICKS[1])
+        for label in axes.get_xticklabels():
+            label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
+    else:
+        name_places(axes.xaxis, x_labels, max(1, min(room, _MOST_TICKS[1])))
+    axes.set(xlabel=short_label(across), ylabel=short_label(down))
+
+
+def _write_values(axes: Axes, image: AxesImage, grid: Grid, shades: Column) -> None:
+    across, down = grid.values.shape
+    if down > _MOST_WRITTEN[0] or across > _MOST_WRITTEN[1]:
+        return
+    for x, y in np.argwhere(np.isfinite(grid.values)):
+        value = grid.values[x, y]
+        supported = supported_decimals(value, grid.low[x, y], grid.high[x, y])
+        fitting = max(0, 2 - math.floor(math.log10(max(abs(value), 0.1))))
+        decimals = fitting if supported is None else min(fitting, max(supported - 1, 0))
+        red, green, blue, _ = image.cmap(image.norm(shades[x, y]))
+        ink = "black" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "white"
+        axes.text(x, y, f"{value:z.{decimals}f}", color=ink, size=8.5, ha="center", va="center")
+
+
+def _add_scale(axes: Axes, image: AxesImage, quantity: str) -> None:
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    scale = axes.figure.colorbar(image, ax=axes, label=quantity, pad=0.03)
+    scale.ax.spines[:].set_visible(False)
