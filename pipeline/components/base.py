@@ -1,9 +1,14 @@
 """What games and shuffles have in common: a name, a revision and validated parameters."""
 
+import importlib
 import inspect
-from typing import ClassVar
+import pkgutil
+import sys
+from typing import ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+
+_BUILT_IN_PACKAGES = ("pipeline.games.", "pipeline.shuffles.")
 
 
 class Component(BaseModel):
@@ -27,3 +32,21 @@ class Component(BaseModel):
         """The parameter that `{name: value}` sets: the first that the class itself declares."""
         declared = (name for base in cls.__mro__ for name in inspect.get_annotations(base))
         return next((name for name in declared if name in cls.model_fields), None)
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        """Whether it ships with the package. All others are checked as they run."""
+        return cls.source_digest is None and cls.__module__.startswith(_BUILT_IN_PACKAGES)
+
+
+Kind = TypeVar("Kind", bound=Component)
+
+
+def find_components(package: str, kind: type[Kind]) -> dict[str, type[Kind]]:
+    """By name, the classes of that kind to which the modules of a package give a name."""
+    found = {}
+    for module in pkgutil.iter_modules(sys.modules[package].__path__, f"{package}."):
+        for _, member in inspect.getmembers(importlib.import_module(module.name), inspect.isclass):
+            if issubclass(member, kind) and "name" in vars(member):
+                found[member.name] = member
+    return dict(sorted(found.items()))

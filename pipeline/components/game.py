@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import ClassVar, Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from numpy.typing import ArrayLike
 
@@ -13,9 +13,17 @@ from pipeline.components.shuffle import Steps
 from pipeline.stats.metrics import Metric
 from pipeline.stats.observables import Observable
 
+if TYPE_CHECKING:
+    from pipeline.components.batch import Batch
+    from pipeline.components.trial import Trial
+
 
 class Game(Component):
-    """A game: what it observes in each trial, the metrics made from that, and how it is played."""
+    """A game: what it observes in each trial, the metrics made from that, and how it is played.
+
+    A subclass defines `play`, `play_one` or both. With both, `play` is counted, and `play_one`
+    narrates a replay: it is dealt that trial's decks and integers, in the order `play` drew them.
+    """
 
     uses_deck_size: ClassVar[bool] = True
     """If false, a config may not set `deck_size`, and the methods here are given 0."""
@@ -29,6 +37,14 @@ class Game(Component):
     @abstractmethod
     def metrics(self, deck_size: int) -> Mapping[str, Metric]:
         """The numbers to estimate. The first is the one that a precision target defaults to."""
+
+    def play(self, batch: Batch) -> Mapping[str, ArrayLike]:
+        """Each observable of each trial: `array[trial]`, or `array[card, trial]` with `cards`."""
+        raise NotImplementedError
+
+    def play_one(self, trial: Trial) -> Mapping[str, int | Sequence[int]]:
+        """Each observable of one trial: an integer, or a list of them with `cards`."""
+        raise NotImplementedError
 
     def check(self, deck_size: int, shuffle: Steps) -> None:
         """Raise `ValueError`, naming the cause, if the game cannot use this deck or shuffle."""

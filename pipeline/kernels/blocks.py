@@ -3,4 +3,10 @@
 BLOCK = 1024
 """Trials to a block. A block's random stream depends on the cell's key and its own index alone."""
 
+LANES = 64
+"""Trials that a kernel advances together, however wide the CPU's own vectors are."""
+
+GENERATORS = 4
+"""SFC64 generators to a block. Its stream takes a word from each in turn."""
+
 STREAM_REVISION = 1

@@ -1,0 +1,134 @@
+"""A deck for every trial of a batch."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline.kernels.arrays import Rows, card_type, narrowest, new_rows
+from pipeline.kernels.blocks import BLOCK
+from pipeline.limits import MAX_DECK_SIZE
+
+View = Literal["cards", "position"]
+
+
+class Decks:
+    """`cards[position, trial]` and `position[card, trial]`, both counted from 0 at the top.
+
+    Give either; the other is worked out if it is asked for. Both are read-only, and of the
+    narrowest signed type that holds the sum of two cards.
+    """
+
+    __slots__ = ("_is_new", "_views", "deck_size", "size")
+
+    def __init__(self, *, cards: ArrayLike | None = None, position: ArrayLike | None = None):
+        if (cards is None) == (position is None):
+            raise TypeError("Decks takes either cards= or position=")
+        view: View = "position" if cards is None else "cards"
+        self._hold(view, _checked(view, np.asarray(position if cards is None else cards)))
+
+    @classmethod
+    def new(cls, deck_size: int, size: int) -> Self:
+        """`size` decks in the order 0, 1, 2, ..."""
+        _check_shape("a new deck", (deck_size, size))
+        decks = cls.__new__(cls)
+        decks.deck_size, decks.size, decks._views, decks._is_new = deck_size, size, {}, True
+        return decks
+
+    @classmethod
+    def unchecked(cls, view: View, rows: Rows) -> Self:
+        """For kernels, whose output is known to be whole decks of the right type."""
+        decks = cls.__new__(cls)
+        decks._hold(view, rows)
+        return decks
+
+    def _hold(self, view: View, rows: Rows) -> None:
+        rows.flags.writeable = False
+        self.deck_size, self.size = rows.shape
+        self._views: dict[View, Rows] = {view: rows}
+        self._is_new = False
+
+    @property
+    def cards(self) -> Rows:
+        return self._view("cards")
+
+    @property
+    def position(self) -> Rows:
+        return self._view("position")
+
+    def _view(self, view: View) -> Rows:
+        if view not in self._views:
+            if self._is_new:
+                rows = new_rows(self.deck_size, self.size, card_type(self.deck_size))
+                rows[:] = np.arange(self.deck_size, dtype=rows.dtype)[:, None]
+                self._views = {"cards": rows, "position": rows}
+            else:
+                from pipeline.kernels.permuting import inverted
+
+                self._views[view] = inverted(*self._views.values())
+            self._views[view].flags.writeable = False
+        return self._views[view]
+
+    def then(self, moves: Decks) -> Decks:
+        """These decks after the moves that turn new decks into `moves`."""
+        if (moves.deck_size, moves.size) != (self.deck_size, self.size):
+            raise ValueError(f"moves for {moves.deck_size} cards do not fit {self.deck_size}")
+        if self._is_new:
+            return moves
+        from pipeline.kernels.permuting import gathered, scattered
+
+        if "position" not in moves._views:
+            return Decks.unchecked("cards", gathered(self.cards, moves.cards))
+        if "position" in self._views:
+            return Decks.unchecked("position", gathered(moves.position, self.position))
+        return Decks.unchecked("cards", scattered(self.cards, moves.position))
+
+    def matches(self, other: Decks) -> Rows:
+        """For each trial, how many cards lie at the same position here and in `other`."""
+        if other._is_new:
+            rows = next(iter(self._views.values())) if self._views else self.cards
+            same = rows == np.arange(self.deck_size, dtype=rows.dtype)[:, None]
+        elif self._is_new:
+            return other.matches(self)
+        else:
+            view = next(iter(self._views))
+            same = self._view(view) == other._view(view)
+        return count_rows(same)
+
+
+def count_rows(conditions: Rows) -> Rows:
+    """For each trial, how many rows are true. Any axes before the last two are kept."""
+    counts: Rows = conditions.view(np.int8).sum(axis=-2, dtype=narrowest(conditions.shape[-2]))
+    return counts
+
+
+def _check_shape(what: str, shape: tuple[int, ...]) -> None:
+    if len(shape) != 2 or not 1 <= shape[0] <= MAX_DECK_SIZE or not shape[1] or shape[1] % BLOCK:
+        raise ValueError(
+            f"{what} must have a row for each of 1 to {MAX_DECK_SIZE} cards and a column for each "
+            f"trial of the batch, not the shape {shape}"
+        )
+
+
+def _checked(view: View, given: Rows) -> Rows:
+    """A private copy, once each column is known to hold every card: kernels check no index."""
+    from pipeline.kernels.permuting import first_broken
+
+    _check_shape(view, given.shape)
+    if given.dtype.kind not in "iu":
+        raise ValueError(f"{view} must be integers, not {given.dtype}")
+    deck_size, noun = len(given), view.removesuffix("s")
+    for extreme in (given.min(), given.max()):
+        if not 0 <= extreme < deck_size:
+            raise ValueError(f"a {noun} is {extreme}, but they go from 0 to {deck_size - 1}")
+    rows = new_rows(*given.shape, card_type(deck_size))
+    rows[:] = given
+    if (trial := first_broken(rows)) is not None:
+        counts = np.bincount(rows[:, trial], minlength=deck_size)
+        raise ValueError(
+            f"a deck has lost cards: {noun} {counts.argmin()} is missing "
+            f"and {noun} {counts.argmax()} occurs {counts.max()} times"
+        )
+    return rows

@@ -1,0 +1,112 @@
+"""Plays a batch and counts its outcomes, holding plug-ins to their contract."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pipeline.components.batch import Batch
+from pipeline.components.faults import blaming, fault
+from pipeline.components.game import Game
+from pipeline.components.trial import BlockDealer, Trial
+from pipeline.kernels.arrays import Rows
+from pipeline.stats.observables import Observable, Tally, tally_slices
+
+Observables = Mapping[str, Observable]
+Outcomes = dict[str, Rows]
+"""For each observable, `array[card, trial]`; it has one row unless it is given for each card."""
+
+
+def takes_batches(game: Game) -> bool:
+    if type(game).play is not Game.play:
+        return True
+    if not takes_trials(game):
+        raise fault(game, "must define play(batch) or play_one(trial)")
+    return False
+
+
+def takes_trials(game: Game) -> bool:
+    return type(game).play_one is not Game.play_one
+
+
+def play(game: Game, observables: Observables, batch: Batch, trials: int) -> Outcomes:
+    """The outcomes of at least the first `trials` trials of the batch."""
+    if not takes_batches(game):
+        return play_trials(game, observables, [Trial(batch, BlockDealer(batch))] * trials)
+    with blaming(game):
+        result = game.play(batch)
+    _check_names(game, observables, result)
+    return {
+        name: _as_rows(game, name, result[name], observable, (batch.size,))
+        for name, observable in observables.items()
+    }
+
+
+def play_trials(game: Game, observables: Observables, trials: list[Trial]) -> Outcomes:
+    """The outcomes of playing these trials one by one."""
+    columns: dict[str, list[Any]] = {name: [] for name in observables}
+    with blaming(game):
+        for trial in trials:
+            result = game.play_one(trial)
+            _check_names(game, observables, result)
+            for name, column in columns.items():
+                value, observable = result[name], observables[name]
+                if observable.cards or type(value) not in (int, bool):
+                    value = _as_rows(game, name, value, observable, ()).ravel().tolist()
+                else:
+                    value = [value]
+                if not observable.low <= min(value) <= max(value) <= observable.high:
+                    raise _out_of_range(game, name, observable, value)
+                column.append(value)
+    return {name: np.array(column, np.int64).T.copy() for name, column in columns.items()}
+
+
+def add_to_tally(
+    tally: Tally, game: Game, observables: Observables, outcomes: Outcomes, trials: int
+) -> None:
+    """Count the first `trials` trials."""
+    from pipeline.kernels.tables import count_values
+
+    for name, place in tally_slices(observables).items():
+        observable, values = observables[name], outcomes[name]
+        counts = tally[place].reshape(-1, observable.width)
+        if not count_values(values, trials, observable.low, counts):
+            raise _out_of_range(game, name, observable, values[:, :trials].ravel().tolist())
+
+
+def _check_names(game: Game, observables: Observables, result: object) -> None:
+    if not isinstance(result, Mapping):
+        problem = f"returned {type(result).__name__}, not a dict of its observables"
+        raise fault(game, f"{problem} {list(observables)}")
+    if result.keys() != observables.keys():
+        raise fault(game, f"returned {list(result)}, but its observables are {list(observables)}")
+
+
+def _as_rows(
+    game: Game, name: str, given: Any, observable: Observable, trials: tuple[int, ...]
+) -> Rows:
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise fault(game, f"returned rows of unequal lengths for {name!r}") from None
+    shape = (observable.cards, *trials) if observable.cards else trials
+    if values.shape != shape:
+        meaning = "one value" + " for each card" * bool(observable.cards) + " per trial"
+        raise fault(game, f"returned the shape {values.shape} for {name!r}, not {shape}: {meaning}")
+    if values.dtype.kind not in "biu":
+        sample = reprlib.repr(values.ravel()[:1].tolist()[0])
+        raise fault(game, f"returned {values.dtype} ({sample}) for {name!r}, not integers")
+    if values.dtype == np.bool_:
+        values = values.view(np.int8)
+    elif not game.is_built_in():
+        if int(values.max()) > np.iinfo(np.int64).max:
+            raise _out_of_range(game, name, observable, [int(values.max())])
+        values = values.astype(np.int64)  # One type, so that one compiled kernel serves all.
+    return np.ascontiguousarray(values).reshape(observable.cards or 1, -1)
+
+
+def _out_of_range(game: Game, name: str, observable: Observable, values: list[int]) -> Exception:
+    value = min(values) if min(values) < observable.low else max(values)
+    limits = f"{observable.low} to {observable.high}"
+    return fault(game, f"returned {value} for {name!r}, outside its declared range of {limits}")

@@ -1,0 +1,114 @@
+"""The random source that games and shuffles are handed."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import operator
+import random
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.kernels.arrays import Rows, narrowest, new_rows
+from pipeline.kernels.blocks import BLOCK, GENERATORS
+
+Bounds = int | Sequence[int]
+
+_SEED_BYTES = 3 * GENERATORS * 8
+_FIRST_COUNTERS = (1).to_bytes(8, "little") * GENERATORS
+_FLOAT_BITS = 53
+
+
+class Random:
+    """Unbiased draws for a batch: `array[trial]`, or `array[row, trial]` if `rows` is given.
+
+    Each block's trials draw from a stream that depends on the key and that block's index alone.
+    """
+
+    def __init__(self, key: bytes, blocks: range) -> None:
+        self._names = [key + block.to_bytes(8, "little") for block in blocks]
+        seeds = (hashlib.shake_128(name).digest(_SEED_BYTES) for name in self._names)
+        states = bytearray(_FIRST_COUNTERS.join(seeds) + _FIRST_COUNTERS)
+        self._states = np.frombuffer(states, np.uint64).reshape(len(blocks), -1)
+        self.size = len(blocks) * BLOCK
+        """How many trials there are."""
+
+    def integers(self, bound: Bounds, rows: int | None = None) -> NDArray[np.int64]:
+        """Integers from 0 to `bound` - 1. A sequence of bounds gives a row for each."""
+        return self.small_integers(bound, rows).astype(np.int64)
+
+    def small_integers(self, bound: Bounds, rows: int | None = None) -> Rows:
+        """The same as `integers`, faster, in the narrowest signed type that holds them."""
+        if np.ndim(bound) == 0:
+            bounds = [operator.index(bound)] * _row_count(rows)  # type: ignore[arg-type]
+            return _shaped(self._below(bounds), rows)
+        bounds = list(map(operator.index, bound))  # type: ignore[arg-type]
+        if rows not in (None, len(bounds)):
+            raise ValueError(f"{rows} rows need as many bounds, not {len(bounds)}")
+        return self._below(bounds)
+
+    def chances(self, chance: float, rows: int | None = None) -> NDArray[np.bool_]:
+        """True with exactly that chance."""
+        from pipeline.kernels import streams
+
+        if not 0 <= chance <= 1:
+            raise ValueError(f"a chance lies from 0 to 1, unlike {chance}")
+        draws = new_rows(_row_count(rows), self.size, np.int8)
+        if chance == 1:
+            draws.fill(1)
+        elif chance == 0.5:
+            streams.fill_bits(self._states, 1, draws)
+        else:
+            streams.fill_chances(self._states, float(chance), draws)
+        return _shaped(draws.view(np.bool_), rows)
+
+    def floats(self, rows: int | None = None) -> NDArray[np.float64]:
+        """Floats from 0 up to, but not including, 1."""
+        return self.small_integers(1 << _FLOAT_BITS, rows) * 2.0**-_FLOAT_BITS
+
+    def _below(self, bounds: list[int]) -> Rows:
+        from pipeline.kernels import streams
+
+        least, most = min(bounds, default=1), max(bounds, default=1)
+        if least < 1 or most > 1 << 63:
+            raise ValueError(f"a bound lies from 1 to 2**63, unlike {least if least < 1 else most}")
+        draws = new_rows(len(bounds), self.size, narrowest(most - 1))
+        if least == most and most.bit_count() == 1:
+            streams.fill_bits(self._states, most.bit_length() - 1, draws)
+        else:
+            # Words well above the bound keep redraws rare.
+            word = np.uint16 if most <= 1 << 12 else np.uint32 if most <= 1 << 28 else np.uint64
+            streams.fill_below(self._states, np.array(bounds, word), draws)
+        return draws
+
+    @cached_property
+    def _python(self) -> random.Random:
+        """The source of code that plays one deck at a time, whose batch is a single block."""
+        (name,) = self._names
+        return random.Random(name)
+
+    def _copy(self) -> Random:
+        """A source that will give the same draws as this one."""
+        return copy.deepcopy(self)
+
+    def _progress(self) -> object:
+        """A value that changes whenever something is drawn."""
+        return self._states.tobytes(), self._python.getstate()
+
+
+def in_chunks(count: int, most: int) -> Iterator[int]:
+    """Split a count of steps into parts of at most `most`, whose draws are made together."""
+    return (min(most, count - start) for start in range(0, count, most))
+
+
+def _row_count(rows: int | None) -> int:
+    if rows is not None and rows < 0:
+        raise ValueError(f"cannot draw {rows} rows")
+    return 1 if rows is None else rows
+
+
+def _shaped(draws: Rows, rows: int | None) -> Rows:
+    return draws[0] if rows is None else draws

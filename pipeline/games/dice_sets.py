@@ -1,0 +1,83 @@
+"""The named sets of dice and card packets, and the parameter type that resolves their names."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from pipeline.limits import MAX_DECK_SIZE
+from pipeline.names import plain_name, unknown_name
+
+MAX_FACE = 10**9
+COURT_CARDS = {"A": 1, "J": 11, "Q": 12, "K": 13}
+
+
+def _twice(*faces: int) -> tuple[int, ...]:
+    return tuple(sorted(2 * faces))
+
+
+DICE_SETS: dict[str, dict[str, tuple[int, ...]]] = {
+    "rowett": {"red": (1, 4, 4, 4, 4, 4), "green": (2, 2, 2, 5, 5, 5), "blue": (3, 3, 3, 3, 3, 6)},
+    "cards": {
+        "red": (2, 8, 8, 8, 9, 9),
+        "green": (4, 4, 5, 10, 10, 11),
+        "blue": (6, 6, 7, 7, 7, 12),
+    },
+    "efron": {
+        "a": (4, 4, 4, 4, 0, 0),
+        "b": (3, 3, 3, 3, 3, 3),
+        "c": (6, 6, 2, 2, 2, 2),
+        "d": (5, 5, 5, 1, 1, 1),
+    },
+    "magic": {"one": _twice(1, 6, 8), "two": _twice(2, 4, 9), "three": _twice(3, 5, 7)},
+    "deventer": {
+        "a": _twice(2, 14, 17),
+        "b": _twice(7, 10, 16),
+        "c": _twice(5, 13, 15),
+        "d": _twice(3, 9, 21),
+        "e": _twice(1, 12, 20),
+        "f": _twice(6, 8, 19),
+        "g": _twice(4, 11, 18),
+    },
+    "grime": {
+        "red": (4, 4, 4, 4, 4, 9),
+        "blue": (2, 2, 2, 7, 7, 7),
+        "olive": (0, 5, 5, 5, 5, 5),
+        "yellow": (3, 3, 3, 3, 8, 8),
+        "magenta": (1, 1, 6, 6, 6, 6),
+    },
+    "miwin": {"iii": (1, 2, 5, 6, 7, 9), "iv": (1, 3, 4, 5, 8, 9), "v": (2, 3, 4, 6, 7, 8)},
+}
+
+_NAMED = {
+    f"{family}.{member}": faces
+    for family, members in DICE_SETS.items()
+    for member, faces in members.items()
+}
+
+
+def _resolve(written: Any) -> Any:
+    if isinstance(written, str):
+        if (name := plain_name(written)) in _NAMED:
+            return _NAMED[name]
+        family = name.partition(".")[0]
+        known = [die for die in _NAMED if die.startswith(f"{family}.")] or _NAMED
+        raise ValueError(f"{unknown_name('die', written, known)} Or list its faces: [1, 6, 8].")
+    if not isinstance(written, list | tuple) or not written:
+        raise ValueError("a die is a name such as rowett.green, or its faces, such as [1, 6, 8]")
+    return tuple(map(_face, written))
+
+
+def _face(written: Any) -> Any:
+    if isinstance(written, bool):
+        raise ValueError(f"a face is a whole number or one of A, J, Q, K, not {written}")
+    return (
+        COURT_CARDS.get(written.strip().upper(), written) if isinstance(written, str) else written
+    )
+
+
+Faces = Annotated[
+    tuple[Annotated[int, Field(ge=-MAX_FACE, le=MAX_FACE)], ...],
+    Field(max_length=MAX_DECK_SIZE),
+    BeforeValidator(_resolve, json_schema_input_type=str | list[int | str]),
+]
+"""A die's faces or a packet's cards, in the order written. A, J, Q and K are 1, 11, 12 and 13."""

@@ -1,0 +1,108 @@
+"""52-Card Match: two decks are turned over together."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from pipeline.components.batch import Batch
+from pipeline.components.decks import Decks
+from pipeline.components.game import Game
+from pipeline.components.replay import numbered
+from pipeline.components.shuffle import Steps, simplified_steps
+from pipeline.components.trial import Trial
+from pipeline.limits import MAX_DECK_SIZE
+from pipeline.shuffles.laws import as_a_shuffle, is_uniform
+from pipeline.shuffles.swaps import Swaps
+from pipeline.stats.metrics import FairOdds, Mean, Metric, Probability, Profit
+from pipeline.stats.observables import Observable
+
+
+class Match(Game):
+    """Two shuffled decks are turned over together, and the player bets that no cards match."""
+
+    name = "match"
+    metric_parameters = frozenset({"lose_at", "payout"})
+
+    lose_at: int = Field(
+        default=1, ge=1, le=MAX_DECK_SIZE, description="This many matches or more lose the stake."
+    )
+    payout: float = Field(default=2, ge=0, description="What a win gains for each unit staked.")
+    dealer: Literal["same"] | Steps = Field(
+        default="same", description="The shuffle of the dealer's deck."
+    )
+
+    def observables(self, deck_size: int) -> Mapping[str, Observable]:
+        return {"matches": Observable(0, deck_size)}
+
+    def metrics(self, deck_size: int) -> Mapping[str, Metric]:
+        most = self.lose_at - 1
+        return {
+            "win": Probability("matches", at_most=most),
+            "matches": Mean("matches"),
+            "profit": Profit("matches", at_most=most, payout=self.payout),
+            "fair_odds": FairOdds("matches", at_most=most),
+        }
+
+    def check(self, deck_size: int, shuffle: Steps) -> None:
+        super().check(deck_size, shuffle + self._dealer_steps(()))
+
+    def simplified(self, deck_size: int, shuffle: Steps) -> Self:
+        if self.dealer == "same":
+            return self
+        steps = simplified_steps(self.dealer, deck_size)
+        return self.model_copy(update={"dealer": "same" if steps == shuffle else steps})
+
+    def play(self, batch: Batch) -> Mapping[str, ArrayLike]:
+        player = batch.shuffled()
+        if self._both_uniform(batch.shuffle):
+            dealer = Decks.new(batch.deck_size, batch.size)
+        else:
+            dealer = batch.shuffled(steps=self._dealer_steps(batch.shuffle))
+        return {"matches": player.matches(dealer)}
+
+    def play_one(self, trial: Trial) -> Mapping[str, int]:
+        player = trial.shuffled()
+        dealer = trial.shuffled(steps=self._dealer_steps(trial.shuffle))
+        if self._both_uniform(trial.shuffle):
+            player = [dealer[place] for place in player]
+        places = [place for place, card in enumerate(player) if card == dealer[place]]
+        trial.say(f"The player's deck: {numbered(player)}")
+        trial.say(f"The dealer's deck: {numbered(dealer)}")
+        for place in places:
+            trial.say(f"Position {place + 1}: both turn over card {player[place] + 1}.")
+        verdict = f"gains {self.payout:g}" if len(places) < self.lose_at else "loses the stake"
+        trial.say(f"Matches: {len(places)}. The player {verdict}.")
+        return {"matches": len(places)}
+
+    def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
+        player = simplified_steps(shuffle, deck_size)
+        law = _law(deck_size, player, simplified_steps(self._dealer_steps(player), deck_size))
+        return {} if law is None else {"matches": law}
+
+    def _dealer_steps(self, shuffle: Steps) -> Steps:
+        return shuffle if self.dealer == "same" else self.dealer
+
+    def _both_uniform(self, shuffle: Steps) -> bool:
+        """Then one deck is drawn for both: where each of the player's cards lies in the dealer's.
+
+        That is uniform and independent of the dealer's deck, which only a replay needs to see.
+        """
+        return is_uniform(shuffle) and is_uniform(self._dealer_steps(shuffle))
+
+
+def _law(deck_size: int, player: Steps, dealer: Steps) -> ArrayLike | None:
+    """The matches are the fixed points of one deck's shuffle followed by the other's undone."""
+    from pipeline.exact import fixed_points
+
+    if is_uniform(player) or is_uniform(dealer):
+        return fixed_points.uniform_law(deck_size)
+    steps = player + dealer
+    if not (player and dealer) and (packets := as_a_shuffle(steps)) is not None:
+        return fixed_points.a_shuffle_law(deck_size, packets)
+    # A swap undone is a swap, so the two decks' swaps add up.
+    match simplified_steps(steps, deck_size):
+        case (Swaps() as swaps,) if swaps.is_built_in():
+            return fixed_points.swaps_law(deck_size, swaps.times, distinct=swaps.distinct)
+    return None

@@ -1,0 +1,188 @@
+"""Explicit vectors for kernels: one integer of each of `LANES` trials, handled as one value.
+
+Numba's own vectoriser widens small integers and gives up on arrays that might overlap. These are
+LLVM's portable vectors, which it splits into whatever the CPU has, with the same results on any.
+Arithmetic wraps. The right operand, lanes or a scalar, is converted to the type of the left one.
+Nothing here checks an index.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.datamodel import models
+from numba.core.extending import intrinsic, lower_builtin, register_model, type_callable
+
+from pipeline.kernels.blocks import LANES
+
+Vector = Any
+"""In annotations, a value of the Numba type `Lanes`."""
+
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    """`count` integers of one type, or the booleans that comparing them gives."""
+
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        self.bits: int = getattr(dtype, "bitwidth", 1)
+        self.signed: bool = getattr(dtype, "signed", False)
+        super().__init__(f"Lanes({dtype}, {count})")
+
+    @property
+    def llvm(self) -> Any:
+        return ir.VectorType(ir.IntType(self.bits), self.count)
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.llvm)
+
+
+def _converted(builder: Any, value: Any, source: Any, target: Lanes) -> Any:
+    """Lanes as another type, or a scalar in every lane."""
+    if not isinstance(source, Lanes):
+        source = Lanes(source, target.count)
+        first = builder.insert_element(source.llvm(None), value, _INDEX(0))
+        value = builder.shuffle_vector(first, first, ir.VectorType(_INDEX, target.count)(None))
+    if source.bits > target.bits:
+        return builder.trunc(value, target.llvm)
+    return (builder.sext if source.signed else builder.zext)(value, target.llvm)
+
+
+def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """A pointer to `array[row, column]`, given those as the first three arguments."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, arguments[0])
+    place = [context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)]
+    return cgutils.get_item_pointer(context, builder, kind, array, place)
+
+
+def _is_rows(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.ndim == 2 and array.layout == "C"
+
+
+def loader(count: int) -> Any:
+    """The function `load(array, row, column)`, which gives `count` elements from there on."""
+
+    @intrinsic
+    def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+        lanes = Lanes(array.dtype, count)
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            start = address(context, builder, signature, arguments)
+            return builder.load(builder.bitcast(start, lanes.llvm.as_pointer()), align=1)
+
+        return (lanes(array, row, column), generate) if _is_rows(array) else None
+
+    return load
+
+
+load = loader(LANES)
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    """Write lanes, converted to the array's type, from `array[row, column]` on."""
+    lanes = Lanes(array.dtype, value.count)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = address(context, builder, signature, arguments)
+        vector = _converted(builder, arguments[3], value, lanes)
+        builder.store(vector, builder.bitcast(start, lanes.llvm.as_pointer()), align=1)
+
+    return (types.void(array, row, column, value), generate) if _is_rows(array) else None
+
+
+@intrinsic
+def like(_: Any, model: Any, value: Any) -> Any:
+    """Lanes or a scalar, as lanes of the type of `model`, which is an array or other lanes."""
+    lanes = model if isinstance(model, Lanes) else Lanes(model.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _converted(builder, arguments[1], value, lanes)
+
+    return lanes(model, value), generate
+
+
+@intrinsic
+def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lane by lane, `chosen if condition else otherwise`, in the type of `otherwise`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = _converted(builder, arguments[1], chosen, otherwise)
+        return builder.select(arguments[0], value, arguments[2])
+
+    return otherwise(condition, chosen, otherwise), generate
+
+
+@intrinsic
+def any_lane(_: Any, condition: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], ir.IntType(condition.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(condition), generate
+
+
+@intrinsic
+def high_product(_: Any, left: Any, right: Any) -> Any:
+    """The upper half of the double-width product of unsigned lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(2 * left.bits), left.count)
+        factors = arguments[0], _converted(builder, arguments[1], right, left)
+        product = builder.mul(*(builder.zext(factor, wide) for factor in factors))
+        return builder.trunc(builder.lshr(product, wide([left.bits] * left.count)), left.llvm)
+
+    return left(left, right), generate
+
+
+def _define(function: Any, emit: Callable[..., Any], *, compares: bool = False) -> None:
+    """Give lanes a binary operator; `emit(builder, signed, left, right)` writes its instruction."""
+
+    def infer(left: Any, right: Any) -> Lanes | None:
+        if not isinstance(left, Lanes):
+            return None
+        return Lanes(types.boolean, left.count) if compares else left
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = signature.args
+        operand = _converted(builder, arguments[1], right, left)
+        return emit(builder, left.signed, arguments[0], operand)
+
+    type_callable(function)(lambda context: infer)
+    for right in (Lanes, types.Integer):
+        lower_builtin(function, Lanes, right)(generate)
+
+
+def _instruction(unsigned: str, signed: str | None = None) -> Callable[..., Any]:
+    def emit(builder: Any, is_signed: bool, left: Any, right: Any) -> Any:
+        return getattr(builder, signed if is_signed and signed else unsigned)(left, right)
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, is_signed: bool, left: Any, right: Any) -> Any:
+        return (builder.icmp_signed if is_signed else builder.icmp_unsigned)(symbol, left, right)
+
+    return emit
+
+
+_define(operator.add, _instruction("add"))
+_define(operator.sub, _instruction("sub"))
+_define(operator.mul, _instruction("mul"))
+_define(operator.and_, _instruction("and_"))
+_define(operator.or_, _instruction("or_"))
+_define(operator.xor, _instruction("xor"))
+_define(operator.lshift, _instruction("shl"))
+_define(operator.rshift, _instruction("lshr", "ashr"))
+_define(operator.lt, _comparison("<"), compares=True)
+_define(operator.gt, _comparison(">"), compares=True)
+_define(operator.eq, _comparison("=="), compares=True)
+_define(operator.ne, _comparison("!="), compares=True)

@@ -1,0 +1,129 @@
+"""Shuffling moves that are arithmetic on positions, and so run on all lanes at once."""
+
+import numpy as np
+
+from pipeline.kernels.arrays import Rows, card_type, new_rows
+from pipeline.kernels.blocks import LANES
+from pipeline.kernels.compiling import kernel
+from pipeline.kernels.lanes import like, load, store, where
+
+
+def rotated(position: Rows, cuts: Rows) -> Rows:
+    """The cards' positions once `cuts[0, trial]` cards have gone from the top to the bottom."""
+    result = new_rows(*position.shape, position.dtype)
+    _rotate(position, cuts, result)
+    return result
+
+
+def inserted(places: Rows) -> Rows:
+    """The cards' positions when each in turn goes in at `places[card]` among those before it."""
+    result = _new_decks(places)
+    _insert(places, new_rows(len(places), LANES, result.dtype), result)
+    return result
+
+
+def top_moved(position: Rows, places: Rows) -> Rows:
+    """The cards' positions once the top card has gone to each row of `places` in turn."""
+    result = new_rows(*position.shape, position.dtype)
+    _move_top(position, places, new_rows(len(places), LANES, result.dtype), result)
+    return result
+
+
+def interleaved(from_top: Rows) -> Rows:
+    """A new deck's cards, handed out in order to the positions marked true and then to the rest."""
+    result = _new_decks(from_top)
+    _interleave(from_top.view(np.int8), result)
+    return result
+
+
+def repeated(first: Rows, sticks: Rows) -> Rows:
+    """Rows of truth values: `first`, and then each the same as the one before where it sticks."""
+    result = new_rows(len(sticks) + 1, len(first), np.bool_)
+    result[0] = first
+    _repeat(sticks.view(np.int8), result.view(np.int8))
+    return result
+
+
+def packets_reversed(breaks: Rows) -> Rows:
+    """The positions of a new deck's cards once its packets are in reverse order.
+
+    `breaks[card]` is true where a packet ends between that card and the next.
+    """
+    result = new_rows(len(breaks) + 1, breaks.shape[1], card_type(len(breaks) + 1))
+    _reverse_packets(breaks.view(np.int8), result)
+    return result
+
+
+def _new_decks(rows: Rows) -> Rows:
+    return new_rows(*rows.shape, card_type(len(rows)))
+
+
+@kernel
+def _rotate(position: Rows, cuts: Rows, result: Rows) -> None:
+    deck_size = position.shape[0]
+    for card in range(deck_size):
+        for trial in range(0, position.shape[1], LANES):
+            place = load(position, card, trial) - load(cuts, 0, trial)
+            store(result, card, trial, where(place < 0, place + deck_size, place))
+
+
+@kernel
+def _insert(places: Rows, tile: Rows, result: Rows) -> None:
+    """A card moves down one for each later card that goes in at or above it."""
+    deck_size = places.shape[0]
+    for trial in range(0, places.shape[1], LANES):
+        for card in range(deck_size):
+            store(tile, card, 0, load(places, card, trial))
+        for card in range(deck_size):
+            below = load(tile, card, 0) + 1
+            for later in range(card + 1, deck_size):
+                below = below + (below > load(tile, later, 0))
+            store(result, card, trial, below - 1)
+
+
+@kernel
+def _move_top(position: Rows, places: Rows, tile: Rows, result: Rows) -> None:
+    for trial in range(0, position.shape[1], LANES):
+        for move in range(places.shape[0]):
+            store(tile, move, 0, load(places, move, trial))
+        for card in range(position.shape[0]):
+            place = load(position, card, trial)
+            for move in range(places.shape[0]):
+                target = load(tile, move, 0)
+                place = where(place == 0, target, place - 1 + (place > target))
+            store(result, card, trial, place)
+
+
+@kernel
+def _interleave(from_top: Rows, result: Rows) -> None:
+    for trial in range(0, from_top.shape[1], LANES):
+        upper, lower = like(result, 0), like(result, 0)
+        for place in range(from_top.shape[0]):
+            lower = lower + load(from_top, place, trial)
+        for place in range(from_top.shape[0]):
+            is_upper = like(result, load(from_top, place, trial))
+            store(result, place, trial, where(is_upper == 0, lower, upper))
+            upper, lower = upper + is_upper, lower + (is_upper ^ 1)
+
+
+@kernel
+def _repeat(sticks: Rows, result: Rows) -> None:
+    for row in range(sticks.shape[0]):
+        for trial in range(0, sticks.shape[1], LANES):
+            store(result, row + 1, trial, load(result, row, trial) ^ load(sticks, row, trial) ^ 1)
+
+
+@kernel
+def _reverse_packets(breaks: Rows, result: Rows) -> None:
+    """Above a card then lie the later packets, and the cards above it in its own."""
+    last = breaks.shape[0]
+    for trial in range(0, breaks.shape[1], LANES):
+        above = like(result, 0)
+        for card in range(last):
+            store(result, card, trial, above)
+            above = where(load(breaks, card, trial) != 0, 0, above + 1)
+        store(result, last, trial, above)
+        later = like(result, 0)
+        for card in range(last - 1, -1, -1):
+            later = where(load(breaks, card, trial) != 0, last - card, later)
+            store(result, card, trial, load(result, card, trial) + later)

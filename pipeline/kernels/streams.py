@@ -1,0 +1,106 @@
+"""Random rows, each block's columns drawn from that block's own stream.
+
+A stream is `GENERATORS` SFC64 generators that give a 64-bit word in turn. `states[block]` holds
+their a, b, c and counter words, in that order. Narrower draws are the little-endian parts of those.
+"""
+
+import numpy as np
+
+from pipeline.kernels.arrays import Rows, new_rows
+from pipeline.kernels.blocks import BLOCK, GENERATORS, LANES
+from pipeline.kernels.compiling import inline, kernel
+from pipeline.kernels.lanes import any_lane, high_product, like, load, loader, store, where
+
+_load_words = loader(GENERATORS)
+_ALL_BITS = np.uint64(2**64 - 1)
+_DIGIT_BITS = 16
+
+
+def fill_bits(states: Rows, bits: int, out: Rows) -> None:
+    """Give each element that many random bits, the lowest of a word of its own width."""
+    width = 8 * out.itemsize
+    mask = sum((1 << bits) - 1 << shift for shift in range(0, 64, width))
+    _fill_words(states, np.uint64(mask), out.view(np.uint64))
+
+
+def fill_below(states: Rows, bounds: Rows, out: Rows) -> None:
+    """Fill each row with integers below its bound. Words of the bounds' unsigned type are used."""
+    words = new_rows(2, BLOCK, bounds.dtype)
+    _fill_below(states, bounds, -bounds % bounds, words, words.view(np.uint64), out)
+
+
+def fill_chances(states: Rows, chance: float, out: Rows) -> None:
+    """Fill with 1 with exactly that chance, which is below 1, and otherwise with 0."""
+    numerator, denominator = chance.as_integer_ratio()
+    length = max(1, -(-(denominator.bit_length() - 1) // _DIGIT_BITS))
+    fraction = (numerator << _DIGIT_BITS * length) // denominator
+    digits = np.frombuffer(fraction.to_bytes(2 * length, "big"), ">u2").astype(np.uint16)
+    words = new_rows(2, BLOCK, np.uint16)
+    _fill_chances(states, digits, words, words.view(np.uint64), out)
+
+
+@inline
+def _generate(
+    states: Rows, block: int, mask: np.uint64, out: Rows, row: int, start: int, count: int
+) -> None:
+    """Write the next `count` words of a block's stream from `out[row, start]` on."""
+    a = _load_words(states, block, 0)
+    b = _load_words(states, block, GENERATORS)
+    c = _load_words(states, block, 2 * GENERATORS)
+    counter = _load_words(states, block, 3 * GENERATORS)
+    for step in range(count // GENERATORS):
+        word = a + b + counter
+        counter = counter + 1
+        a = b ^ (b >> 11)
+        b = c + (c << 3)
+        c = (c << 24 | c >> 40) + word
+        store(out, row, start + step * GENERATORS, word & mask)
+    store(states, block, 0, a)
+    store(states, block, GENERATORS, b)
+    store(states, block, 2 * GENERATORS, c)
+    store(states, block, 3 * GENERATORS, counter)
+
+
+@kernel
+def _fill_words(states: Rows, mask: np.uint64, out: Rows) -> None:
+    count = out.shape[1] // states.shape[0]
+    for row in range(out.shape[0]):
+        for block in range(states.shape[0]):
+            _generate(states, block, mask, out, row, block * count, count)
+
+
+@kernel
+def _fill_below(
+    states: Rows, bounds: Rows, spares: Rows, words: Rows, raw: Rows, out: Rows
+) -> None:
+    """Lemire's method: word * bound overflows into the draw, and a few low parts are redrawn.
+
+    `raw` is the memory of `words`, whose first row is for first draws and second for redraws.
+    """
+    for row in range(out.shape[0]):
+        bound, spare = like(words, bounds[row]), like(words, spares[row])
+        for block in range(states.shape[0]):
+            _generate(states, block, _ALL_BITS, raw, 0, 0, raw.shape[1])
+            for lane in range(0, BLOCK, LANES):
+                word = load(words, 0, lane)
+                while any_lane(word * bound < spare):
+                    _generate(states, block, _ALL_BITS, raw, 1, 0, raw.shape[1] * LANES // BLOCK)
+                    word = where(word * bound < spare, load(words, 1, 0), word)
+                store(out, row, block * BLOCK + lane, high_product(word, bound))
+
+
+@kernel
+def _fill_chances(states: Rows, digits: Rows, words: Rows, raw: Rows, out: Rows) -> None:
+    """Compare a random fraction with the chance, drawing further digits only where they tie."""
+    for row in range(out.shape[0]):
+        for block in range(states.shape[0]):
+            _generate(states, block, _ALL_BITS, raw, 0, 0, raw.shape[1])
+            for lane in range(0, BLOCK, LANES):
+                word, digit, place = load(words, 0, lane), like(words, digits[0]), 1
+                while place < digits.size and any_lane(word == digit):
+                    _generate(states, block, _ALL_BITS, raw, 1, 0, raw.shape[1] * LANES // BLOCK)
+                    tied = word == digit
+                    word = where(tied, load(words, 1, 0), word)
+                    digit = where(tied, digits[place], digit)
+                    place += 1
+                store(out, row, block * BLOCK + lane, word < digit)

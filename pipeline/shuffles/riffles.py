@@ -1,0 +1,103 @@
+"""Shuffles that roll a die for each position and hand out the cards in the order of the rolls."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from pipeline.components.decks import Decks
+from pipeline.components.randomness import Random, in_chunks
+from pipeline.components.shuffle import FusedShuffle, Shuffle, Times
+
+_FAIR = 0.5
+_MOST_PACKETS = 10**15
+_KEY_BITS = 32
+
+
+class AShuffle(Shuffle):
+    """Cuts the deck into that many packets and riffles them all together."""
+
+    name = "a_shuffle"
+
+    packets: int = Field(ge=1, le=_MOST_PACKETS, description="2^k packets are k riffles.")
+
+    def simplified(self, deck_size: int | None) -> Shuffle | None:
+        if self.packets.bit_count() > 1:
+            return super().simplified(deck_size)
+        riffles = (self.packets.bit_length() - 1) * self.times
+        return Riffle().model_copy(update={"times": riffles}).simplified(deck_size)
+
+    def shuffle(self, decks: Decks, random: Random) -> Decks:
+        return _a_shuffle(decks, self.packets, random)
+
+
+class Riffle(FusedShuffle):
+    """The Gilbert-Shannon-Reeds riffle, or one with an uneven cut or a clumpy dealer."""
+
+    name = "riffle"
+
+    times: Times = 1
+    bias: float = Field(
+        default=_FAIR, ge=0, le=1, description="The chance that a card is from the top packet."
+    )
+    stick: float = Field(
+        default=_FAIR, ge=0, le=1, description="The chance of the same packet as the card before."
+    )
+
+    @model_validator(mode="after")
+    def _one_flaw_at_most(self) -> Self:
+        if self.bias != _FAIR and self.stick != _FAIR:
+            raise ValueError("a riffle takes bias or stick, not both")
+        return self
+
+    @property
+    def is_plain(self) -> bool:
+        return self.bias == self.stick == _FAIR
+
+    def simplified(self, deck_size: int | None) -> Shuffle | None:
+        one_packet = self.bias in (0, 1) or self.stick == 1
+        return None if one_packet else super().simplified(deck_size)
+
+    def repeat(self, decks: Decks, random: Random, times: int) -> Decks:
+        """An a-shuffle and a b-shuffle make an ab-shuffle, so fuse as many as a sort key holds."""
+        most = _KEY_BITS - (decks.deck_size - 1).bit_length() if self.is_plain else 1
+        for fused in in_chunks(times, most):
+            decks = (
+                _a_shuffle(decks, 1 << fused, random) if fused > 1 else self._once(decks, random)
+            )
+        return decks
+
+    def _once(self, decks: Decks, random: Random) -> Decks:
+        from pipeline.kernels.moves import interleaved, repeated
+
+        if self.stick == _FAIR:
+            from_top = random.chances(self.bias, decks.deck_size)
+        else:
+            from_top = repeated(
+                random.chances(_FAIR), random.chances(self.stick, decks.deck_size - 1)
+            )
+        return decks.then(Decks.unchecked("cards", interleaved(from_top)))
+
+
+class Shelf(Shuffle):
+    """A casino's shelf machine: each card goes above or below the pile on a random shelf."""
+
+    name = "shelf"
+    bare_number_is_ambiguous = True
+
+    shelves: int = Field(default=10, ge=1, le=10**6, description="How many shelves it has.")
+
+    def shuffle(self, decks: Decks, random: Random) -> Decks:
+        """Dealing from the bottom, cards put above a pile keep their order; those below reverse."""
+        from pipeline.kernels.sorting import stable_order
+
+        sides = 2 * self.shelves
+        rolls = random.small_integers(sides, decks.deck_size)
+        return decks.then(Decks.unchecked("cards", stable_order(rolls, sides, reverse_odd=True)))
+
+
+def _a_shuffle(decks: Decks, packets: int, random: Random) -> Decks:
+    """Card c goes to the position that is c-th in the order of the rolls."""
+    from pipeline.kernels.sorting import stable_order
+
+    rolls = random.small_integers(packets, decks.deck_size)
+    return decks.then(Decks.unchecked("position", stable_order(rolls, packets)))

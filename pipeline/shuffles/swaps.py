@@ -1,0 +1,68 @@
+"""Shuffles that move one or two cards at a time."""
+
+from pydantic import Field
+
+from pipeline.components.decks import Decks
+from pipeline.components.randomness import Random, in_chunks
+from pipeline.components.shuffle import FusedShuffle, Shuffle, Times
+from pipeline.kernels.arrays import Rows
+
+_MOVES_AT_ONCE = 128
+
+
+class Swaps(FusedShuffle):
+    """Picks two positions at random and swaps their cards."""
+
+    name = "swaps"
+
+    times: Times = 1
+    distinct: bool = Field(default=False, description="Never pick the same position twice.")
+
+    def check(self, deck_size: int) -> None:
+        if self.distinct and deck_size < 2:
+            raise ValueError("swaps of distinct positions need at least 2 cards")
+
+    def repeat(self, decks: Decks, random: Random, times: int) -> Decks:
+        from pipeline.kernels.permuting import swapped
+
+        cards, deck_size = decks.cards, decks.deck_size
+        for swaps in in_chunks(times, max(deck_size, _MOVES_AT_ONCE)):
+            first = random.small_integers(deck_size, swaps)
+            second = random.small_integers(deck_size - self.distinct, swaps)
+            if self.distinct:
+                second = second.astype(first.dtype, copy=False) + (second >= first)
+            cards = swapped(cards, first, second)
+        return Decks.unchecked("cards", cards)
+
+
+class NaiveSwap(Shuffle):
+    """Swaps each position in turn with any position: the well-known wrong shuffle."""
+
+    name = "naive_swap"
+
+    def shuffle(self, decks: Decks, random: Random) -> Decks:
+        return swap_each_position(decks, random.small_integers(decks.deck_size, decks.deck_size))
+
+
+class TopToRandom(FusedShuffle):
+    """Puts the top card back in any of the deck's places."""
+
+    name = "top_to_random"
+
+    times: Times = 1
+
+    def repeat(self, decks: Decks, random: Random, times: int) -> Decks:
+        from pipeline.kernels.moves import top_moved
+
+        position = decks.position
+        for moves in in_chunks(times, _MOVES_AT_ONCE):
+            position = top_moved(position, random.small_integers(decks.deck_size, moves))
+        return Decks.unchecked("position", position)
+
+
+def swap_each_position(decks: Decks, partners: Rows) -> Decks:
+    """Swap each position, from the top down, with `partners[position, trial]`."""
+    from pipeline.kernels.permuting import swapped
+
+    in_turn = Decks.new(decks.deck_size, decks.size).cards
+    return Decks.unchecked("cards", swapped(decks.cards, in_turn, partners))
