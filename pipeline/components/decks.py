@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.kernels.arrays import Rows, card_type, narrowest, new_rows
+from pipeline.kernels.arrays import Rows, card_type, narrowest, new_rows, rows_like
 from pipeline.kernels.blocks import BLOCK
 from pipeline.limits import MAX_DECK_SIZE
 
@@ -99,8 +99,8 @@ class Decks:
 
 
 def count_rows(conditions: Rows) -> Rows:
-    """For each trial, how many rows are true. Any axes before the last two are kept."""
-    counts: Rows = conditions.view(np.int8).sum(axis=-2, dtype=narrowest(conditions.shape[-2]))
+    """For each trial, how many rows are true."""
+    counts: Rows = conditions.view(np.int8).sum(axis=0, dtype=narrowest(len(conditions)))
     return counts
 
 
@@ -123,7 +123,7 @@ def _checked(view: View, given: Rows) -> Rows:
     for extreme in (given.min(), given.max()):
         if not 0 <= extreme < deck_size:
             raise ValueError(f"a {noun} is {extreme}, but they go from 0 to {deck_size - 1}")
-    rows = new_rows(*given.shape, card_type(deck_size))
+    rows = rows_like(given, card_type(deck_size))
     rows[:] = given
     if (trial := first_broken(rows)) is not None:
         counts = np.bincount(rows[:, trial], minlength=deck_size)

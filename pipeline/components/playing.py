@@ -51,14 +51,7 @@ def play_trials(game: Game, observables: Observables, trials: list[Trial]) -> Ou
             result = game.play_one(trial)
             _check_names(game, observables, result)
             for name, column in columns.items():
-                value, observable = result[name], observables[name]
-                if observable.cards or type(value) not in (int, bool):
-                    value = _as_rows(game, name, value, observable, ()).ravel().tolist()
-                else:
-                    value = [value]
-                if not observable.low <= min(value) <= max(value) <= observable.high:
-                    raise _out_of_range(game, name, observable, value)
-                column.append(value)
+                column.append(_as_list(game, name, result[name], observables[name]))
     return {name: np.array(column, np.int64).T.copy() for name, column in columns.items()}
 
 
@@ -81,6 +74,16 @@ def _check_names(game: Game, observables: Observables, result: object) -> None:
         raise fault(game, f"{problem} {list(observables)}")
     if result.keys() != observables.keys():
         raise fault(game, f"returned {list(result)}, but its observables are {list(observables)}")
+
+
+def _as_list(game: Game, name: str, given: object, observable: Observable) -> list[int]:
+    if isinstance(given, int) and not observable.cards:
+        values = [given]
+    else:
+        values = _as_rows(game, name, given, observable, ()).ravel().tolist()
+    if not observable.low <= min(values) <= max(values) <= observable.high:
+        raise _out_of_range(game, name, observable, values)
+    return values
 
 
 def _as_rows(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import hashlib
 import operator
 import random
 from collections.abc import Iterator, Sequence
@@ -13,12 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.kernels.arrays import Rows, narrowest, new_rows
-from pipeline.kernels.blocks import BLOCK, GENERATORS
+from pipeline.kernels.blocks import BLOCK
 
 Bounds = int | Sequence[int]
 
-_SEED_BYTES = 3 * GENERATORS * 8
-_FIRST_COUNTERS = (1).to_bytes(8, "little") * GENERATORS
 _FLOAT_BITS = 53
 
 
@@ -28,11 +25,11 @@ class Random:
     Each block's trials draw from a stream that depends on the key and that block's index alone.
     """
 
-    def __init__(self, key: bytes, blocks: range) -> None:
-        self._names = [key + block.to_bytes(8, "little") for block in blocks]
-        seeds = (hashlib.shake_128(name).digest(_SEED_BYTES) for name in self._names)
-        states = bytearray(_FIRST_COUNTERS.join(seeds) + _FIRST_COUNTERS)
-        self._states = np.frombuffer(states, np.uint64).reshape(len(blocks), -1)
+    def __init__(self, key: int, blocks: range) -> None:
+        from pipeline.kernels import streams
+
+        self._key, self._blocks = key, blocks
+        self._states = streams.seeded(key, blocks)
         self.size = len(blocks) * BLOCK
         """How many trials there are."""
 
@@ -87,8 +84,8 @@ class Random:
     @cached_property
     def _python(self) -> random.Random:
         """The source of code that plays one deck at a time, whose batch is a single block."""
-        (name,) = self._names
-        return random.Random(name)
+        (block,) = self._blocks
+        return random.Random(self._key << 64 | block)
 
     def _copy(self) -> Random:
         """A source that will give the same draws as this one."""

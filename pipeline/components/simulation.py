@@ -22,8 +22,8 @@ from pipeline.kernels.blocks import BLOCK
 from pipeline.stats.metrics import Metric
 from pipeline.stats.observables import Observable, Tally
 
-_CARDS_IN_A_BATCH = 1 << 20
-_MOST_BLOCKS_IN_A_BATCH = 16
+_CARDS_IN_A_BATCH = 1 << 21
+_MOST_BLOCKS_IN_A_BATCH = 48
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -100,7 +100,7 @@ class Simulation:
 
     def _random(self, first: int, trials: int) -> Random:
         blocks = range(first // BLOCK, (first + trials - 1) // BLOCK + 1)
-        return Random(bytes.fromhex(self.key), blocks)
+        return Random(int(self.key, 16), blocks)
 
 
 def _components_in(values: tuple[object, ...] | list[object]) -> Iterator[Component]:

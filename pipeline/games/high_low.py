@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from pipeline.components.batch import Batch
-from pipeline.components.decks import count_rows
 from pipeline.components.game import Game
 from pipeline.components.replay import numbered
 from pipeline.components.shuffle import Steps, simplified_steps
 from pipeline.components.trial import Trial
 from pipeline.games.card_names import SUITS, card_name
-from pipeline.kernels.arrays import Rows, narrowest
+from pipeline.kernels.arrays import narrowest
 from pipeline.shuffles.cuts import Cut
 from pipeline.shuffles.laws import as_a_shuffle, is_uniform
 from pipeline.stats.metrics import Mean, Metric, Probability
@@ -48,10 +47,19 @@ class HighLow(Game):
         super().check(deck_size, shuffle)
 
     def play(self, batch: Batch) -> Mapping[str, ArrayLike]:
-        high, low = batch.shuffled().position.reshape(2, self.piles // 2, -1, batch.size)
-        highs_done = _turns_to_complete(high, batch.deck_size)
-        lows_done = _turns_to_complete(low[:, ::-1], batch.deck_size)
-        passes = np.minimum(highs_done, lows_done) // batch.deck_size + 1
+        """A pile waits for another pass exactly when its next card lies above the one before.
+
+        With the position of its last card, that gives the turn on which it is complete.
+        """
+        from pipeline.kernels.tables import descents
+
+        position, deck_size = batch.shuffled().position, batch.deck_size
+        ranks, half = deck_size // self.piles, self.piles // 2
+        falls = descents(position, self.piles).astype(narrowest(deck_size * ranks))
+        high_turns = falls[:half] * deck_size + position[ranks - 1 :: ranks][:half]
+        low_turns = (ranks - 1 - falls[half:]) * deck_size + position[::ranks][half:]
+        highs_done, lows_done = high_turns.max(axis=0), low_turns.max(axis=0)
+        passes = np.minimum(highs_done, lows_done) // deck_size + 1
         return {"won": highs_done < lows_done, "passes": passes}
 
     def play_one(self, trial: Trial) -> Mapping[str, int]:
@@ -90,16 +98,6 @@ class HighLow(Game):
 
 
 _END = {True: "the player wins.", False: "the player loses."}
-
-
-def _turns_to_complete(piles: Rows, deck_size: int) -> Rows:
-    """How many cards go by before the last of these piles is complete; `piles[pile, rank, trial]`.
-
-    A pile waits for another pass exactly when its next card lies above the one before.
-    """
-    waits = count_rows(piles[:, 1:] < piles[:, :-1]).astype(narrowest(deck_size * piles.shape[1]))
-    turns: Rows = (waits * deck_size + piles[:, -1]).max(axis=0)
-    return turns
 
 
 class _Table:

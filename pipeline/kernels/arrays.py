@@ -24,6 +24,11 @@ def new_rows(rows: int, columns: int, dtype: DTypeLike) -> Rows:
     return np.ndarray((rows, columns), dtype, memory, offset)
 
 
+def rows_like(model: Rows, dtype: DTypeLike | None = None) -> Rows:
+    rows, columns = model.shape
+    return new_rows(rows, columns, model.dtype if dtype is None else dtype)
+
+
 def narrowest(largest: int) -> type[np.signedinteger[Any]]:
     """The smallest signed type that holds every integer from -largest to largest."""
     if largest < 1 << 15:

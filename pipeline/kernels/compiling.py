@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import llvmlite
-import locket
+import locket  # type: ignore[import-untyped]
 import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
@@ -77,7 +77,7 @@ class _DiskCache(NullCache):
             self._path(sig, cres.target_context).write_bytes(hashlib.sha256(code).digest() + code)
 
     def _path(self, signature: Any, context: Any) -> Path:
-        variant = repr((str(signature), context.codegen().magic_tuple(), numba.config.BOUNDSCHECK))
+        variant = repr((str(signature), context.codegen().magic_tuple()))
         return _folder() / f"{self._name}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}.bin"
 
 

@@ -11,14 +11,19 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, extending, types
 from numba.core.datamodel import models
-from numba.core.extending import intrinsic, lower_builtin, register_model, type_callable
+from numba.core.extending import lower_builtin, register_model, type_callable
 
+from pipeline.kernels.arrays import Rows
 from pipeline.kernels.blocks import LANES
+from pipeline.kernels.compiling import inline
 
 Vector = Any
 """In annotations, a value of the Numba type `Lanes`."""
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+"""Makes a function for kernels from one that is given Numba's types and writes LLVM's code."""
 
 _INDEX = ir.IntType(32)
 
@@ -30,7 +35,7 @@ class Lanes(types.Type):
         self.dtype, self.count = dtype, count
         self.bits: int = getattr(dtype, "bitwidth", 1)
         self.signed: bool = getattr(dtype, "signed", False)
-        super().__init__(f"Lanes({dtype}, {count})")
+        super().__init__(f"Lanes({dtype}, {count})")  # type: ignore[no-untyped-call]
 
     @property
     def llvm(self) -> Any:
@@ -98,6 +103,13 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     return (types.void(array, row, column, value), generate) if _is_rows(array) else None
 
 
+@inline
+def copy_lanes(source: Rows, source_column: int, target: Rows, target_column: int) -> None:
+    """Copy `LANES` columns of every row."""
+    for row in range(source.shape[0]):
+        store(target, row, target_column, load(source, row, source_column))
+
+
 @intrinsic
 def like(_: Any, model: Any, value: Any) -> Any:
     """Lanes or a scalar, as lanes of the type of `model`, which is an array or other lanes."""
@@ -121,12 +133,13 @@ def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
-def any_lane(_: Any, condition: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(arguments[0], ir.IntType(condition.count))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+def count_lanes(_: Any, condition: Any) -> Any:
+    """In how many of the `LANES` lanes the condition holds."""
 
-    return types.boolean(condition), generate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(builder.bitcast(arguments[0], ir.IntType(LANES)))
+
+    return types.int64(condition), generate
 
 
 @intrinsic

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from pipeline.kernels.arrays import Rows, card_type, new_rows
+from pipeline.kernels.arrays import Rows, card_type, new_rows, rows_like
 from pipeline.kernels.blocks import LANES
 from pipeline.kernels.compiling import kernel
-from pipeline.kernels.lanes import like, load, store, where
+from pipeline.kernels.lanes import copy_lanes, like, load, store, where
 
 
 def rotated(position: Rows, cuts: Rows) -> Rows:
     """The cards' positions once `cuts[0, trial]` cards have gone from the top to the bottom."""
-    result = new_rows(*position.shape, position.dtype)
+    result = rows_like(position)
     _rotate(position, cuts, result)
     return result
 
@@ -24,8 +24,15 @@ def inserted(places: Rows) -> Rows:
 
 def top_moved(position: Rows, places: Rows) -> Rows:
     """The cards' positions once the top card has gone to each row of `places` in turn."""
-    result = new_rows(*position.shape, position.dtype)
+    result = rows_like(position)
     _move_top(position, places, new_rows(len(places), LANES, result.dtype), result)
+    return result
+
+
+def exchanged(position: Rows, first: Rows, second: Rows) -> Rows:
+    """The cards' positions once each row of `first` in turn has swapped with that of `second`."""
+    result = rows_like(position)
+    _exchange(position, first, second, new_rows(len(position), LANES, result.dtype), result)
     return result
 
 
@@ -55,7 +62,7 @@ def packets_reversed(breaks: Rows) -> Rows:
 
 
 def _new_decks(rows: Rows) -> Rows:
-    return new_rows(*rows.shape, card_type(len(rows)))
+    return rows_like(rows, card_type(len(rows)))
 
 
 @kernel
@@ -69,23 +76,40 @@ def _rotate(position: Rows, cuts: Rows, result: Rows) -> None:
 
 @kernel
 def _insert(places: Rows, tile: Rows, result: Rows) -> None:
-    """A card moves down one for each later card that goes in at or above it."""
-    deck_size = places.shape[0]
+    """A card moves down one for each later card that goes in at or above it.
+
+    Cards go two at a time, so that neither waits for its own last step. The last never moves.
+    """
+    last = places.shape[0] - 1
     for trial in range(0, places.shape[1], LANES):
-        for card in range(deck_size):
-            store(tile, card, 0, load(places, card, trial))
-        for card in range(deck_size):
-            below = load(tile, card, 0) + 1
-            for later in range(card + 1, deck_size):
-                below = below + (below > load(tile, later, 0))
-            store(result, card, trial, below - 1)
+        copy_lanes(places, trial, tile, 0)
+        store(result, last, trial, load(tile, last, 0))
+        for card in range(0, last, 2):
+            first, second = load(tile, card, 0) + 1, load(tile, card + 1, 0) + 1
+            first = first + (first > second - 1)
+            for later in range(card + 2, last + 1):
+                place = load(tile, later, 0)
+                first, second = first + (first > place), second + (second > place)
+            store(result, card, trial, first - 1)
+            store(result, card + 1, trial, second - 1)
+
+
+@kernel
+def _exchange(position: Rows, first: Rows, second: Rows, tile: Rows, result: Rows) -> None:
+    for trial in range(0, position.shape[1], LANES):
+        copy_lanes(position, trial, tile, 0)
+        for swap in range(first.shape[0]):
+            a, b = like(tile, load(first, swap, trial)), like(tile, load(second, swap, trial))
+            for card in range(tile.shape[0]):
+                place = load(tile, card, 0)
+                store(tile, card, 0, where(place == a, b, where(place == b, a, place)))
+        copy_lanes(tile, 0, result, trial)
 
 
 @kernel
 def _move_top(position: Rows, places: Rows, tile: Rows, result: Rows) -> None:
     for trial in range(0, position.shape[1], LANES):
-        for move in range(places.shape[0]):
-            store(tile, move, 0, load(places, move, trial))
+        copy_lanes(places, trial, tile, 0)
         for card in range(position.shape[0]):
             place = load(position, card, trial)
             for move in range(places.shape[0]):

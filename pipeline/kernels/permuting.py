@@ -5,36 +5,36 @@ These loops are scalar. They work on a copy of `LANES` trials at a time, which s
 
 from numpy import uintp
 
-from pipeline.kernels.arrays import Rows, new_rows
+from pipeline.kernels.arrays import Rows, new_rows, rows_like
 from pipeline.kernels.blocks import LANES
 from pipeline.kernels.compiling import inline, kernel
-from pipeline.kernels.lanes import like, load, store
+from pipeline.kernels.lanes import copy_lanes, like, store
 
 
 def gathered(values: Rows, rows: Rows) -> Rows:
     """`result[i, trial] = values[rows[i, trial], trial]`"""
-    result = new_rows(*rows.shape, values.dtype)
+    result = rows_like(rows, values.dtype)
     _gather(values, rows, _tile(values), result)
     return result
 
 
 def scattered(values: Rows, rows: Rows) -> Rows:
     """`result[rows[i, trial], trial] = values[i, trial]`"""
-    result = new_rows(*values.shape, values.dtype)
+    result = rows_like(values)
     _scatter(values, rows, _tile(values), result)
     return result
 
 
 def inverted(rows: Rows) -> Rows:
     """`result[rows[i, trial], trial] = i`"""
-    result = new_rows(*rows.shape, rows.dtype)
+    result = rows_like(rows)
     _invert(rows, _tile(rows), result)
     return result
 
 
 def swapped(values: Rows, first: Rows, second: Rows) -> Rows:
     """A copy in which, for each i in turn, rows `first[i, trial]` and `second[i, trial]` swap."""
-    result = new_rows(*values.shape, values.dtype)
+    result = rows_like(values)
     _swap(values, first, second, _tile(values), result)
     return result
 
@@ -50,50 +50,54 @@ def _tile(values: Rows) -> Rows:
 
 
 @inline
-def _copy_lanes(source: Rows, source_trial: int, target: Rows, target_trial: int) -> None:
-    for row in range(source.shape[0]):
-        store(target, row, target_trial, load(source, row, source_trial))
+def _at(row: int, lane: int) -> uintp:
+    """The index into a flat tile. Being unsigned, it is not tested for counting from the end."""
+    return uintp(row * LANES + lane)
 
 
 @kernel
 def _gather(values: Rows, rows: Rows, tile: Rows, result: Rows) -> None:
+    flat = tile.reshape(tile.size)
     for trial in range(0, rows.shape[1], LANES):
-        _copy_lanes(values, trial, tile, 0)
+        copy_lanes(values, trial, tile, 0)
         for i in range(rows.shape[0]):
             for lane in range(LANES):
                 column = uintp(trial + lane)
-                result[i, column] = tile[uintp(rows[i, column]), lane]
+                result[i, column] = flat[_at(rows[i, column], lane)]
 
 
 @kernel
 def _scatter(values: Rows, rows: Rows, tile: Rows, result: Rows) -> None:
+    flat = tile.reshape(tile.size)
     for trial in range(0, rows.shape[1], LANES):
         for i in range(rows.shape[0]):
             for lane in range(LANES):
                 column = uintp(trial + lane)
-                tile[uintp(rows[i, column]), lane] = values[i, column]
-        _copy_lanes(tile, 0, result, trial)
+                flat[_at(rows[i, column], lane)] = values[i, column]
+        copy_lanes(tile, 0, result, trial)
 
 
 @kernel
 def _invert(rows: Rows, tile: Rows, result: Rows) -> None:
+    flat = tile.reshape(tile.size)
     for trial in range(0, rows.shape[1], LANES):
         for i in range(rows.shape[0]):
             for lane in range(LANES):
-                tile[uintp(rows[i, uintp(trial + lane)]), lane] = i
-        _copy_lanes(tile, 0, result, trial)
+                flat[_at(rows[i, uintp(trial + lane)], lane)] = i
+        copy_lanes(tile, 0, result, trial)
 
 
 @kernel
 def _swap(values: Rows, first: Rows, second: Rows, tile: Rows, result: Rows) -> None:
+    flat = tile.reshape(tile.size)
     for trial in range(0, values.shape[1], LANES):
-        _copy_lanes(values, trial, tile, 0)
+        copy_lanes(values, trial, tile, 0)
         for i in range(first.shape[0]):
             for lane in range(LANES):
                 column = uintp(trial + lane)
-                a, b = uintp(first[i, column]), uintp(second[i, column])
-                tile[a, lane], tile[b, lane] = tile[b, lane], tile[a, lane]
-        _copy_lanes(tile, 0, result, trial)
+                a, b = _at(first[i, column], lane), _at(second[i, column], lane)
+                flat[a], flat[b] = flat[b], flat[a]
+        copy_lanes(tile, 0, result, trial)
 
 
 @kernel

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.extending import intrinsic
 
 from pipeline.kernels.arrays import Rows, card_type, new_rows
 from pipeline.kernels.blocks import LANES
 from pipeline.kernels.compiling import inline, kernel
-from pipeline.kernels.lanes import Vector, address, like, load, store
+from pipeline.kernels.lanes import Vector, address, intrinsic, like, load, store
 
 _BUNDLE = 8
 _REGISTER_BITS = 256

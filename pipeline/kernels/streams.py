@@ -9,11 +9,24 @@ import numpy as np
 from pipeline.kernels.arrays import Rows, new_rows
 from pipeline.kernels.blocks import BLOCK, GENERATORS, LANES
 from pipeline.kernels.compiling import inline, kernel
-from pipeline.kernels.lanes import any_lane, high_product, like, load, loader, store, where
+from pipeline.kernels.lanes import count_lanes, high_product, like, load, loader, store, where
 
 _load_words = loader(GENERATORS)
 _ALL_BITS = np.uint64(2**64 - 1)
 _DIGIT_BITS = 16
+_WORDS_TO_A_COUNT = 4
+
+
+def seeded(key: int, blocks: range) -> Rows:
+    """The states of consecutive blocks: block b's are words 12b to 12b + 11 of Philox's stream.
+
+    Philox is a keyed permutation of its counter, so no two blocks of a cell start alike.
+    """
+    words = 3 * GENERATORS
+    philox = np.random.Philox(key=key, counter=blocks.start * words // _WORDS_TO_A_COUNT)
+    states = np.ones((len(blocks), 4 * GENERATORS), np.uint64)
+    states[:, :words] = philox.random_raw((len(blocks), words))
+    return states
 
 
 def fill_bits(states: Rows, bits: int, out: Rows) -> None:
@@ -83,10 +96,11 @@ def _fill_below(
             _generate(states, block, _ALL_BITS, raw, 0, 0, raw.shape[1])
             for lane in range(0, BLOCK, LANES):
                 word = load(words, 0, lane)
-                while any_lane(word * bound < spare):
+                while count_lanes(word * bound < spare):
                     _generate(states, block, _ALL_BITS, raw, 1, 0, raw.shape[1] * LANES // BLOCK)
                     word = where(word * bound < spare, load(words, 1, 0), word)
-                store(out, row, block * BLOCK + lane, high_product(word, bound))
+                # The bound is read again here, or LLVM overlooks the one instruction for this.
+                store(out, row, block * BLOCK + lane, high_product(word, bounds[row]))
 
 
 @kernel
@@ -97,7 +111,7 @@ def _fill_chances(states: Rows, digits: Rows, words: Rows, raw: Rows, out: Rows)
             _generate(states, block, _ALL_BITS, raw, 0, 0, raw.shape[1])
             for lane in range(0, BLOCK, LANES):
                 word, digit, place = load(words, 0, lane), like(words, digits[0]), 1
-                while place < digits.size and any_lane(word == digit):
+                while place < digits.size and count_lanes(word == digit):
                     _generate(states, block, _ALL_BITS, raw, 1, 0, raw.shape[1] * LANES // BLOCK)
                     tied = word == digit
                     word = where(tied, load(words, 1, 0), word)

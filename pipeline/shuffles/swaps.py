@@ -7,7 +7,8 @@ from pipeline.components.randomness import Random, in_chunks
 from pipeline.components.shuffle import FusedShuffle, Shuffle, Times
 from pipeline.kernels.arrays import Rows
 
-_MOVES_AT_ONCE = 128
+_MOVES_AT_ONCE = 32
+_MOST_CARDS_TESTED = 64
 
 
 class Swaps(FusedShuffle):
@@ -23,16 +24,14 @@ class Swaps(FusedShuffle):
             raise ValueError("swaps of distinct positions need at least 2 cards")
 
     def repeat(self, decks: Decks, random: Random, times: int) -> Decks:
-        from pipeline.kernels.permuting import swapped
-
-        cards, deck_size = decks.cards, decks.deck_size
+        deck_size = decks.deck_size
         for swaps in in_chunks(times, max(deck_size, _MOVES_AT_ONCE)):
             first = random.small_integers(deck_size, swaps)
             second = random.small_integers(deck_size - self.distinct, swaps)
             if self.distinct:
                 second = second.astype(first.dtype, copy=False) + (second >= first)
-            cards = swapped(cards, first, second)
-        return Decks.unchecked("cards", cards)
+            decks = _swap(decks, first, second)
+        return decks
 
 
 class NaiveSwap(Shuffle):
@@ -62,7 +61,14 @@ class TopToRandom(FusedShuffle):
 
 def swap_each_position(decks: Decks, partners: Rows) -> Decks:
     """Swap each position, from the top down, with `partners[position, trial]`."""
+    return _swap(decks, Decks.new(decks.deck_size, decks.size).cards, partners)
+
+
+def _swap(decks: Decks, first: Rows, second: Rows) -> Decks:
+    """Both ways give the same decks. For a few cards, testing each on all lanes is the faster."""
+    from pipeline.kernels.moves import exchanged
     from pipeline.kernels.permuting import swapped
 
-    in_turn = Decks.new(decks.deck_size, decks.size).cards
-    return Decks.unchecked("cards", swapped(decks.cards, in_turn, partners))
+    if decks.deck_size <= _MOST_CARDS_TESTED:
+        return Decks.unchecked("position", exchanged(decks.position, first, second))
+    return Decks.unchecked("cards", swapped(decks.cards, first, second))
