@@ -36,6 +36,9 @@ class Tournament:
         odds = self.odds[player, opponent]
         return odds.win - odds.lose
 
+    def beats(self, player: str, *opponents: str) -> bool:
+        return all(self.edge(player, opponent) > 0 for opponent in opponents)
+
     def best_replies(self, *opponents: str) -> list[str]:
         """The other dice whose least edge over `opponents` is greatest, though it may be none."""
         edges = {
@@ -43,12 +46,13 @@ class Tournament:
             for name in self.names
             if name not in opponents
         }
-        return [name for name, edge in edges.items() if edge == max(edges.values())]
+        best = max(edges.values(), default=None)
+        return [name for name, edge in edges.items() if edge == best]
 
     def cycles(self) -> Iterator[tuple[str, ...]]:
         """Each ring of dice in which every one beats the next, shortest first."""
         beaten = {
-            name: [other for other in self.names if other != name and self.edge(name, other) > 0]
+            name: [other for other in self.names if other != name and self.beats(name, other)]
             for name in self.names
         }
         for length in range(3, len(self.names) + 1):

@@ -1,0 +1,68 @@
+"""Reads the dice that `pipeline dice` is given."""
+
+import re
+import reprlib
+import string
+from collections.abc import Iterator, Sequence
+
+from pydantic import TypeAdapter, ValidationError
+
+from pipeline.errors import InputError
+from pipeline.games.dice_sets import COURT_CARDS, DICE_SETS, MAX_FACE, Faces
+from pipeline.limits import MAX_DECK_SIZE
+from pipeline.names import plain_name, unknown_name
+
+MAX_DICE = len(string.ascii_lowercase)
+
+_OWN_FACES = "Or give each die's faces without spaces, as in: pipeline dice 1,6,8 2,4,9 3,5,7"
+_FACES: TypeAdapter[Faces] = TypeAdapter(Faces)
+
+
+def read_dice(arguments: Sequence[str]) -> dict[str, Faces]:
+    """By name. Those without a name get the first letters that are free."""
+    parts = [part.strip() for argument in arguments for part in re.split("[;/]", argument)]
+    parts = [part for part in parts if part]
+    if not parts:
+        raise InputError(f"Name a set of dice: {', '.join(DICE_SETS)}. {_OWN_FACES}")
+    if len(parts) == 1 and plain_name(parts[0]) in DICE_SETS:
+        return DICE_SETS[plain_name(parts[0])]
+    dice = [die for part in parts for die in _dice_in(part)]
+    if not 2 <= len(dice) <= MAX_DICE:
+        raise InputError(f"A set has 2 to {MAX_DICE} dice, not {len(dice)}. {_OWN_FACES}")
+    names = [name for name, _ in dice]
+    for name in filter(None, names):
+        if names.count(name) > 1:
+            raise InputError(f"Two dice are called {name!r}. Name one yourself, as in other=1,6,8.")
+    letters = (letter for letter in string.ascii_lowercase if letter not in names)
+    return {name or next(letters): faces for name, faces in dice}
+
+
+def _dice_in(text: str) -> Iterator[tuple[str, Faces]]:
+    name, _, written = (part.strip() for part in text.rpartition("="))
+    is_name = re.fullmatch(r"[^\W\d][\w.-]*", written) and written.upper() not in COURT_CARDS
+    if not is_name:
+        if written.startswith(",") or written.endswith(","):
+            raise InputError(f"The die {text!r} has a comma with no face beside it. {_OWN_FACES}")
+        yield name, _faces(text, re.split(r"\s*,\s*|\s+", written.strip("[](){} ")))
+    elif "." in written:
+        yield name or plain_name(written), _faces(text, written)
+    elif (family := plain_name(written)) in DICE_SETS:
+        for member, faces in DICE_SETS[family].items():
+            yield f"{name or family}.{member}", faces
+    else:
+        raise InputError(f"{unknown_name('set of dice', written, DICE_SETS)} {_OWN_FACES}")
+
+
+def _faces(text: str, written: str | list[str]) -> Faces:
+    try:
+        return _FACES.validate_python(written)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    if problem["type"] == "value_error":
+        raise InputError(str(problem["ctx"]["error"]))
+    if problem["type"] == "too_long":
+        raise InputError(f"A die has at most {MAX_DECK_SIZE:,} faces, not {len(written):,}.")
+    raise InputError(
+        f"The die {reprlib.repr(text)} has the face {reprlib.repr(problem['input'])}. A face is "
+        f"one of {', '.join(COURT_CARDS)} or a whole number from {-MAX_FACE:,} to {MAX_FACE:,}."
+    )

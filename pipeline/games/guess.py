@@ -1,0 +1,86 @@
+"""Naming each card before it is turned over."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Literal
+
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from pipeline.components.batch import Batch
+from pipeline.components.game import Game
+from pipeline.components.replay import numbered
+from pipeline.components.shuffle import Steps
+from pipeline.components.trial import Trial
+from pipeline.shuffles.laws import as_a_shuffle, is_uniform
+from pipeline.stats.metrics import Mean, Metric
+from pipeline.stats.observables import Observable
+
+
+class Guess(Game):
+    """The player names each card before it is turned over, having seen all those before it.
+
+    The strategy `riffle` is Bayer and Diaconis's, and `shelf` is Diaconis, Fulman and Holmes's.
+    """
+
+    name = "guess"
+
+    strategy: Literal["riffle", "shelf"] = Field(
+        default="riffle", description="The kind of shuffle that the guesses are made for."
+    )
+
+    def observables(self, deck_size: int) -> Mapping[str, Observable]:
+        return {"correct": Observable(1, deck_size)}
+
+    def metrics(self, deck_size: int) -> Mapping[str, Metric]:
+        return {"correct": Mean("correct")}
+
+    def play(self, batch: Batch) -> Mapping[str, ArrayLike]:
+        from pipeline.kernels.guessing import right_by_direction, right_by_longest_run
+
+        count_right = right_by_longest_run if self.strategy == "riffle" else right_by_direction
+        return {"correct": count_right(batch.shuffled().cards)}
+
+    def play_one(self, trial: Trial) -> Mapping[str, int]:
+        deck = trial.shuffled()
+        trial.say(f"Deck: {numbered(deck)}")
+        unseen, correct = sorted(deck), 0
+        for turn, card in enumerate(deck):
+            if self.strategy == "riffle":
+                guess = _first_of_longest_run(unseen)
+            else:
+                guess = _nearest_ahead(unseen, deck[:turn])
+            unseen.remove(card)
+            correct += guess == card
+            verdict = f"right, which makes {correct}" if guess == card else f"but it is {card + 1}"
+            trial.say(f"Turn {turn + 1}: guesses {guess + 1}, {verdict}.")
+        return {"correct": correct}
+
+    def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
+        from pipeline.exact.guessing import uniform_law
+
+        return {"correct": uniform_law(deck_size)} if is_uniform(shuffle) else {}
+
+    def exact_values(self, deck_size: int, shuffle: Steps) -> Mapping[str, float]:
+        from pipeline.exact.guessing import one_riffle_mean
+
+        packets = as_a_shuffle(shuffle)
+        if packets == 1:
+            return {"correct": deck_size}  # Both strategies name a new deck's cards in order.
+        if packets == 2 and self.strategy == "riffle":
+            return {"correct": one_riffle_mean(deck_size)}
+        return {}
+
+
+def _first_of_longest_run(unseen: list[int]) -> int:
+    """Of runs of consecutive cards that are equally long, the earliest is taken."""
+    runs = itertools.groupby(enumerate(unseen), key=lambda entry: entry[1] - entry[0])
+    return max(([card for _, card in run] for _, run in runs), key=len)[0]
+
+
+def _nearest_ahead(unseen: list[int], seen: list[int]) -> int:
+    """Go on the way of the last step, up at first, and turn round if no card is left that way."""
+    before_last, last = [-2, -1, *seen[-2:]][-2:]
+    above = [card for card in unseen if card > last]
+    below = [card for card in reversed(unseen) if card < last]
+    return (above + below if last > before_last else below + above)[0]
