@@ -4,3 +4,25 @@ MAX_DECK_SIZE = 4096
 MAX_TIMES = 100_000
 MAX_ROUNDS = 10_000
 MAX_TRIALS = 10**15
+MAX_SEED = 2**64 - 1
+MAX_STEPS = 10_000
+"""Steps in one shuffle, once every `repeat` is written out."""
+
+MAX_EXPERIMENTS = 1000
+MAX_DIMENSIONS = 20
+MAX_CELLS = 1_000_000
+"""Over all of a config's experiments. Excluded cells count, since the dataset has room for them."""
+MAX_COUNTS = 300_000_000
+"""Histogram bins over all the cells of a dataset, at 8 bytes each."""
+
+MAX_FILE_BYTES = 1_000_000
+MAX_NESTING = 40
+MAX_EXPANSION = 200_000
+"""Values that aliases may add to a file, and that variables may put into one cell."""
+MAX_PYTHON_VALUES = 2_000_000
+"""Values in a config that is passed as a mapping."""
+
+MAX_NAME_BYTES = 120
+MAX_LABEL_LENGTH = 1000
+MAX_PLUGIN_BYTES = 10_000_000
+MAX_PLUGIN_FILES = 1000

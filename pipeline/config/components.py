@@ -1,0 +1,133 @@
+"""Reads `game` and `shuffle`: names, their parameters, lists of steps and `repeat`."""
+
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from pipeline.components.base import Component
+from pipeline.components.game import Game
+from pipeline.components.shuffle import Shuffle, Steps
+from pipeline.config.nodes import Items, Node, Scalar, Table, is_blank, one_line, shown
+from pipeline.config.numbers import parse_number
+from pipeline.config.parameters import build_component
+from pipeline.config.problems import Place, gathering, mistake
+from pipeline.config.shapes import parameter_shapes
+from pipeline.config.values import read_count_within, read_record, read_table, syntax_hint
+from pipeline.limits import MAX_STEPS
+from pipeline.names import plain_name, shortened, unknown_name
+from pipeline.plugins.registry import REPEAT, Registry
+
+C = TypeVar("C", bound=Component)
+
+_REPEAT_EXAMPLE = "{repeat: {times: 3, steps: [riffle, strip]}}"
+
+
+class ComponentReader:
+    """A step that many cells share is read once, and they share its instance."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._steps: WeakKeyDictionary[Node, Steps] = WeakKeyDictionary()
+
+    def game_kind(self, node: Node) -> type[Game]:
+        if isinstance(node, Items):
+            raise mistake(
+                node.place,
+                f"an experiment has one game, not {shown(node)}. Give each its own experiment.",
+            )
+        return self._kind(Game, _split(node, "game")[0])  # type: ignore[type-abstract]
+
+    def game(self, node: Node) -> Game:
+        kind = self.game_kind(node)
+        return build_component(kind, _split(node, "game")[1], node.place, self.steps)
+
+    def steps(self, node: Node) -> Steps:
+        steps = self._steps.get(node)
+        if steps is None:
+            steps = self._steps[node] = self._read_steps(node)
+        return steps
+
+    def _read_steps(self, node: Node) -> Steps:
+        if isinstance(node, Items):
+            return self._sequence(node)
+        name, given = _split(node, "shuffle")
+        if plain_name(name.text) == REPEAT:
+            name.read_as(REPEAT)
+            return self._repeat(given or Scalar(name.place, None))
+        kind = self._kind(Shuffle, name)
+        if kind.bare_number_is_ambiguous and isinstance(given, Scalar):
+            _refuse_bare_number(kind, given)
+        return (build_component(kind, given, name.place, self.steps),)
+
+    def _sequence(self, node: Items) -> Steps:
+        steps: list[Shuffle] = []
+        with gathering() as problems:
+            for item in node.items:
+                with problems:
+                    steps += self.steps(item)
+                _check_length(len(steps), node.place)
+        return tuple(steps)
+
+    def _repeat(self, node: Node) -> Steps:
+        with gathering() as problems:
+            table = read_table(node, REPEAT, _REPEAT_EXAMPLE)
+            given = read_record(table, "repeat parameter", ("times", "steps"), problems)
+            if len(given) < 2:
+                raise mistake(node.place, f"repeat needs times and steps: {_REPEAT_EXAMPLE}.")
+            with problems:
+                times = read_count_within(given["times"], "times", 0, MAX_STEPS)
+            steps = self.steps(given["steps"])
+        _check_length(len(steps) * times, node.place)
+        return steps * times
+
+    def _kind(self, base: type[C], name: Scalar) -> type[C]:
+        kind = self._registry.find(base, name.text)
+        if kind is None or not issubclass(kind, base):
+            raise mistake(name.place, self._unknown(base, name.text))
+        name.read_as(kind.name)
+        return kind
+
+    def _unknown(self, base: type[Component], typed: str) -> str:
+        known = [*self._registry.everything(base), *([REPEAT] if base is Shuffle else [])]
+        message = unknown_name(base.__name__.lower(), typed, sorted(known)) + syntax_hint(typed)
+        name, _, value = typed.rpartition(" ")
+        if plain_name(name) in known:
+            message += f" A parameter is given as {{{plain_name(name)}: {shortened(value)}}}."
+        return " ".join([message, *(f"Note that {fault}" for fault in self._registry.faults)])
+
+
+def _split(node: Node, what: str) -> tuple[Scalar, Node | None]:
+    """The name, and what is given for its parameters."""
+    if is_blank(node):
+        fix = "Write `none` to leave the deck alone." if what == "shuffle" else "Name one."
+        raise mistake(node.place, f"the {what} is empty. {fix}")
+    if isinstance(node, Scalar):
+        return node, None
+    if isinstance(node, Table) and len(node.entries) == 1:
+        return node.entries[0]
+    several = " Several steps go in a list: [{riffle: 7}, cut]." if what == "shuffle" else ""
+    raise mistake(
+        node.place,
+        f"{shown(node)} is not one {what}. Write `name`, {{name: value}} or "
+        f"{{name: {{parameter: value}}}}, with parameters indented under the name.{several}",
+    )
+
+
+def _refuse_bare_number(kind: type[Shuffle], given: Scalar) -> None:
+    try:
+        parse_number(given.text)
+    except ValueError:
+        return
+    shapes = parameter_shapes(kind)
+    counts = [name for name in shapes if name != "times" and shapes[name].atoms & {int, float}]
+    spellings = [
+        f"{{{kind.name}: {{{name}: {one_line(given)}}}}}" for name in (*counts[:1], "times")
+    ]
+    raise mistake(
+        given.place,
+        f"{{{kind.name}: {given.text}}} could mean two things. Write {' or '.join(spellings)}.",
+    )
+
+
+def _check_length(steps: int, place: Place) -> None:
+    if steps > MAX_STEPS:
+        raise mistake(place, f"this shuffle is past the limit of {MAX_STEPS:,} steps.")

@@ -1,0 +1,117 @@
+"""Expands templates into experiments. Limits and a sample of cells are checked before the rest."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.config.cells import CellBuilder
+from pipeline.config.components import ComponentReader
+from pipeline.config.exclusions import Rule, RuleReader, included_cells
+from pipeline.config.model import Cell, Experiment
+from pipeline.config.overrides import is_override
+from pipeline.config.problems import Problems, mistake
+from pipeline.config.resolving import resolved_experiment
+from pipeline.config.templates import Template
+from pipeline.limits import MAX_CELLS, MAX_COUNTS
+
+Index = tuple[int, ...]
+
+_SMALL_SWEEP = 2000
+_SAMPLES_ON_A_LINE = 60
+
+
+@dataclass(frozen=True)
+class _Sweep:
+    template: Template
+    rules: Sequence[Rule]
+    included: NDArray[np.bool_]
+    builder: CellBuilder
+
+
+def expand(
+    templates: Sequence[Template], reader: ComponentReader, problems: Problems
+) -> tuple[tuple[Experiment, ...], dict[str, Any]]:
+    """The experiments and their resolved form. Raises whatever is in `problems` by then."""
+    _check_cells(templates)
+    sweeps = [_sweep(template, reader, problems) for template in templates]
+    if sum(template.size for template in templates) > _SMALL_SWEEP:
+        for sweep in sweeps:
+            sweep.builder.cells(_sample(sweep.included, len(sweeps)))
+        _check_dataset(sweeps, problems)
+    cells = [sweep.builder.cells(_every_index(sweep.included)) for sweep in sweeps]
+    _check_dataset(sweeps, problems)
+    resolved = {
+        sweep.template.written.name: resolved_experiment(sweep.template, sweep.rules)
+        for sweep in sweeps
+    }
+    return tuple(map(_experiment, templates, cells)), resolved
+
+
+def _experiment(template: Template, cells: list[Cell]) -> Experiment:
+    labels = {name: dimension.labels for name, dimension in template.dimensions.items()}
+    return Experiment(template.written.name, labels, tuple(cells))
+
+
+def _check_cells(templates: Sequence[Template]) -> None:
+    total = sum(template.size for template in templates)
+    if total > MAX_CELLS:
+        largest = max(templates, key=lambda template: template.size)
+        sizes = " x ".join(f"{each.size:,} {name}" for name, each in largest.dimensions.items())
+        raise mistake(
+            largest.written.place,
+            f"the config has {total:,} cells, past the limit of {MAX_CELLS:,}. "
+            f"Sweep fewer values: {largest.written.name!r} has {sizes}.",
+        )
+
+
+def _sweep(template: Template, reader: ComponentReader, problems: Problems) -> _Sweep:
+    dimensions = template.dimensions
+    for dimension in dimensions.values():
+        dimension.check_labels(problems)
+    rules: list[Rule] = []
+    if exclude := template.written.own.get("exclude"):
+        changed = [name for name, each in dimensions.items() if is_override(each.place)]
+        rules = RuleReader(dimensions, [*changed, *template.dropped]).rules(exclude, problems)
+    included = included_cells(dimensions, rules)
+    if exclude and not included.any():
+        problems.add(exclude.place, "this excludes every cell. Remove a rule, or the experiment.")
+    return _Sweep(template, rules, included, CellBuilder(template, reader, problems))
+
+
+def _every_index(included: NDArray[np.bool_]) -> Iterator[Index]:
+    return itertools.compress(itertools.product(*map(range, included.shape)), included.flat)
+
+
+def _sample(included: NDArray[np.bool_], experiments: int) -> Iterable[Index]:
+    """Cells along each dimension through the first and the last, where most bad values show."""
+    places = np.flatnonzero(included)
+    if not places.size:
+        return ()
+    corners = [tuple(map(int, np.unravel_index(p, included.shape))) for p in places[[0, -1]]]
+    most = max(2, min(_SAMPLES_ON_A_LINE, _SMALL_SWEEP // (experiments * max(included.ndim, 1))))
+    lines = (
+        (*corner[:axis], position, *corner[axis + 1 :])
+        for corner in corners
+        for axis, size in enumerate(included.shape)
+        for position in np.linspace(0, size - 1, min(size, most)).round().astype(int).tolist()
+    )
+    return sorted(index for index in {*corners, *lines} if included[index])
+
+
+def _check_dataset(sweeps: Sequence[_Sweep], problems: Problems) -> None:
+    for sweep in sweeps:
+        sweep.builder.layout.check_names(sweep.template, problems)
+    counts = [sweep.template.size * sweep.builder.layout.bins for sweep in sweeps]
+    if sum(counts) > MAX_COUNTS:
+        largest = sweeps[counts.index(max(counts))]
+        problems.add(
+            largest.template.written.place,
+            f"the dataset would hold {sum(counts):,} counts, past the limit of {MAX_COUNTS:,}. "
+            f"Split the sweep: {largest.template.written.name!r} has {largest.template.size:,} "
+            f"cells, each with room for {largest.builder.layout.bins:,}.",
+        )
+    problems.check()

@@ -1,0 +1,250 @@
+"""The way in: from a file or a mapping to a checked config."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline.config.cells import read_deck_size, read_seed
+from pipeline.config.components import ComponentReader
+from pipeline.config.experiments import expand
+from pipeline.config.model import Config
+from pipeline.config.nodes import Node, Scalar, Table, is_blank, plain, shown
+from pipeline.config.overrides import apply_override
+from pipeline.config.problems import LocatedError, Place, Problems, gathering, mistake
+from pipeline.config.python_reader import read_python
+from pipeline.config.safe_names import default_name, named_entries, read_name
+from pipeline.config.templates import (
+    DEFAULTS_KEYS,
+    EXPERIMENT_KEYS,
+    Template,
+    Written,
+    is_several,
+    read_sweep,
+    read_template,
+    report_unused,
+)
+from pipeline.config.text import read_text_file
+from pipeline.config.trials import read_trials
+from pipeline.config.values import (
+    find_name,
+    listed,
+    read_choice,
+    read_number,
+    read_record,
+    read_table,
+    read_text,
+)
+from pipeline.config.variables import references, used_variables
+from pipeline.config.yaml_reader import read_yaml
+from pipeline.errors import ConfigError
+from pipeline.limits import MAX_EXPERIMENTS
+from pipeline.plugins.capture import capture_file
+from pipeline.plugins.registry import Registry
+from pipeline.plugins.sources import PluginError, PluginSource
+from pipeline.stats.metrics import IntervalMethod
+
+CONFIG_KEYS = (
+    *("name", "description", "seed", "confidence", "interval"),
+    *("plugins", "defaults", "experiments"),
+)
+_EXAMPLE = "{experiments: {my_experiment: {game: high_low}}}"
+
+
+def load_config(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    overrides: Sequence[str] = (),
+    plugins: Sequence[PluginSource] | None = None,
+) -> Config:
+    """Read and check a config, and expand it into cells. A ConfigError lists every problem.
+
+    `overrides` are `KEY=VALUE`, as for `--set`. If `plugins` is given, just those are loaded: no
+    file that the config names, and no installed one.
+    """
+    try:
+        with gathering() as problems:
+            root, text, path = _read_source(source, problems)
+            config = _Loader(root, overrides, problems).config(text, path, plugins)
+    except LocatedError as error:
+        raise ConfigError(str(error)) from None
+    return config
+
+
+def _read_source(source: object, problems: Problems) -> tuple[Table, str, Path]:
+    if isinstance(source, Mapping):
+        path, root = Path("config"), read_python(source, problems)
+        text = json.dumps(plain(root), ensure_ascii=False) + "\n"
+    elif isinstance(source, str | os.PathLike):
+        path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path raises for an unknown user
+        text = read_text_file(path)
+        root = read_yaml(text, Place(str(path), 1), problems)
+    else:
+        raise ConfigError(f"a config is a path or a mapping, not a {type(source).__name__}.")
+    return read_table(root, "a config", _EXAMPLE), text, path
+
+
+class _Loader:
+    def __init__(self, root: Table, overrides: Sequence[str], problems: Problems) -> None:
+        self._problems = problems
+        self._replaced = [scalar for scalar, _ in references([root])] if overrides else []
+        for override in overrides:
+            with problems:
+                root = apply_override(root, override, problems)
+        self._place = root.place
+        known = len(problems)
+        self._keys = read_record(_without_asides(root, problems), "key", CONFIG_KEYS, problems)
+        self._is_whole = len(problems) == known
+
+    def config(self, text: str, path: Path, plugins: Sequence[PluginSource] | None) -> Config:
+        head: dict[str, Any] = {
+            "name": default_name(path.stem),
+            "description": "",
+            "confidence": 0.95,
+            "interval": "wilson",
+        }
+        readers = (lambda node: read_name(node, "run"), _description, _confidence, _interval)
+        for key, read in zip(list(head), readers, strict=True):
+            if key in self._keys:
+                with self._problems:
+                    head[key] = read(self._keys[key])
+        registry = self._registry(path.parent, plugins)
+        reader = ComponentReader(registry)
+        experiments, resolved = expand(self._templates(reader), reader, self._problems)
+        sources = tuple(registry.sources)
+        return Config(
+            **head,
+            experiments=experiments,
+            plugins=sources,
+            text=text,
+            resolved={**head, **_plugin_files(sources), "experiments": resolved},
+        )
+
+    def _registry(self, folder: Path, plugins: Sequence[PluginSource] | None) -> Registry:
+        registry = Registry(use_installed=plugins is None)
+        node = self._keys.get("plugins", Scalar(self._place, None))
+        with gathering() as problems:  # without its plug-ins, a config's names mean nothing
+            for each in listed(node) if plugins is None else plugins:
+                with problems:
+                    _add_plugin(registry, each, folder, node.place)
+        return registry
+
+    def _templates(self, reader: ComponentReader) -> list[Template]:
+        defaults = self._defaults(reader)
+        templates = []
+        for name, key, node in named_entries(self._experiments(), "experiment", self._problems):
+            with self._problems:
+                written = self._written(name, key, node, defaults)
+                templates.append(read_template(written, reader, self._problems))
+        if not self._problems:
+            sweep = read_sweep(defaults, self._problems)
+            used = used_variables([*defaults.values(), *self._replaced], sweep)
+            used.update(name for template in templates for name in template.dimensions)
+            report_unused(sweep, used, self._problems)
+        return templates
+
+    def _experiments(self) -> Table:
+        node = self._keys.get("experiments", Scalar(self._place, None))
+        table = read_table(node, "experiments", "{my_experiment: {game: high_low}}")
+        if not table.entries and self._is_whole:
+            raise mistake(
+                node.place,
+                f"there are no experiments. Write one, as in {_EXAMPLE}; "
+                "`pipeline init` gives a config to start from.",
+            )
+        if len(table.entries) > MAX_EXPERIMENTS:
+            raise mistake(
+                table.place, f"this is past the limit of {MAX_EXPERIMENTS:,} experiments."
+            )
+        return table
+
+    def _written(self, name: str, key: Scalar, node: Node, defaults: dict[str, Node]) -> Written:
+        if find_name(name, EXPERIMENT_KEYS) and not isinstance(node, Table):
+            raise mistake(
+                key.place,
+                f"{name} belongs to an experiment, which needs a name. Indent it under one, as in "
+                f"{_EXAMPLE}.",
+            )
+        table = read_table(node, f"the experiment {name!r}", "{game: high_low}")
+        own = read_record(table, "experiment key", EXPERIMENT_KEYS, self._problems)
+        is_whole = self._is_whole and len(own) == len(table.entries)
+        return Written(name, key.place, own, defaults, self._replaced, is_whole)
+
+    def _defaults(self, reader: ComponentReader) -> dict[str, Node]:
+        defaults = {}
+        with self._problems:
+            node = self._keys.get("defaults", Scalar(self._place, None))
+            table = read_table(node, "defaults", "{trials: 1e6}")
+            defaults = read_record(table, "defaults key", DEFAULTS_KEYS, self._problems)
+            self._is_whole &= len(defaults) == len(table.entries)
+        with self._problems:
+            if seed := self._keys.get("seed"):
+                read_seed(seed)
+                if defaults.setdefault("seed", seed) is not seed:
+                    raise mistake(seed.place, "seed is set both here and in defaults. Keep one.")
+        self._check_defaults(defaults, reader)
+        return defaults
+
+    def _check_defaults(self, defaults: Mapping[str, Node], reader: ComponentReader) -> None:
+        """A wrong default is reported even if no experiment takes it up today."""
+        readers = {
+            "game": reader.game,
+            "shuffle": reader.steps,
+            "deck_size": read_deck_size,
+            "trials": read_trials,
+            "seed": read_seed,
+        }
+        for name, node in defaults.items():
+            is_swept = name in ("deck_size", "seed") and is_several(node)
+            if name in readers and not is_swept and not any(references([node])):
+                with self._problems:
+                    readers[name](node)
+
+
+def _without_asides(root: Table, problems: Problems) -> Table:
+    """Leave out `$schema`, the `x-` keys that hold anchors, and an experiment's stray keys."""
+    entries = []
+    for key, value in root.entries:
+        if (name := find_name(key.text, EXPERIMENT_KEYS)) and name != "seed":
+            problems.add(key.place, f"{name} belongs under an experiment, or under defaults.")
+        elif key.text != "$schema" and not key.text.lower().startswith("x-"):
+            entries.append((key, value))
+    return Table(root.place, entries)
+
+
+def _add_plugin(registry: Registry, entry: Node | PluginSource, folder: Path, place: Place) -> None:
+    try:
+        if not isinstance(entry, PluginSource):
+            place, typed = entry.place, read_text(entry, "a plug-in's path")
+            entry = capture_file(folder / typed.replace("\\", "/"))
+        registry.add(entry)
+    except PluginError as error:
+        raise mistake(place, str(error)) from None
+
+
+def _plugin_files(sources: Sequence[PluginSource]) -> dict[str, list[str]]:
+    names = [source.name for source in sources if source.name.endswith(".py")]
+    return {"plugins": names} if names else {}
+
+
+def _description(node: Node) -> str:
+    text = "" if is_blank(node) else read_text(node, "description")
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def _confidence(node: Node) -> float:
+    level = read_number(node, "confidence")
+    if not 0 < level < 1:
+        meant = f"{level}%" if 1 < level < 100 else "95%"
+        raise mistake(
+            node.place, f"confidence must lie between 0 and 1, not {shown(node)}. Write {meant}."
+        )
+    return level
+
+
+def _interval(node: Node) -> IntervalMethod:
+    if isinstance(node, Scalar) and find_name(node.text, ["clopper_pearson"]):
+        return "exact"
+    return "exact" if read_choice(node, "interval", ("wilson", "exact")) == "exact" else "wilson"

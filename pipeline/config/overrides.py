@@ -1,0 +1,169 @@
+"""Applies `--set KEY=VALUE` to a config before it is read."""
+
+from collections.abc import Sequence
+
+from pipeline.config.nodes import Items, Node, Scalar, Table, is_blank, shown
+from pipeline.config.problems import LocatedError, Place, Problems, mistake
+from pipeline.config.templates import DEFAULTS_KEYS, SETTINGS, SWEPT_BY_NAME, is_several
+from pipeline.config.values import find_name
+from pipeline.config.yaml_reader import read_yaml
+from pipeline.names import plain_name, shortened, unknown_name
+
+Path = Sequence[str]
+
+_OPTION = "--set "
+
+
+def is_override(place: Place) -> bool:
+    return not place.line and place.source.startswith(_OPTION)
+
+
+def apply_override(root: Table, override: str, problems: Problems) -> Table:
+    place = Place(_OPTION + shortened(override))
+    key, equals, text = override.partition("=")
+    path = [part.strip() for part in key.split(".")]
+    if not equals or not all(path):
+        raise mistake(place, "write it as KEY=VALUE, such as trials=1e8 or defaults.deck_size=24.")
+    if len(path) == 1 and plain_name(path[0]) in ("name", "description"):
+        value: Node = Scalar(place, text)  # prose needs no YAML quoting
+    else:
+        value = read_yaml(text, place, problems)
+    return _as_table(_apply(root, path, value, place))
+
+
+def _apply(root: Table, path: Path, value: Node, place: Place) -> Node:
+    first = plain_name(path[0])
+    if first in SETTINGS and len(path) == 1:
+        return _set_everywhere(root, first, value, place)
+    if first in DEFAULTS_KEYS:
+        return _set_where_found(root, path, value, place)
+    if first == "experiments" and len(path) > 2:
+        return _set_in_experiment(root, path[1:], value, place)
+    if len(path) == 1 and any(_get(holder, ["sweep", path[0]]) for _, holder in _holders(root)):
+        raise mistake(place, f"{path[0]} is a sweep variable. Set it as sweep.{path[0]}.")
+    return _set(root, path, value, place)
+
+
+def _holders(root: Table) -> list[tuple[Path, Table]]:
+    """`defaults` and every experiment, each with its path."""
+    experiments = _get(root, ["experiments"])
+    names = [key.text for key, _ in experiments.entries] if isinstance(experiments, Table) else []
+    paths = [["defaults"], *(["experiments", name] for name in names)]
+    return [(path, node) for path in paths if isinstance(node := _get(root, path), Table)]
+
+
+def _set_everywhere(root: Table, name: str, value: Node, place: Place) -> Node:
+    """Make `value` the default, and take away whatever would override it."""
+    edited: Node = _without(root, name) if name == "seed" else root
+    edited = _set(edited, ["defaults", name], value, place)
+    for path, holder in _holders(root):
+        own = _get(holder, [name])
+        changed: Node = _without(holder, name)
+        # A dimension of this name stays, with the new value, for the exclusions that cite it.
+        if name in SWEPT_BY_NAME and _get(holder, ["sweep", name]):
+            changed = _set(changed, ["sweep", name], value, place)
+        elif name in SWEPT_BY_NAME and own and is_several(own):
+            changed = _set(
+                changed, [name], value if is_several(value) else Items(place, [value]), place
+            )
+        elif path == ["defaults"]:
+            continue
+        edited = _set(edited, path, changed, place)
+    return edited
+
+
+def _set_where_found(root: Table, path: Path, value: Node, place: Place) -> Node:
+    """For `sweep.riffles` or `trials.max`: in `defaults` and every experiment that has it."""
+    needed = path[: max(2, len(path) - 1)] if plain_name(path[0]) == "sweep" else path[:-1]
+    found = [at for at, holder in _holders(root) if _has_room(holder, needed, path)]
+    if not found:
+        raise mistake(
+            place,
+            f"no experiment has {shortened('.'.join(needed))} to change in this way. Set "
+            f"{path[0]} whole, or give a full path: experiments.NAME.{shortened('.'.join(path))}.",
+        )
+    edited: Node = root
+    for at in found:
+        edited = _set(edited, [*at, *path], value, place)
+    return edited
+
+
+def _has_room(holder: Table, needed: Path, path: Path) -> bool:
+    if node := _get(holder, needed):
+        return len(needed) == len(path) or not isinstance(node, Scalar)
+    return _is_bare_name(_get(holder, needed[:-1]), needed[-1])
+
+
+def _set_in_experiment(root: Table, path: Path, value: Node, place: Place) -> Node:
+    names = [at[1] for at, _ in _holders(root) if len(at) == 2]
+    for length in range(len(path) - 1, 0, -1):  # a name may have dots in it
+        if name := find_name(".".join(path[:length]), names):
+            at, rest = ["experiments", name], path[length:]
+            edited: Node = root
+            inherited = _get(root, ["defaults", rest[0]])
+            is_merged = plain_name(rest[0]) == "sweep"
+            if inherited and not is_merged and not _get(root, [*at, rest[0]]):
+                edited = _set(root, [*at, rest[0]], inherited, place)
+            return _set(edited, [*at, *rest], value, place)
+    raise mistake(place, unknown_name("experiment", path[0], names))
+
+
+def _get(node: Node | None, path: Path) -> Node | None:
+    for part in path:
+        position = None if node is None or isinstance(node, Scalar) else _position(node, part)
+        if position is None or not isinstance(node, Items | Table):
+            return None
+        node = node.items[position] if isinstance(node, Items) else node.entries[position][1]
+    return node
+
+
+def _set(node: Node, path: Path, value: Node, place: Place) -> Node:
+    """A copy of `node` with `value` at `path`. Other uses of an anchor keep the old value."""
+    if not path:
+        return value
+    part, rest = path[0], path[1:]
+    if isinstance(node, Scalar):
+        if not (is_blank(node) or _is_bare_name(node, part)):
+            raise _no_such_part(node, part, place)
+        node = Table(node.place, ())
+    position = _position(node, part)
+    if isinstance(node, Items):
+        if position is None:
+            raise _no_such_part(node, part, place)
+        items = list(node.items)
+        items[position] = _set(items[position], rest, value, place)
+        return Items(node.place, items)
+    entries = list(node.entries)
+    if position is None:
+        entries.append((Scalar(place, part), Scalar(place, None)))
+    key, old = entries[-1 if position is None else position]
+    entries[-1 if position is None else position] = key, _set(old, rest, value, place)
+    return Table(node.place, entries)
+
+
+def _position(node: Items | Table, part: str) -> int | None:
+    if isinstance(node, Items):
+        is_place = part.isascii() and part.isdigit() and len(part) < 10
+        return int(part) if is_place and int(part) < len(node.items) else None
+    keys = [key.text for key, _ in node.entries]
+    found = find_name(part, keys)
+    return None if found is None else keys.index(found)
+
+
+def _is_bare_name(node: Node | None, part: str) -> bool:
+    """Whether `node` is a game or a step, such as `match`, that is about to get parameters."""
+    return isinstance(node, Scalar) and plain_name(node.text) == plain_name(part)
+
+
+def _without(table: Table, name: str) -> Table:
+    return Table(table.place, [each for each in table.entries if plain_name(each[0].text) != name])
+
+
+def _no_such_part(node: Node, part: str, place: Place) -> LocatedError:
+    fix = "Count its items from 0." if isinstance(node, Items) else "Set it as a whole."
+    return mistake(place, f"{shown(node)} has no part {shortened(part)!r}. {fix}")
+
+
+def _as_table(node: Node) -> Table:
+    assert isinstance(node, Table), "setting a key of a mapping gives a mapping"
+    return node

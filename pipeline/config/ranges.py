@@ -1,0 +1,81 @@
+"""Inclusive ranges: `1..12`, `0..500 step 50`, `0.1..0.5 step 0.1`."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from pipeline.config.numbers import Number, as_number, parse_count, parse_exact
+from pipeline.names import shortened
+
+_LOOKS_LIKE_ONE = re.compile(r"\s*[-+\u2212]?\.?\d[^/\\]{0,100}?\.\.")
+_STEP = re.compile(r"\sstep\s", re.IGNORECASE)
+_FORM = "Write it as 1..12, 0..500 step 50 or 0.1..0.5 step 0.1."
+
+
+@dataclass(frozen=True)
+class Range:
+    """`size` numbers from `start`, held exactly, so that no step adds a rounding error."""
+
+    start: Fraction
+    step: Fraction
+    size: int
+
+    def numbers(self) -> tuple[Number, ...]:
+        """All of them: ints if all are whole, else floats. Check `size` first."""
+        step = self.step if self.size > 1 else Fraction(1)
+        scale = math.lcm(self.start.denominator, step.denominator)
+        first, stride = int(self.start * scale), int(step * scale)
+        scaled = range(first, first + stride * self.size, stride)
+        return tuple(scaled) if scale == 1 else tuple(number / scale for number in scaled)
+
+
+def is_range(text: str) -> bool:
+    """Whether `text` is meant as a range, rightly written or not."""
+    return ".." in text and _LOOKS_LIKE_ONE.match(text) is not None
+
+
+def parse_range(text: str) -> Range:
+    """Raises ValueError with the cause and the fix."""
+    span, *steps = _STEP.split(text)
+    bounds = span.split("..")
+    if len(bounds) != 2 or len(steps) > 1 or "..." in span:
+        raise ValueError(f"{shortened(text)!r} is not a range. {_FORM}")
+    try:
+        start, stop, step = _values([*bounds, *(steps or ["1"])])
+    except ValueError as error:
+        raise ValueError(f"in the range {shortened(text)!r}, {error}") from None
+    if not steps and (start.denominator, stop.denominator) != (1, 1):
+        raise ValueError(f"the range {text} needs a step, as in {text} step 0.1.")
+    if step == 0:
+        raise ValueError(f"the range {text} has a step of 0. {_FORM}")
+    if (stop - start) * step < 0:
+        fix = f"{span.strip()} step {as_number(-step)}"
+        raise ValueError(f"the range {text} is empty. Swap its ends, or write {fix}.")
+    return Range(start, step, (stop - start) // step + 1)
+
+
+def range_text(numbers: Sequence[Number]) -> str | None:
+    """The range that gives just these numbers, if there are several and one does."""
+    if len(numbers) < 3:
+        return None
+    first, second = (Fraction(repr(number)) for number in numbers[:2])
+    step = as_number(second - first)
+    text = f"{numbers[0]}..{numbers[-1]}" + (
+        "" if step == 1 and first % 1 == 0 else f" step {step}"
+    )
+    try:
+        span = parse_range(text)
+    except ValueError:
+        return None
+    return text if span.size == len(numbers) and span.numbers() == tuple(numbers) else None
+
+
+def _values(texts: list[str]) -> list[Fraction]:
+    values = [parse_exact(text.strip()) for text in texts]
+    if all(value.denominator == 1 for value in values):
+        for text in texts:
+            if "%" not in text:
+                parse_count(text.strip())  # refuses 1.000, which may mean a thousand
+    return values

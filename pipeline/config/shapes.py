@@ -1,0 +1,81 @@
+"""What a parameter's type annotation accepts, as far as reading a config needs to know."""
+
+import functools
+import types
+import typing
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Annotated, Any, Literal, Union
+
+from pydantic import BeforeValidator, PlainValidator, WrapValidator
+
+from pipeline.components.base import Component
+from pipeline.components.shuffle import Shuffle
+
+
+@dataclass
+class Shape:
+    """`is_open` means that the type may take more than is listed here, so pydantic has the say."""
+
+    atoms: set[type] = field(default_factory=set)
+    choices: list[str] = field(default_factory=list)
+    items: "Shape | None" = None
+    takes_steps: bool = False
+    is_open: bool = False
+
+
+@functools.cache
+def parameter_shapes(kind: type[Component]) -> dict[str, Shape]:
+    """The shape of each parameter, starting with the one that `{name: value}` sets."""
+    kind.model_rebuild()
+    shapes = {}
+    for name in sorted(kind.model_fields, key=lambda name: name != kind.first_parameter()):
+        info = kind.model_fields[name]
+        shape = shapes[name] = Shape(is_open=_converts(info.metadata) or _has_converter(kind, name))
+        _add(shape, info.annotation)
+    return shapes
+
+
+def _add(shape: Shape, annotation: Any) -> None:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        shape.is_open |= _converts(arguments[1:])
+        _add(shape, arguments[0])
+    elif origin in (Union, types.UnionType):
+        for argument in arguments:
+            _add(shape, argument)
+    elif origin is Literal:
+        _add_choices(shape, arguments)
+    elif isinstance(annotation, type) and issubclass(annotation, Enum):
+        _add_choices(shape, [member.value for member in annotation])
+    elif origin in (tuple, list, set, frozenset, Sequence) and arguments:
+        _add_items(shape, [argument for argument in arguments if argument is not ...])
+    elif annotation in (bool, int, float, str, types.NoneType):
+        shape.atoms.add(annotation)
+    else:
+        shape.is_open = True
+
+
+def _add_choices(shape: Shape, choices: Sequence[object]) -> None:
+    shape.choices += [choice for choice in choices if isinstance(choice, str)]
+    shape.atoms |= {type(choice) for choice in choices} - {str}
+
+
+def _add_items(shape: Shape, annotations: list[Any]) -> None:
+    first = annotations[0]
+    if (typing.get_args(first)[0] if typing.get_origin(first) is Annotated else first) is Shuffle:
+        shape.takes_steps = True
+        return
+    shape.items = shape.items or Shape(is_open=shape.is_open)
+    for annotation in annotations:
+        _add(shape.items, annotation)
+
+
+def _converts(metadata: Iterable[object]) -> bool:
+    return any(isinstance(m, BeforeValidator | PlainValidator | WrapValidator) for m in metadata)
+
+
+def _has_converter(kind: type[Component], name: str) -> bool:
+    validators = (each.info for each in kind.__pydantic_decorators__.field_validators.values())
+    return any(info.mode != "after" and {name, "*"} & set(info.fields) for info in validators)

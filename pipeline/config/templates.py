@@ -1,0 +1,188 @@
+"""An experiment as written, with its defaults filled in and its sweep read but not yet expanded."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from pipeline.components.game import Game
+from pipeline.config.components import ComponentReader
+from pipeline.config.dimensions import Dimension, read_dimension
+from pipeline.config.nodes import Items, Node, Scalar, Table, shown
+from pipeline.config.problems import Place, Problems, mistake
+from pipeline.config.ranges import is_range
+from pipeline.config.safe_names import named_entries
+from pipeline.config.values import find_name, read_table
+from pipeline.config.variables import Variables, check_defined, used_variables
+from pipeline.limits import MAX_DIMENSIONS
+
+SETTINGS = ("game", "shuffle", "deck_size", "trials", "seed")
+DEFAULTS_KEYS = (*SETTINGS, "sweep")
+EXPERIMENT_KEYS = (*DEFAULTS_KEYS, "exclude")
+DEFAULTS: Mapping[str, str | int] = {
+    "shuffle": "uniform",
+    "deck_size": 52,
+    "trials": 1_000_000,
+    "seed": 0,
+}
+SWEPT_BY_NAME = ("deck_size", "seed")
+
+
+@dataclass(frozen=True)
+class Written:
+    """An experiment's own keys, and those it inherits.
+
+    `replaced` holds the values that `--set` took the place of: their variables may now be unused.
+    `is_whole` is false if a key was not understood, in which case nothing is called unused.
+    """
+
+    name: str
+    place: Place
+    own: Mapping[str, Node]
+    defaults: Mapping[str, Node]
+    replaced: Collection[Node] = ()
+    is_whole: bool = True
+
+
+@dataclass(frozen=True)
+class Template:
+    """`settings` holds those that the game uses. `dropped` names variables that nothing needs."""
+
+    written: Written
+    game: type[Game] | None
+    settings: Mapping[str, Node]
+    dimensions: Mapping[str, Dimension]
+    dropped: Collection[str]
+
+    @property
+    def size(self) -> int:
+        return math.prod(dimension.size for dimension in self.dimensions.values())
+
+
+def read_template(written: Written, reader: ComponentReader, problems: Problems) -> Template:
+    """What is wrong goes to `problems` and is left out, so that the rest can still be checked."""
+    own_sweep = read_sweep(written.own, problems)
+    inherited = read_sweep(written.defaults, problems)
+    sweep = {name: node for name, node in inherited.items() if not find_name(name, own_sweep)}
+    settings, sweep = _settings(written, sweep | own_sweep, own_sweep, problems)
+    if len(sweep) > MAX_DIMENSIONS:
+        raise mistake(written.place, f"the sweep is past the limit of {MAX_DIMENSIONS} dimensions.")
+    dimensions = {}
+    for name, node in sweep.items():
+        with problems:
+            dimensions[name] = read_dimension(name, node)
+    game = None
+    with problems:
+        game = _game_kind(written, settings, dimensions, sweep, reader)
+    if game:
+        _drop_unused_settings(game, written, settings, problems)
+    used = used_variables(settings.values(), sweep)
+    if written.is_whole and "game" in settings:
+        own_settings = (node for name, node in written.own.items() if name in SETTINGS)
+        excused = used | used_variables([*own_settings, *written.replaced], sweep)
+        report_unused(own_sweep, excused, problems)
+    dimensions = {name: dimension for name, dimension in dimensions.items() if name in used}
+    settings = _fillable(settings, sweep, dimensions, problems)
+    return Template(written, game, settings, dimensions, sweep.keys() - dimensions.keys())
+
+
+def read_sweep(keys: Mapping[str, Node], problems: Problems) -> dict[str, Node]:
+    sweep = {}
+    with problems:
+        table = read_table(keys.get("sweep", Table(Place(""), ())), "sweep", "{riffles: 1..12}")
+        bare = [(Scalar(key.place, key.text.removeprefix("$")), v) for key, v in table.entries]
+        for name, _, value in named_entries(Table(table.place, bare), "dimension", problems):
+            sweep[find_name(name, SWEPT_BY_NAME) or name] = value
+    return sweep
+
+
+def is_several(node: Node) -> bool:
+    return isinstance(node, Items) or (isinstance(node, Scalar) and is_range(node.text))
+
+
+def report_unused(sweep: Mapping[str, Node], used: Collection[str], problems: Problems) -> None:
+    for name, node in sweep.items():
+        if name not in used:
+            problems.add(
+                node.place,
+                f"the sweep variable {name!r} is unused. Write ${name}, as a whole value, where it "
+                "should apply; or remove it.",
+            )
+
+
+def _settings(
+    written: Written, sweep: dict[str, Node], own_sweep: Collection[str], problems: Problems
+) -> tuple[dict[str, Node], dict[str, Node]]:
+    """The settings, and the sweep with what `deck_size: [24, 52]` is short for put first."""
+    built_in = {name: Scalar(written.place, value) for name, value in DEFAULTS.items()}
+    given: dict[str, Node] = {**built_in, **written.defaults, **written.own}
+    settings = {name: given[name] for name in SETTINGS if name in given}
+    short = {}
+    for name in SWEPT_BY_NAME:
+        node = settings[name]
+        is_open = name not in written.own and (name in own_sweep or name not in written.defaults)
+        if name in sweep and is_open:
+            settings[name] = Scalar(sweep[name].place, f"${name}")
+        elif is_several(node):
+            short[name], settings[name] = node, Scalar(node.place, f"${name}")
+            if name in own_sweep:
+                problems.add(node.place, f"{name} is swept both here and under sweep. Keep one.")
+    return settings, short | sweep | short
+
+
+def _game_kind(
+    written: Written,
+    settings: Mapping[str, Node],
+    dimensions: Mapping[str, Dimension],
+    sweep: Mapping[str, Node],
+    reader: ComponentReader,
+) -> type[Game] | None:
+    if "game" not in settings and not written.is_whole:
+        return None
+    if "game" not in settings:
+        raise mistake(
+            written.place, f"the experiment {written.name!r} needs a game, as in `game: high_low`."
+        )
+    node = settings["game"]
+    if isinstance(node, Table) and len(node.entries) == 1:
+        node = node.entries[0][0]
+    if not used_variables([node], sweep) <= dimensions.keys():
+        return None
+    return reader.game_kind(Variables(dimensions).fill(node, dict.fromkeys(dimensions, 0)))
+
+
+def _drop_unused_settings(
+    game: type[Game], written: Written, settings: dict[str, Node], problems: Problems
+) -> None:
+    for name, is_used in (("shuffle", game.uses_shuffle), ("deck_size", game.uses_deck_size)):
+        if not is_used:
+            del settings[name]
+            if name in written.own:
+                node = written.own[name]
+                problems.add(
+                    node.place,
+                    f"the game {game.name} has no use for a {name}. Remove `{name}: {shown(node)}`.",
+                )
+
+
+def _fillable(
+    settings: Mapping[str, Node],
+    sweep: Mapping[str, Node],
+    dimensions: Mapping[str, Dimension],
+    problems: Problems,
+) -> dict[str, Node]:
+    """The settings whose variables are all defined and sound."""
+    variables = Variables(dimensions)
+    fillable = {}
+    for name, node in settings.items():
+        with problems:
+            used = used_variables([node], sweep)
+            check_defined([node, *(part for each in used for part in _values(sweep[each]))], sweep)
+            if used <= dimensions.keys():
+                variables.needs(node)
+                fillable[name] = node
+    return fillable
+
+
+def _values(swept: Node) -> list[Node]:
+    """Without the labels, which are text even if they start with a dollar sign."""
+    return [value for _, value in swept.entries] if isinstance(swept, Table) else [swept]

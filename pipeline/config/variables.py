@@ -1,0 +1,156 @@
+"""Puts a sweep's values in place of `$name` and `$name.key`."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from operator import itemgetter
+
+from pipeline.config.dimensions import Dimension
+from pipeline.config.nodes import Items, Node, Scalar, Table, scalars, shown
+from pipeline.config.problems import gathering, mistake
+from pipeline.config.values import find_name
+from pipeline.limits import MAX_EXPANSION
+from pipeline.names import shortened, unknown_name
+
+Choice = Mapping[str, int]
+"""A cell, as the position that it takes along each dimension."""
+
+
+def reference(node: Scalar) -> list[str] | None:
+    """The name and keys of `$name.key` or `${name.key}`; None for any other value."""
+    if not (isinstance(node.value, str) and node.value.startswith("$")):
+        return None
+    path = node.value[1:]
+    return (path[1:-1] if path.startswith("{") and path.endswith("}") else path).split(".")
+
+
+def references(nodes: Iterable[Node]) -> Iterator[tuple[Scalar, str]]:
+    """Each variable within `nodes`, with its name as typed."""
+    every = (scalar for node in nodes for scalar in scalars(node))
+    return ((scalar, path[0]) for scalar in every if (path := reference(scalar)))
+
+
+def used_variables(nodes: Iterable[Node], sweep: Mapping[str, Node]) -> set[str]:
+    """The names in `sweep` that `nodes` use, directly or through the values of others."""
+    used: set[str] = set()
+    while found := {find_name(typed, sweep) for typed in {t for _, t in references(nodes)}}:
+        new = {name for name in found if name} - used
+        used |= new
+        nodes = [sweep[name] for name in new]
+    return used
+
+
+def check_defined(nodes: Iterable[Node], known: Collection[str]) -> None:
+    with gathering() as problems:
+        for scalar, typed in references(nodes):
+            if not find_name(typed, known):
+                problems.add(scalar.place, _undefined(typed, known))
+
+
+class Variables:
+    """Fills in an experiment's templates. Cells get the same node wherever they do not differ."""
+
+    def __init__(self, dimensions: Mapping[str, Dimension]) -> None:
+        self._dimensions = dimensions
+        self._needs: dict[Node, tuple[str, ...]] = {}
+        self._paths: dict[Scalar, list[str]] = {}
+        self._reach: dict[str, set[str]] = {}
+        self._open: list[str] = []
+        self._filled: dict[tuple[Node, object], Node] = {}
+
+    def needs(self, node: Node) -> tuple[str, ...]:
+        """The dimensions on which `node` depends, also through the values of other variables."""
+        if node not in self._needs:
+            if isinstance(node, Scalar):
+                names = self._scalar_needs(node)
+            else:
+                names = set().union(*map(self.needs, _children(node)))
+            self._needs[node] = tuple(sorted(names))
+        return self._needs[node]
+
+    def fill(self, node: Node, choice: Choice) -> Node:
+        names = self.needs(node)
+        if not names:
+            return node
+        if len(names) == len(self._dimensions):
+            return self._fill(node, choice)  # no other cell will ask for this one
+        key = (node, itemgetter(*names)(choice))
+        if key not in self._filled:
+            self._filled[key] = self._fill(node, choice)
+        return self._filled[key]
+
+    def _scalar_needs(self, node: Scalar) -> set[str]:
+        path = reference(node)
+        if path is None:
+            return set()
+        name = find_name(path[0], self._dimensions)
+        if name is None:
+            raise mistake(node.place, _undefined(path[0], self._dimensions))
+        self._paths[node] = [name, *path[1:]]
+        node.read_as("$" + ".".join(self._paths[node]))
+        if name in self._open:
+            circle = " -> ".join(f"${each}" for each in (*self._open, name))
+            raise mistake(node.place, f"a variable cannot stand for itself: {circle}.")
+        if name not in self._reach:
+            self._open.append(name)
+            try:
+                self._reach[name] = {name}.union(*map(self.needs, self._dimensions[name].nodes))
+            finally:
+                self._open.pop()
+        return self._reach[name]
+
+    def _fill(self, node: Node, choice: Choice) -> Node:
+        if isinstance(node, Scalar):
+            return self._value(node, choice)
+        filled: Node
+        if isinstance(node, Items):
+            filled = Items(node.place, [self.fill(item, choice) for item in node.items])
+        else:
+            entries = [(self._key(k, choice), self.fill(v, choice)) for k, v in node.entries]
+            filled = Table(node.place, entries)
+        if filled.size - node.size > MAX_EXPANSION:
+            raise mistake(
+                node.place, f"variables expand past the limit of {MAX_EXPANSION:,} values."
+            )
+        return filled
+
+    def _key(self, key: Scalar, choice: Choice) -> Scalar:
+        filled = self.fill(key, choice)
+        if not isinstance(filled, Scalar):
+            raise mistake(key.place, f"{key.text} is a key, so it cannot be {shown(filled)}.")
+        return filled
+
+    def _value(self, node: Scalar, choice: Choice) -> Node:
+        name, *keys = self._paths[node]
+        value = self._dimensions[name].node(choice[name])
+        if value in self._needs:  # the numbers of a range are made on demand, and hold no variable
+            value = self.fill(value, choice)
+        for key in keys:
+            value = _pick(value, key, node)
+        return value
+
+
+def _undefined(typed: str, known: Collection[str]) -> str:
+    fix = f"Define it under sweep, as in `sweep: {{{shortened(typed)}: [1, 2]}}`."
+    if not known:
+        return f"the variable ${shortened(typed)} is undefined. {fix}"
+    names = [f"${name}" for name in known]
+    return (
+        f"{unknown_name('variable', f'${typed}', names).replace('unknown', 'undefined', 1)} {fix}"
+    )
+
+
+def _children(node: Items | Table) -> tuple[Node, ...]:
+    if isinstance(node, Items):
+        return node.items
+    return tuple(part for entry in node.entries for part in entry)
+
+
+def _pick(value: Node, key: str, asker: Scalar) -> Node:
+    if not isinstance(value, Table):
+        raise mistake(
+            value.place, f"{asker.text} needs a mapping with the key {key!r}, not {shown(value)}."
+        )
+    entries = {name.text: entry for name, entry in value.entries}
+    found = find_name(key, entries)
+    if found is None:
+        raise mistake(value.place, f"{asker.text} asks for an {unknown_name('key', key, entries)}")
+    return entries[found]

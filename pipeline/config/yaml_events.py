@@ -1,0 +1,127 @@
+"""YAML's parsing events, with messages for the slips that people make in its syntax."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from pipeline.config.problems import LocatedError, Place, Problem, Problems, mistake
+from pipeline.names import shortened
+
+Event = Any
+"""One of `ruamel.yaml.events`, which are not annotated."""
+
+_TAB_INDENT = re.compile(r" *\t[ \t]*[^\s#]")
+_TIGHT_COMMAS = re.compile(r"(?:,\d[^,:\[\]{}#\n]*+(?!:))+")
+_ENDS_A_GROUP = re.compile(r"(?:(?<![\d.])|(?<=\.\.))(?:[1-9]\d{0,2}|\d{3})$")
+_STARTS_A_GROUP = re.compile(r"\d{3}(?!\d)")
+_PADDED_GROUP = re.compile(r"0\d\d(?!\d)")
+_HINTS = {
+    "mapping values are not allowed": "Check the indentation, and quote text that holds ': '.",
+    "could not find expected ':'": "Write each entry as `key: value`, with a space after the colon.",
+    "expected <block end>": "Check the indentation, and that a quoted value ends at its quote.",
+    "expected ',' or": "Close each bracket and brace, and put commas between the values.",
+    "unexpected end of stream": "Close the quotation mark.",
+    "unknown escape": "Put text that holds a backslash in single quotes.",
+    "escape sequence": "Put text that holds a backslash in single quotes.",
+    "cannot start any token": "Put the value in quotes.",
+}
+
+
+def parse_events(text: str, start: Place, problems: Problems) -> Iterator[Event]:
+    """The events of `text`, whose first line is at `start`."""
+    stream = _events(text, start)
+    return stream if _is_json(text) else _join_thousands(stream, text, start, problems)
+
+
+def place_of(start: Place, line: int) -> Place:
+    """The place that many lines below `start`, if its source has lines."""
+    return Place(start.source, start.line + line) if start.line else start
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _events(text: str, start: Place) -> Iterator[Event]:
+    try:
+        yield from YAML(typ="safe", pure=True).parse(text)
+    except ReaderError as error:
+        place = place_of(start, text.count("\n", 0, error.position))
+        raise mistake(
+            place, f"the control character {chr(error.character)!r} is not allowed. Remove it."
+        ) from None
+    except MarkedYAMLError as error:
+        raise _syntax_error(error, text, start) from None
+    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+        # The library lets these through for a bad \U escape or %YAML directive.
+        raise mistake(start, f"this is not valid YAML: {shortened(str(error))}.") from None
+
+
+class StrayTabError(LocatedError):
+    """A tab that is no indentation. YAML allows it as a space, but the library does not."""
+
+
+def _syntax_error(error: MarkedYAMLError, text: str, start: Place) -> LocatedError:
+    mark, lines = error.problem_mark or error.context_mark, text.split("\n")
+    if text[mark.index : mark.index + 1] == "\t":
+        return _tab_error(lines, start, mark.line)
+    cause = " ".join(str(error.problem or error.context).split())
+    hint = next((hint for clue, hint in _HINTS.items() if clue in cause), "")
+    line, opened = mark.line, error.context_mark
+    if opened and opened.line != line and "block" not in str(error.context):
+        # An unclosed bracket or quote is noticed far below the line that needs mending.
+        cause, line = f"{cause} on line {line + 1}", opened.line
+    source = shortened(lines[min(line, len(lines) - 1)].strip())
+    return mistake(place_of(start, line), f"{source!r} is not valid YAML: {cause}. {hint}".strip())
+
+
+def _tab_error(lines: list[str], start: Place, found_at: int) -> LocatedError:
+    indented = [number for number, line in enumerate(lines) if _TAB_INDENT.match(line)]
+    message = "this line is indented with a tab, which YAML forbids. Use spaces."
+    if indented:
+        return LocatedError(*(Problem(place_of(start, number), message) for number in indented))
+    return StrayTabError(Problem(place_of(start, found_at), "replace the tab with a space."))
+
+
+def _join_thousands(
+    stream: Iterable[Event], text: str, start: Place, problems: Problems
+) -> Iterator[Event]:
+    """Report `[1,000]`, which YAML reads as two values, and go on as if it were one."""
+    seen_to, joined_to = 0, -1
+    for event in stream:
+        if isinstance(event, events.ScalarEvent) and not event.style:
+            begin, end = event.start_mark.index, event.end_mark.index
+            if begin <= joined_to:
+                continue
+            if begin >= seen_to and (rest := _TIGHT_COMMAS.match(text, end)):
+                seen_to, run = rest.end(), text[begin : rest.end()].rstrip()
+                if _has_thousands(run.split(",")):
+                    problems.add(place_of(start, event.start_mark.line), _thousands_message(run))
+                    event.value, joined_to = run.replace(",", ""), rest.end()
+        yield event
+
+
+def _has_thousands(pieces: list[str]) -> bool:
+    groups = [
+        bool(_ENDS_A_GROUP.search(left[-8:]) and _STARTS_A_GROUP.match(right))
+        for left, right in pairwise(pieces)
+    ]
+    return all(groups) or any(_PADDED_GROUP.match(piece) for piece in pieces[1:])
+
+
+def _thousands_message(run: str) -> str:
+    one, several = (shortened(run.replace(",", mark)) for mark in ("_", ", "))
+    return (
+        f"inside brackets or braces a comma separates values, so {shortened(run)} is in doubt. "
+        f"Write {one} for thousands, or put a space after each comma that separates: {several}."
+    )

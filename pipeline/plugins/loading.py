@@ -1,0 +1,109 @@
+"""Runs a plug-in's source, once for each process, and finds its games and shuffles."""
+
+import importlib
+import inspect
+import re
+import sys
+import threading
+import traceback
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from pipeline.cache import cache_folder
+from pipeline.components.base import Component
+from pipeline.components.game import Game
+from pipeline.components.shuffle import Shuffle
+from pipeline.plugins.contract import check_class
+from pipeline.plugins.imports import DECLARATION, PACKAGE_PREFIX, create_package
+from pipeline.plugins.sources import PluginError, PluginSource
+
+Components = tuple[type[Component], ...]
+
+_PRIVATE_FOLDER = re.compile(rf"""[^\s'"(]*{PACKAGE_PREFIX}[0-9a-f]{{32}}[./\\]+""")
+_lock = threading.RLock()
+_loaded: dict[str, Components] = {}
+
+
+def load_plugin(source: PluginSource) -> Components:
+    """The plug-in's games and shuffles. From now on their instances unpickle in this process."""
+    with _lock:
+        if source.identity not in _loaded:
+            _loaded[source.identity] = _load(source)
+        return _loaded[source.identity]
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception from a plug-in's code in one line, with the file and line that raised it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [
+        f" at {frame.filename.rpartition(PACKAGE_PREFIX)[2][33:]}:{frame.lineno}"
+        for frame in frames
+        if PACKAGE_PREFIX in frame.filename
+    ]
+    message = _PRIVATE_FOLDER.sub("", " ".join(str(error).split())).rstrip(".")
+    hint = f" Name the files that it reads in {DECLARATION}." * isinstance(error, FileNotFoundError)
+    return f"{type(error).__name__}{''.join(places[-1:])}: {message}.{hint}"
+
+
+def _load(source: PluginSource) -> Components:
+    package = PACKAGE_PREFIX + source.identity
+    folder = _unpack(source, package)
+    create_package(package, folder, source.module, (path for path, _ in source.files))
+    try:
+        return _components(source, importlib.import_module(f"{package}.{source.module}"), package)
+    except (Exception, SystemExit) as error:
+        for name in [name for name in sys.modules.copy() if name.startswith(package)]:
+            del sys.modules[name]
+        cause = error if isinstance(error, PluginError) else describe_failure(error)
+        raise PluginError(f"the plug-in {source.name} does not load: {cause}") from error
+
+
+def _unpack(source: PluginSource, package: str) -> Path:
+    """Write the declared files, and no others, where `__file__` finds them."""
+    try:
+        return _write(source, cache_folder() / "plugins" / package)
+    except OSError as error:
+        raise PluginError(f"cannot unpack the plug-in {source.name}: {error}.") from error
+
+
+def _write(source: PluginSource, folder: Path) -> Path:
+    for name, content in source.files:
+        path = folder / name
+        if not (path.is_file() and path.read_bytes() == content):
+            # Other workers unpack the same files at the same time.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(f".{uuid.uuid4().hex}")
+            draft.write_bytes(content)
+            draft.replace(path)
+    importlib.invalidate_caches()
+    return folder
+
+
+def _components(source: PluginSource, module: ModuleType, package: str) -> Components:
+    own = [kind for kind in _subclasses(Component) if kind.__module__.startswith(package)]
+    for kind in own:
+        kind.source_digest = source.digest
+    visible = [value for value in vars(module).values() if inspect.isclass(value)]
+    # A class with no name of its own is a base for others, unless nothing is built on it.
+    found = tuple(
+        kind
+        for kind in dict.fromkeys(visible)
+        if kind in own and ("name" in vars(kind) or _is_last_in_line(kind, module))
+    )
+    if not found:
+        raise PluginError(f"it defines no subclass of {Game.__name__} or {Shuffle.__name__}.")
+    for kind in found:
+        check_class(kind)
+    return found
+
+
+def _is_last_in_line(kind: type, module: ModuleType) -> bool:
+    return kind.__module__ == module.__name__ and not kind.__subclasses__()
+
+
+def _subclasses(base: type[Component]) -> Iterator[type[Component]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _subclasses(kind)

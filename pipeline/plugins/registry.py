@@ -1,0 +1,100 @@
+"""The games and shuffles that one config can name."""
+
+from collections.abc import Mapping
+from importlib import metadata
+
+from pipeline.components.base import Component
+from pipeline.components.game import Game
+from pipeline.components.shuffle import Shuffle
+from pipeline.games import GAMES
+from pipeline.names import plain_name
+from pipeline.plugins.capture import capture_installed
+from pipeline.plugins.loading import load_plugin
+from pipeline.plugins.sources import PluginError, PluginSource
+from pipeline.shuffles import SHUFFLES
+
+ENTRY_POINTS = "pipeline.plugins"
+REPEAT = "repeat"
+"""The step that repeats other steps. It belongs to the config, so no shuffle may take its name."""
+
+
+class Registry:
+    """Built-ins, then the plug-ins that are added, then installed ones if a name is still missing.
+
+    `sources` holds the plug-ins that were added, and the installed ones that were asked for.
+    `faults` says why an installed plug-in could not be used.
+    """
+
+    def __init__(self, *, use_installed: bool = True) -> None:
+        self.sources: list[PluginSource] = []
+        self.faults: list[str] = []
+        self._kinds: dict[type[Component], dict[str, type[Component]]] = {
+            Game: dict(GAMES),
+            Shuffle: dict(SHUFFLES),
+        }
+        self._origins: dict[type[Component], PluginSource] = {}
+        self._may_load_installed = use_installed
+
+    def add(self, source: PluginSource) -> None:
+        if all(source.identity != added.identity for added in self.sources):
+            self._register(source)
+            self.sources.append(source)
+
+    def find(self, base: type[Component], typed: str) -> type[Component] | None:
+        """The game or shuffle of that name, however it is spelt."""
+        name = plain_name(typed)
+        kind = self._kinds[base].get(name) or self.everything(base).get(name)
+        if kind in self._origins and self._origins[kind] not in self.sources:
+            self.sources.append(self._origins[kind])
+        return kind
+
+    def everything(self, base: type[Component]) -> Mapping[str, type[Component]]:
+        if self._may_load_installed:
+            self._may_load_installed = False
+            self._load_installed()
+        return self._kinds[base]
+
+    def origin(self, kind: type[Component]) -> str:
+        return self._origins[kind].name if kind in self._origins else "built in"
+
+    def _register(self, source: PluginSource) -> None:
+        added: dict[tuple[type[Component], str], type[Component]] = {}
+        for kind in load_plugin(source):
+            base = Game if issubclass(kind, Game) else Shuffle
+            if holder := self._holder(base, kind.name) or ((base, kind.name) in added and "it too"):
+                raise PluginError(
+                    f"the plug-in {source.name} defines the {base.__name__.lower()} {kind.name!r}, "
+                    f"a name that is already taken ({holder}). Rename one of them."
+                )
+            added[base, kind.name] = kind
+        for (base, name), kind in added.items():
+            self._kinds[base][name] = kind
+            self._origins[kind] = source
+
+    def _holder(self, base: type[Component], name: str) -> str | None:
+        if name in self._kinds[base]:
+            return self.origin(self._kinds[base][name])
+        return "built in" if (base, name) == (Shuffle, REPEAT) else None
+
+    def _load_installed(self) -> None:
+        """A broken package must not stop configs that do not use it."""
+        usable = []
+        for module in sorted({point.module for point in metadata.entry_points(group=ENTRY_POINTS)}):
+            try:
+                source = capture_installed(module)
+                usable.append(
+                    (source, {(issubclass(k, Game), k.name) for k in load_plugin(source)})
+                )
+            except PluginError as error:
+                self.faults.append(str(error))
+        for source, names in usable:
+            rivals = [other.name for other, theirs in usable if other != source and names & theirs]
+            try:
+                if rivals:
+                    raise PluginError(
+                        f"the installed plug-ins {source.name} and {rivals[0]} define the same "
+                        "name, so neither is used. Uninstall one."
+                    )
+                self._register(source)
+            except PluginError as error:
+                self.faults.append(str(error))
