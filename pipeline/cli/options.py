@@ -34,3 +34,22 @@ SetOption = Annotated[
         "--set", metavar="KEY=VALUE", help="Override a config value, such as trials=1e8 or seed=7."
     ),
 ]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(
+        "--workers", metavar="N", min=1, help="The most cores of this machine to use. Default: all."
+    ),
+]
+ClusterOption = Annotated[
+    str | None,
+    typer.Option(
+        "--cluster",
+        metavar="ADDRESS_OR_FILE",
+        help="A dask scheduler (tcp://host:8786), or a YAML file that describes a cluster.",
+    ),
+]
+TrustOption = Annotated[
+    bool, typer.Option("--trust-plugins", help="Execute the plug-in code stored with the run.")
+]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Only say what would be deleted.")]

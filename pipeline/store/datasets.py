@@ -9,6 +9,7 @@ from pipeline.store.files import Files
 from pipeline.store.format import DamagedError, checksum, refuse_newer
 
 ROOT = "zarr.json"
+REPAIR_ADVICE = "Running its config again makes it good."
 _MOST_NAMED = 5
 
 
@@ -20,6 +21,12 @@ class Fetched:
     attributes: dict[str, Any]
     contents: dict[str, bytes]
     damaged: list[str]
+
+    def sound(self) -> dict[str, bytes]:
+        """The files, if none is damaged."""
+        if self.damaged:
+            raise DamagedError(f"{self.damage()} {REPAIR_ADVICE}")
+        return self.contents
 
     def damage(self) -> str:
         named = [

@@ -55,11 +55,21 @@ def encode(
 
 def decode(files: Mapping[str, bytes], source: str) -> xr.DataTree:
     """The dataset, whose arrays are unpacked when they are used."""
-    buffers: dict[str, Any] = {path: Buffer.from_bytes(content) for path, content in files.items()}
-    store: Any = MemoryStore(buffers, read_only=True)
-    tree = xr.open_datatree(store, engine="zarr", zarr_format=3, consolidated=True, cache=False)
+    tree = xr.open_datatree(_in_memory(files), engine="zarr", zarr_format=3, cache=False)
     tree.encoding["source"] = source
     return tree
+
+
+def cell_keys(files: Mapping[str, bytes]) -> list[str]:
+    """The keys of all the dataset's cells, without the cost of decoding the rest."""
+    root = zarr.open_group(_in_memory(files), mode="r", zarr_format=3)
+    arrays: list[Any] = [group["cell_key"] for _, group in root.groups()]
+    return [key for array in arrays for key in np.ravel(array[...]).tolist()]
+
+
+def _in_memory(files: Mapping[str, bytes]) -> Any:
+    buffers: dict[str, Any] = {path: Buffer.from_bytes(content) for path, content in files.items()}
+    return MemoryStore(buffers, read_only=True)
 
 
 def _add(group: zarr.Group, variable: Variable) -> None:

@@ -86,10 +86,8 @@ def cover(entries: Iterable[Entry], trials: int) -> tuple[list[Entry], list[Span
     gaps: list[Span] = []
     reached = 0
     for entry in sorted(entries, key=_outermost_first):
-        whole_blocks = entry.stop % BLOCK == 0
-        if entry.start >= reached and (
-            entry.stop == trials or (whole_blocks and entry.stop < trials)
-        ):
+        fits = entry.stop == trials or (entry.stop < trials and entry.stop % BLOCK == 0)
+        if fits and entry.start >= reached:
             if entry.start > reached:
                 gaps.append((reached, entry.start))
             used.append(entry)

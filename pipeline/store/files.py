@@ -1,6 +1,7 @@
 """The few file operations that a store needs, on a local folder."""
 
 import contextlib
+import errno
 import os
 import secrets
 from abc import ABC, abstractmethod
@@ -14,12 +15,13 @@ from pipeline.errors import StoreError
 TEMPORARY_SUFFIX = ".writing"
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
+_LASTING_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENAMETOOLONG)
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 
 
 class UnavailableError(StoreError):
-    """A read or write failed in a way that may pass: a full disk, a server that is down."""
+    """A read or write failed in a way that may pass: a lost mount, a server that is down."""
 
 
 class FileInfo(NamedTuple):
@@ -156,8 +158,9 @@ class LocalFiles(Files):
         try:
             yield
         except OSError as error:
+            kind = StoreError if error.errno in _LASTING_ERRORS else UnavailableError
             cause = error.strerror or error
-            raise UnavailableError(f"cannot {action} {self.locate(path)}: {cause}") from error
+            raise kind(f"cannot {action} {self.locate(path)}: {cause}") from error
 
 
 def _sync_folder(folder: Path) -> None:

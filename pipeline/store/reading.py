@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.errors import InputError, StoreError
 from pipeline.store import datasets
+from pipeline.store.datasets import REPAIR_ADVICE
 from pipeline.store.entries import add_tallies, cover, unpack_record
 from pipeline.store.format import DamagedError
 from pipeline.store.journal import Journal
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
 Notify = Callable[[str], None]
 RunReference = str | os.PathLike[str]
-
-REPAIR_ADVICE = "Running its config again makes it good."
 
 
 def is_path(reference: RunReference) -> bool:
@@ -77,11 +76,19 @@ def read_run(
             return _read_partial(store, status, notify)
         reference, location = status.label, store.url
     fetched = fetch_finished(reference, location, notify)
-    if fetched.damaged:
-        raise DamagedError(f"{fetched.damage()} {REPAIR_ADVICE}")
     from pipeline.store.encoding import decode
 
-    return decode(fetched.contents, fetched.location)
+    return decode(fetched.sound(), fetched.location)
+
+
+def journal_beside(
+    reference: RunReference, location: StoreLocation, notify: Notify
+) -> Journal | None:
+    """The journal of the store that a run is in; None for a dataset that stands alone."""
+    try:
+        return Journal(locate(reference, location)[0].files, notify)
+    except InputError:
+        return None
 
 
 def read_outline(store: Store, status: Status) -> Outline:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,14 +78,14 @@ class Histograms:
 
     def samples(self, observable: Observable, cells: NDArray[np.intp]) -> Iterator[Sample]:
         """These cells, in parts small enough that work on them takes little memory."""
-        own: tuple[slice, ...] = (slice(observable.low - self.low, observable.high - self.low + 1),)
-        if observable.cards:
-            own = (slice(observable.cards), *own)
+        own = [slice(observable.cards)] if observable.cards else []
+        own.append(slice(observable.low - self.low, observable.high - self.low + 1))
         step = max(1, _MOST_BINS_AT_ONCE // observable.bins)
         for first in range(0, len(cells), step):
             part = cells[first : first + step]
-            counts = self.counts[(part, *own)]
-            law = np.full(counts.shape, np.nan) if self.laws is None else self.laws[(part, *own)]
+            index: tuple[Any, ...] = (part, *own)
+            counts = self.counts[index]
+            law = np.full(counts.shape, np.nan) if self.laws is None else self.laws[index]
             yield Sample(observable, part, counts, law, self.stopped[part])
 
 

@@ -71,6 +71,20 @@ def _pid_namespace() -> str:
         return ""
 
 
+class Submission(BaseModel):
+    """Where a submitted run is driven. `cluster` is a scheduler's address or a batch system."""
+
+    cluster: str
+    driver: str = ""
+    """The dask task or batch job that drives it, and which attempt of that."""
+    user: str = ""
+    jobs: list[str] = []
+    """The batch job that drives it, then the one that would take over."""
+    log_directory: str = ""
+    fruitless_starts: int = 0
+    trials_at_start: int = -1
+
+
 class Status(BaseModel):
     """Times are seconds since the epoch. Reusing a run renews `started` and `updated`."""
 
@@ -85,19 +99,25 @@ class Status(BaseModel):
     progress: Progress = Field(default_factory=Progress)
     failures: list[str] = []
     process: Process | None = None
-    submission: dict[str, str] = {}
-    """For a submitted run, what its cluster knows it by."""
+    submission: Submission | None = None
 
     @property
     def label(self) -> str:
         return f"{self.name}@{self.id}"
 
     @property
+    def digest(self) -> str:
+        """The part of the id that is shared by all runs with the same results."""
+        return self.id.partition("-")[0]
+
+    @property
     def is_live(self) -> bool:
         return self.state in ("queued", "running")
 
     def has_died(self) -> bool:
-        """Whether a run that says it is running has in fact stopped."""
+        """Whether a run that says it is live has stopped. A batch job may be queued for days."""
         silent = time.time() - self.updated > SECONDS_UNTIL_DEAD
         ended = self.process is not None and self.process.has_ended()
+        if self.state == "queued":
+            return silent and not (self.submission and self.submission.jobs)
         return self.state == "running" and (silent or ended)

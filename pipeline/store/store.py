@@ -80,9 +80,9 @@ class Store:
     def names(self) -> list[str]:
         return sorted(name for name in self.files.list_folder("").folders if name[:1] != ".")
 
-    def runs(self, name: str | None = None, id_prefix: str = "") -> list[Status]:
-        """The runs of that name, or all runs, in the order in which they were started."""
-        names = self.names() if name is None else [name]
+    def runs(self, names: list[str] | None = None, id_prefix: str = "") -> list[Status]:
+        """The runs of those names, or all runs, in the order in which they were started."""
+        names = self.names() if names is None else names
         listed = [each for found in self.files.spread(self._listed, names) for each in found]
         wanted = [paths for paths in listed if paths.id.startswith(id_prefix)]
         runs = [run for run in self.files.spread(self.status, wanted) if run is not None]
@@ -95,7 +95,7 @@ class Store:
         """
         name, _, id_prefix = reference.partition("@")
         is_folder_name = name and name[0] != "." and not re.search(r"[/\\\0]", name)
-        runs = self.runs(name) if is_folder_name else []
+        runs = self.runs([name]) if is_folder_name else []
         if not runs:
             raise InputError(f"In {self.url}: {unknown_name('run', name, self.names())}")
         chosen = [run for run in runs if run.id.startswith(id_prefix)]

@@ -1,0 +1,63 @@
+"""`pipeline plan`."""
+
+from pipeline.cli.amounts import duration
+from pipeline.cli.options import (
+    ConfigArgument,
+    Format,
+    FormatOption,
+    SetOption,
+    StoreOption,
+    WorkersOption,
+)
+from pipeline.cli.output import note, print_records
+from pipeline.report.text import counted
+
+_COLUMNS = ("experiment", "cells", "trials_stored", "trials_to_do", "seconds")
+
+
+def plan(
+    config: ConfigArgument,
+    store: StoreOption = None,
+    workers: WorkersOption = None,
+    overrides: SetOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Check a config, and say what a run would have to simulate and for how long.
+
+    The time is scaled up from a few cells played here. Give --workers 1000 to price a cluster.
+
+    Examples:
+
+        pipeline plan configs/high-low.yaml
+        pipeline plan sweep.yaml --set trials=1e12 --workers 1000
+    """
+    from pipeline.config.loading import load_config
+
+    loaded = load_config(config, overrides=overrides or ())
+
+    from pipeline.cli.progress import showing_progress
+    from pipeline.engine.clusters.local_pool import announcing_compiles, usable_cores
+    from pipeline.engine.planning import plan_config
+    from pipeline.store.store import Store
+
+    with showing_progress() as observer, announcing_compiles(observer):
+        plans = plan_config(loaded, Store(store), observer)
+    cores = workers or usable_cores()
+    records = [
+        {
+            **{name: getattr(each, name) for name in _COLUMNS[:-1]},
+            "seconds": float(f"{each.cpu_seconds / cores:.2g}"),
+            "at_most": each.at_most,
+        }
+        for each in plans
+    ]
+    print_records(records, format, _COLUMNS)
+    time = (
+        f"{duration(sum(each.cpu_seconds for each in plans) / cores)} on {counted(cores, 'core')}"
+    )
+    if any(each.at_most for each in plans):
+        note(f"At most {time}: that is if no cell meets its precision target before its max.")
+    elif any(each.trials_to_do for each in plans):
+        note(f"About {time}.")
+    else:
+        note("Nothing needs simulating.")

@@ -1,0 +1,46 @@
+"""From the user's choice of cluster to a pool. dask is imported only if it is used."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pipeline.config.model import Config
+from pipeline.engine.clusters.local_pool import local_pool
+from pipeline.engine.clusters.spec import BatchSpec, ClusterSpec, SchedulerSpec
+from pipeline.engine.observer import Observer
+from pipeline.engine.pool import Pool, PoolFactory
+from pipeline.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def choose_pool(
+    config: Config, observer: Observer, cluster: ClusterSpec | Client | None, workers: int | None
+) -> PoolFactory:
+    if workers is not None and cluster is not None:
+        raise InputError("`workers` is for this machine alone. A cluster has its own size.")
+    if workers is not None and not (isinstance(workers, int) and workers >= 1):
+        raise InputError(f"`workers` must be a whole number, 1 or more, not {workers!r}.")
+    if cluster is None:
+        return lambda: local_pool(config, workers, observer)
+    return lambda: _cluster_pool(config, observer, cluster)
+
+
+@contextlib.contextmanager
+def _cluster_pool(
+    config: Config, observer: Observer, cluster: ClusterSpec | Client
+) -> Iterator[Pool]:
+    from pipeline.engine.clusters.batch_cluster import batch_pool
+    from pipeline.engine.clusters.connecting import existing_scheduler
+    from pipeline.engine.clusters.dask_pool import dask_pool
+
+    with contextlib.ExitStack() as stack:
+        if isinstance(cluster, BatchSpec):
+            yield stack.enter_context(batch_pool(cluster, config.plugins, observer))
+            return
+        if isinstance(cluster, SchedulerSpec):
+            cluster = stack.enter_context(existing_scheduler(cluster))
+        yield stack.enter_context(dask_pool(cluster, config.plugins, observer))

@@ -1,0 +1,121 @@
+"""Clients for a scheduler that is already running, and for one in this process."""
+
+import contextlib
+import logging
+import ssl
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import dask
+from distributed import Client, Scheduler, Security, SpecCluster
+from distributed.versions import VersionMismatchWarning
+
+from pipeline.engine.clusters.spec import SchedulerSpec
+from pipeline.errors import ClusterError
+
+LOOPBACK = "127.0.0.1"
+QUIET_SETTINGS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
+"""Turns off the monitoring that would take time from the games."""
+
+_CONNECT_SECONDS = 8
+_CLOSE_SECONDS = 2
+
+
+@contextlib.contextmanager
+def existing_scheduler(spec: SchedulerSpec) -> Iterator[Client]:
+    with _dask_kept_quiet():
+        try:
+            client = Client(
+                spec.address,
+                security=_security(spec),
+                timeout=_CONNECT_SECONDS,
+                set_as_default=False,
+            )
+        except (OSError, TypeError, ValueError, RuntimeError) as error:
+            raise ClusterError(_unreachable(spec, error)) from error
+        with _closing(client):
+            yield client
+
+
+@contextlib.contextmanager
+def own_scheduler(*, security: Security | None = None, **listening: Any) -> Iterator[Client]:
+    """A scheduler that listens on a free port of `host` or `interface`, with no dashboard."""
+    options = {
+        "port": 0,
+        "protocol": "tls" if security else "tcp",
+        "security": security,
+        "dashboard": False,
+        # Its HTTP port cannot be turned off, and would be plain and on every interface.
+        "dashboard_address": f"{LOOPBACK}:0",
+        **listening,
+    }
+    with _dask_kept_quiet(), dask.config.set(QUIET_SETTINGS):
+        try:
+            cluster = SpecCluster(
+                scheduler={"cls": Scheduler, "options": options}, security=security
+            )
+        except (OSError, RuntimeError) as error:
+            raise ClusterError(f"The scheduler could not start: {_root_cause(error)}") from error
+        with _closing(cluster), _closing(Client(cluster, set_as_default=False)) as client:
+            yield client
+
+
+def scheduler_address(client: Client) -> str:
+    return str(client.scheduler and client.scheduler.address)
+
+
+def _security(spec: SchedulerSpec) -> Security | None:
+    if spec.tls is None:
+        return None
+    return Security(
+        tls_ca_file=str(spec.tls.ca_file),
+        tls_client_cert=str(spec.tls.cert),
+        tls_client_key=str(spec.tls.key) if spec.tls.key else None,
+        require_encryption=True,
+    )
+
+
+def _unreachable(spec: SchedulerSpec, error: BaseException) -> str:
+    cause = _root_cause(error)
+    if spec.address.startswith("tls://") and isinstance(error, TypeError):
+        return (
+            f"{spec.address} needs TLS files. Give them in a cluster file, or in dask's settings."
+        )
+    if isinstance(cause, ssl.SSLError):
+        advice = "Check that the TLS files are the cluster's own."
+    else:
+        advice = "Check the address, that `dask scheduler` runs there, and whether it uses TLS."
+    return f"Cannot reach a scheduler at {spec.address}: {cause or 'no answer'}. {advice}"
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    return _root_cause(error.__cause__) if error.__cause__ else error
+
+
+@contextlib.contextmanager
+def _closing(thing: Any) -> Iterator[Any]:
+    try:
+        yield thing
+    finally:
+        with contextlib.suppress(Exception):  # Its other end may be gone or frozen.
+            thing.close(timeout=_CLOSE_SECONDS)
+
+
+@contextlib.contextmanager
+def _dask_kept_quiet() -> Iterator[None]:
+    """What matters of dask's logs and warnings is said in this package's own messages."""
+    warnings.filterwarnings("ignore", category=VersionMismatchWarning)
+    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

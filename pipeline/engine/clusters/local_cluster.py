@@ -1,0 +1,93 @@
+"""A dask cluster on loopback, whose workers cannot outlive the launcher.
+
+Workers are plain subprocesses, not `multiprocessing` ones, so a script needs no main guard.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+
+from distributed import Client
+
+from pipeline.cache import CACHE_VARIABLE, cache_folder
+from pipeline.config.model import Config
+from pipeline.engine.clusters.connecting import LOOPBACK, own_scheduler, scheduler_address
+from pipeline.engine.clusters.dask_pool import dask_pool
+from pipeline.engine.clusters.roster import Roster
+from pipeline.engine.observer import Observer
+from pipeline.engine.pool import Pool
+from pipeline.errors import ClusterError
+
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@contextlib.contextmanager
+def local_cluster(
+    config: Config, workers: int, observer: Observer, give_up: threading.Event
+) -> Iterator[Pool]:
+    """Yields once a worker is ready, or as soon as `give_up` is set."""
+    _compile_kernels(config)
+    with (
+        own_scheduler(host=LOOPBACK) as client,
+        _Workers(client, workers) as processes,
+        dask_pool(client, config.plugins, observer, processes.replace_dead) as pool,
+    ):
+        while not processes.are_ready and not give_up.wait(0.05):
+            processes.check()
+        yield pool
+
+
+def _compile_kernels(config: Config) -> None:
+    """Play a trial of each kind of cell, so that workers find their kernels in the cache."""
+    kinds = {
+        tuple(map(type, cell.simulation.components)): cell.simulation
+        for experiment in config.experiments
+        for cell in experiment.cells
+    }
+    for simulation in kinds.values():
+        if all(component.is_built_in() for component in simulation.components):
+            simulation.tally(0, 1)
+
+
+class _Workers(contextlib.AbstractContextManager["_Workers"]):
+    def __init__(self, client: Client, count: int) -> None:
+        module = "pipeline.engine.clusters.local_worker"
+        self._command = [sys.executable, "-P", "-m", module, scheduler_address(client)]
+        self._environment = {
+            **dict.fromkeys(_ONE_THREAD, "1"),
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(path for path in sys.path if path),
+            CACHE_VARIABLE: str(cache_folder()),
+        }
+        self._changing = threading.Lock()
+        self._processes = [self._start() for _ in range(count)]
+        self.are_ready = False
+
+    def __exit__(self, *error: object) -> None:
+        with self._changing:
+            for process in self._processes:
+                process.kill()
+            for process in self._processes:
+                process.communicate()
+            self._processes = []
+
+    def check(self) -> None:
+        if all(process.poll() is not None for process in self._processes):
+            raise ClusterError("The local workers could not start. `--workers 1` needs none.")
+
+    def replace_dead(self, roster: Roster) -> None:
+        self.are_ready = self.are_ready or bool(roster.fit)
+        with self._changing:
+            for place, process in enumerate(self._processes):
+                if self.are_ready and process.poll() is not None:
+                    process.communicate()
+                    self._processes[place] = self._start()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        # In a session of its own, a worker leaves Ctrl-C to the launcher.
+        return subprocess.Popen(
+            self._command, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
+        )

@@ -1,0 +1,123 @@
+"""This machine. Play begins at once in a thread, and moves to a dask cluster if that will pay."""
+
+import contextlib
+import queue
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+
+from pipeline.config.model import Config
+from pipeline.engine.observer import Observer
+from pipeline.engine.pool import Outcome, Pool
+from pipeline.engine.tasks import Task, play
+from pipeline.kernels.notices import on_compile
+
+_SECONDS_WORTH_A_CLUSTER = 4
+_SECONDS_WORTH_A_WORKER = 1
+_TASKS_TO_LEARN_THE_PACE = 3
+_SECONDS_TO_WIND_DOWN = 2
+
+
+@contextlib.contextmanager
+def local_pool(config: Config, workers: int | None, observer: Observer) -> Iterator[Pool]:
+    """A pool of up to `workers` cores; by default all that this process may use."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(announcing_compiles(observer))
+        pool = _LocalPool(config, workers, observer)
+        stack.callback(pool.close)
+        yield pool
+
+
+def announcing_compiles(observer: Observer) -> contextlib.AbstractContextManager[None]:
+    said = threading.Lock()
+
+    def say_once() -> None:
+        if said.acquire(blocking=False):
+            observer.note("Compiling kernels for this machine. Later runs reuse them.")
+
+    return on_compile(say_once)
+
+
+def usable_cores() -> int:
+    from dask.system import CPU_COUNT
+
+    return int(CPU_COUNT)
+
+
+class _LocalPool(Pool):
+    def __init__(self, config: Config, workers: int | None, observer: Observer) -> None:
+        self._config = config
+        self._workers = workers
+        self._observer = observer
+        self._closing = threading.Event()
+        self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+        self._outcomes: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
+        self._tasks_played = 0
+        self._cluster: Pool | None = None
+        self._starting: Future[Pool] | None = None
+        self._threads = [threading.Thread(target=self._play, name="player", daemon=True)]
+        self._threads[0].start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._tasks.put(None)
+        for thread in self._threads:
+            thread.join(_SECONDS_TO_WIND_DOWN)
+
+    def slots(self, seconds_left: float) -> int:
+        if self._cluster:
+            return self._cluster.slots(seconds_left)
+        if self._starting is None:
+            self._consider_a_cluster(seconds_left)
+        elif self._starting.done():
+            self._cluster = self._starting.result()
+        return 1
+
+    def submit(self, tasks: Sequence[Task]) -> None:
+        if self._cluster:
+            self._cluster.submit(tasks)
+        else:
+            for task in tasks:
+                self._tasks.put(task)
+
+    def collect(self, timeout: float) -> list[Outcome]:
+        outcomes = self._cluster.collect(timeout) if self._cluster else []
+        with contextlib.suppress(queue.Empty):
+            outcome = self._outcomes.get(block=not self._cluster, timeout=timeout)
+            if isinstance(outcome, BaseException):
+                raise outcome
+            outcomes.append(outcome)
+        return outcomes
+
+    def _play(self) -> None:
+        def should_stop() -> bool:
+            return self._closing.is_set() or self._cluster is not None
+
+        try:
+            while (task := self._tasks.get()) and not self._closing.is_set():
+                played = play(task, should_stop)
+                self._tasks_played += 1
+                self._outcomes.put(Outcome(task, played))
+        except BaseException as error:
+            self._outcomes.put(error)
+
+    def _consider_a_cluster(self, seconds_left: float) -> None:
+        if self._tasks_played < _TASKS_TO_LEARN_THE_PACE or seconds_left < _SECONDS_WORTH_A_CLUSTER:
+            return
+        workers = min(self._workers or usable_cores(), int(seconds_left / _SECONDS_WORTH_A_WORKER))
+        if workers > 1:
+            self._starting = Future()
+            arguments = (workers, self._starting)
+            self._threads.append(threading.Thread(target=self._host, args=arguments, daemon=True))
+            self._threads[-1].start()
+
+    def _host(self, workers: int, started: Future[Pool]) -> None:
+        try:
+            from pipeline.engine.clusters.local_cluster import local_cluster
+
+            with local_cluster(self._config, workers, self._observer, self._closing) as pool:
+                started.set_result(pool)
+                self._closing.wait()
+        except BaseException as error:
+            if not started.done():
+                started.set_exception(error)

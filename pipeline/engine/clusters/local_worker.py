@@ -1,0 +1,39 @@
+"""A local worker's process. It ends when its standard input does, however the launcher ended."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import threading
+
+
+def _exit_with_launcher() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+async def _work(scheduler: str) -> None:
+    import dask
+    from distributed import Worker
+
+    from pipeline.engine.clusters.connecting import LOOPBACK, QUIET_SETTINGS
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    dask.config.set(QUIET_SETTINGS)
+    async with Worker(
+        scheduler,
+        nthreads=1,
+        memory_limit=0,
+        host=LOOPBACK,
+        dashboard=False,
+        dashboard_address=f"{LOOPBACK}:0",
+    ) as worker:
+        await worker.finished()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_launcher, daemon=True).start()
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Standard output is for the results.
+    asyncio.run(_work(sys.argv[1]))

@@ -1,0 +1,147 @@
+"""What `--cluster` says: a scheduler's address, or a file that describes a cluster."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pipeline.config import values
+from pipeline.config.nodes import Node, Table, plain, shown
+from pipeline.config.problems import Problems, gathering, mistake
+from pipeline.config.yaml_reader import read_yaml_file
+from pipeline.errors import InputError
+
+SYSTEMS = ("slurm", "pbs", "sge", "lsf")
+
+_ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}")
+_CLOCK = re.compile(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)")
+_MEMORY = re.compile(r"\d+(\.\d+)? ?[MGT]i?B?", re.IGNORECASE)
+_TEXTS = ("queue", "account", "interface", "host", "python")
+_LINES = ("job_script_prologue", "job_extra_directives", "job_directives_skip")
+_NEEDED = ("system", "jobs", "cores", "memory", "walltime")
+_BATCH_KEYS = (*_NEEDED, *_TEXTS, *_LINES, "log_directory", "tls", "options")
+_MOST_JOBS = 10_000
+
+
+@dataclass(frozen=True)
+class TlsFiles:
+    ca_file: Path
+    cert: Path
+    key: Path | None = None
+
+
+@dataclass(frozen=True)
+class SchedulerSpec:
+    address: str
+    tls: TlsFiles | None = None
+
+
+@dataclass(frozen=True)
+class BatchSpec:
+    """Plain data, since it travels to the job that drives a submitted run."""
+
+    system: str
+    jobs: int
+    cores: int
+    memory: str
+    wall_seconds: int
+    log_directory: str
+    tls: bool = True
+    queue: str | None = None
+    account: str | None = None
+    interface: str | None = None
+    host: str | None = None
+    python: str | None = None
+    job_script_prologue: list[str] = field(default_factory=list)
+    job_extra_directives: list[str] = field(default_factory=list)
+    job_directives_skip: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+ClusterSpec = SchedulerSpec | BatchSpec
+
+
+def read_cluster(text: str) -> ClusterSpec:
+    if _ADDRESS.fullmatch(text):
+        return SchedulerSpec(text)
+    if "://" in text or not Path(text).is_file():
+        raise InputError(
+            f"--cluster {text!r} is neither a cluster file nor an address "
+            "such as tcp://host:8786 or tls://host:8786."
+        )
+    with gathering() as problems:
+        path = Path(text)
+        table = values.read_table(read_yaml_file(path, problems), "the file", "system: slurm")
+        if any(values.find_name(key.text, ["address"]) for key, _ in table.entries):
+            spec: ClusterSpec = _scheduler(table, path.absolute().parent, problems)
+        else:
+            spec = _batch(table, problems)
+    return spec
+
+
+def _scheduler(table: Table, folder: Path, problems: Problems) -> SchedulerSpec:
+    keys = values.read_record(table, "key", ("address", "tls"), problems)
+    address = values.read_text(keys["address"], "address")
+    if not _ADDRESS.fullmatch(address):
+        problems.add(keys["address"].place, f"{address!r} is not like tcp://host:8786.")
+    if "tls" not in keys:
+        return SchedulerSpec(address)
+    if not address.startswith("tls://"):
+        problems.add(keys["address"].place, "with TLS files, the address starts with tls://.")
+    tls = values.read_table(keys["tls"], "tls", "{ca_file: ca.pem, cert: me.pem, key: me.key}")
+    files = {}
+    for name, node in values.read_record(tls, "key", ("ca_file", "cert", "key"), problems).items():
+        files[name] = folder / Path(values.read_text(node, name)).expanduser()
+        if not files[name].is_file():
+            problems.add(node.place, f"{name}: there is no file {files[name]}.")
+    if not files.keys() >= {"ca_file", "cert"}:
+        raise mistake(tls.place, "tls needs ca_file and cert, and key unless cert holds it.")
+    return SchedulerSpec(address, TlsFiles(**files))
+
+
+def _batch(table: Table, problems: Problems) -> BatchSpec:
+    keys = values.read_record(table, "key", _BATCH_KEYS, problems)
+    if missing := [name for name in _NEEDED if name not in keys]:
+        problems.add(
+            table.place,
+            f"a batch system needs {', '.join(missing)}. For a running scheduler, give address.",
+        )
+    fields: dict[str, Any] = {}
+    for name, node in keys.items():
+        with problems:
+            fields[name] = _batch_value(name, node)
+    if "host" in fields and "interface" in fields:
+        problems.add(keys["host"].place, "give host or interface, not both.")
+    problems.check()
+    logs = Path(fields.pop("log_directory", "pipeline-jobs")).expanduser().absolute()
+    return BatchSpec(wall_seconds=fields.pop("walltime"), log_directory=str(logs), **fields)
+
+
+def _batch_value(name: str, node: Node) -> object:
+    if name == "system":
+        return values.read_choice(node, name, SYSTEMS)
+    if name in ("jobs", "cores"):
+        return values.read_count_within(node, name, 1, _MOST_JOBS)
+    if name == "tls":
+        return values.read_flag(node, name)
+    if name == "options":
+        return plain(values.read_table(node, name, "{shebang: '#!/bin/bash -l'}"))
+    if name in _LINES:
+        return [values.read_text(line, name) for line in values.listed(node)]
+    text = values.read_text(node, name)
+    if name == "memory" and not _MEMORY.fullmatch(text):
+        raise mistake(
+            node.place, f"memory is an amount with its unit, like 8GB, not {shown(node)}."
+        )
+    return _wall_seconds(node, text) if name == "walltime" else text
+
+
+def _wall_seconds(node: Node, text: str) -> int:
+    # Batch systems disagree on what 10:00 means, so it is not taken.
+    if not (clock := _CLOCK.fullmatch(text)):
+        raise mistake(node.place, f"walltime is HH:MM:SS or DAYS-HH:MM:SS, not {shown(node)}.")
+    days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+    total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    if total < 60:
+        raise mistake(node.place, f"walltime must be at least a minute, not {shown(node)}.")
+    return total

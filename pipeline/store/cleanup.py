@@ -1,0 +1,154 @@
+"""Freeing space. Only files that this package wrote, known by their names, are ever deleted."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from pipeline.errors import InputError, StoreError
+from pipeline.store import datasets, journal
+from pipeline.store.files import TEMPORARY_SUFFIX
+from pipeline.store.journal import Journal
+from pipeline.store.reading import read_outline
+from pipeline.store.status import Status
+from pipeline.store.store import RUN_FILE, Store, paths_of
+
+_SIDE_FILES = ("outline", "job", "cancel")
+_TEMPORARY = re.compile(rf"(?P<target>.+)\.[0-9a-f]{{8}}{re.escape(TEMPORARY_SUFFIX)}")
+_ZARR_FILE = re.compile(r"([^/]+/){0,2}zarr\.json|[^/]+/[^/]+/c(/\d+)*")
+_SECONDS_UNTIL_ABANDONED = 600
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """Something to delete, which can be shown to the user before `carry_out` is called."""
+
+    what: str
+    size: int
+    carry_out: Callable[[], None] = field(repr=False)
+
+
+def run_files(store: Store, status: Status) -> dict[str, int]:
+    """A run's files with their sizes, in the order that is safe to delete them in.
+
+    The dataset's root goes first, so that nothing half-deleted opens, and the status last, so
+    that what is left can still be found.
+    """
+    paths = paths_of(status)
+    sizes = {
+        path: info.size
+        for path, info in store.files.walk(paths.dataset).items()
+        if _ZARR_FILE.fullmatch(_target_of(path).removeprefix(f"{paths.dataset}/"))
+    }
+    beside = store.files.list_folder(status.name).files
+    for path in map(paths.file, (*_SIDE_FILES, "status")):
+        if info := beside.get(path.rpartition("/")[2]):
+            sizes[path] = info.size
+    root = f"{paths.dataset}/{datasets.ROOT}"
+    return dict(sorted(sizes.items(), key=lambda item: item[0] != root))
+
+
+def removal(store: Store, status: Status) -> Deletion:
+    if status.is_live:
+        raise InputError(
+            f"{status.label} is {status.state}. Stop it first: pipeline cancel {status.label}"
+        )
+    return _of_files(store, f"the {status.state} run {status.label}", run_files(store, status))
+
+
+def garbage(store: Store, notify: Callable[[str], None]) -> list[Deletion]:
+    """What no run in the store needs. Unfinished runs keep their work until they are removed."""
+    # Listed before the runs are, so that no work of a run that starts meanwhile is among them.
+    store_journal = Journal(store.files, notify)
+    objects = store_journal.objects()
+    runs = store.runs()
+    finished = {(run.name, run.digest) for run in runs if run.state == "finished"}
+    outdone = [
+        run
+        for run in runs
+        if (run.name, run.digest) in finished and run.state != "finished" and not run.is_live
+    ]
+    deletions = [removal(store, run) for run in outdone]
+    if leftovers := _leftovers(store, runs):
+        deletions.append(_of_files(store, f"{len(leftovers)} half-written files", leftovers))
+    try:
+        needed = _keys_of(store, (run for run in runs if run not in outdone))
+    except StoreError as error:
+        notify(f"The journal is left alone, since it is not known what one run needs. {error}")
+        return deletions
+    known = {run.label for run in runs}
+    return deletions + _unneeded_work(store, store_journal, objects, needed, known)
+
+
+def _unneeded_work(
+    store: Store,
+    store_journal: Journal,
+    objects: dict[str, dict[str, int]],
+    needed: set[str],
+    known_runs: set[str],
+) -> list[Deletion]:
+    unneeded: set[str] = set()
+    size, prefixes = 0, []
+    for prefix, paths in objects.items():
+        records = store_journal.merged(paths) or {}
+        if extra := records.keys() - needed:
+            unneeded |= extra
+            size += sum(len(key) + len(records[key]) for key in extra)
+            prefixes.append(prefix)
+
+    def carry_out() -> None:
+        newer = (run for run in store.runs() if run.label not in known_runs)
+        doomed = unneeded - _keys_of(store, newer)
+        for prefix in prefixes:
+            if records := store_journal.merged(objects[prefix]):
+                kept = {key: record for key, record in records.items() if key not in doomed}
+                store_journal.rewrite(prefix, objects[prefix], kept)
+
+    deletions = []
+    if unneeded:
+        what = f"the journal's counts for {len(unneeded):,} cells that no run has"
+        deletions.append(Deletion(what, size, carry_out))
+    sizes = {path: size for paths in objects.values() for path, size in paths.items()}
+    if damaged := {path: sizes[path] for path in store_journal.damaged}:
+        deletions.append(_of_files(store, f"{len(damaged)} damaged journal objects", damaged))
+    return deletions
+
+
+def _keys_of(store: Store, runs: Iterable[Status]) -> set[str]:
+    from pipeline.store.encoding import cell_keys
+
+    keys: set[str] = set()
+    for run in runs:
+        if run.state in ("finished", "damaged"):
+            keys.update(cell_keys(datasets.fetch(store.files, paths_of(run).dataset).sound()))
+        elif run.is_live or store.files.exists(paths_of(run).file("outline")):
+            keys.update(key for each in read_outline(store, run).experiments for key in each.keys)
+    return keys
+
+
+def _leftovers(store: Store, runs: list[Status]) -> dict[str, int]:
+    """Files of writes that were cut off, and side files that outlived their run."""
+    in_use = {(run.name, run.id) for run in runs if run.state != "finished"}
+    found = {}
+    for folder in (journal.FOLDER, *store.names()):
+        for name, info in store.files.list_folder(folder).files.items():
+            target = _target_of(name)
+            run_file = RUN_FILE.fullmatch(target)
+            cut_off = target != name and bool(run_file or journal.OBJECT_NAME.fullmatch(target))
+            outlived = (
+                run_file is not None
+                and run_file["kind"] in _SIDE_FILES
+                and (folder, run_file["id"]) not in in_use
+            )
+            if (cut_off or outlived) and time.time() - info.modified > _SECONDS_UNTIL_ABANDONED:
+                found[f"{folder}/{name}"] = info.size
+    return found
+
+
+def _target_of(path: str) -> str:
+    match = _TEMPORARY.fullmatch(path)
+    return match["target"] if match else path
+
+
+def _of_files(store: Store, what: str, sizes: dict[str, int]) -> Deletion:
+    return Deletion(what, sum(sizes.values()), lambda: store.files.delete(sizes))
