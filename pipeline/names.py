@@ -28,11 +28,6 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     return f"{message} Choose from: {', '.join(choices[:_MOST_LISTED])}{more}"
 
 
-def printable(text: str) -> str:
-    """`text` on one line, with whatever a terminal would act on written as an escape."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def shortened(text: str) -> str:
     """As much of `text` as a message has room for."""
     return text if len(text) <= _LONGEST_QUOTED else f"{text[: _LONGEST_QUOTED - 3]}..."

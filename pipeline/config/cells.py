@@ -71,7 +71,8 @@ class CellBuilder:
         self._variables = Variables(template.dimensions)
         kind = template.game or Game
         self._game = self._setting("game", self._read_game, None)
-        self._shuffle = self._setting("shuffle", reader.steps, None if kind.uses_shuffle else ())
+        no_steps: Steps | None = None if kind.uses_shuffle else ()
+        self._shuffle = self._setting("shuffle", reader.steps, no_steps)
         self._deck = self._setting("deck_size", read_deck_size, None if kind.uses_deck_size else 0)
         self._trials = self._setting("trials", read_trials, None)
         self._seed = self._setting("seed", read_seed, None)

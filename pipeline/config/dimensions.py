@@ -114,5 +114,5 @@ def _refuse_range_as_mapping(name: str, table: Table) -> None:
         step = f" step {numbers['step']}" if "step" in numbers else ""
         raise mistake(
             table.place,
-            f"a mapping in a sweep gives labels. For a range, write {name}: {shortened(span + step)}.",
+            f"a mapping gives labels. For a range, write {name}: {shortened(span + step)}.",
         )

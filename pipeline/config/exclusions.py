@@ -47,7 +47,7 @@ class RuleReader:
             elif name in rule:
                 problems.add(key.place, f"the key {shown(key)} is repeated. Give it a list.")
             rule[name or key.text] = ()
-            if name in self._dimensions:
+            if name and name in self._dimensions:
                 with problems:
                     rule[name] = self._matching(name, value)
         return dict(sorted(rule.items()))

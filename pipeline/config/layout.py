@@ -12,7 +12,7 @@ from pipeline.stats.observables import Observable
 _CELL_VARIABLES = ("trials", "cell_key", "stop_reason", "rule_set")
 _ROW_FIELDS = (
     *("experiment", "metric", "estimate", "low", "high", "stderr", "exact", "z"),
-    *("value", "count"),
+    *("observable", "card", "value", "count"),
 )
 _SEL_KEYWORDS = ("method", "tolerance", "drop", "indexers")
 _METRIC_SUFFIXES = ("", "_low", "_high", "_stderr", "_exact")

@@ -74,7 +74,8 @@ def parse_count(text: str) -> int:
 
 def as_number(value: Fraction | float) -> Number:
     """One spelling for equal numbers: `7.0` is `7`."""
-    return int(value) if abs(value) < _LARGEST_INTEGER and value == int(value) else float(value)
+    whole = int(value)
+    return whole if whole == value and abs(whole) < _LARGEST_INTEGER else float(value)
 
 
 def _folded(letter: str) -> str:

@@ -1,20 +1,20 @@
-"""Reads a game's or a shuffle's parameters by their types, and words pydantic's refusals."""
+"""Reads a game's or a shuffle's parameters by their types."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from types import NoneType
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from pipeline.components.base import Component
 from pipeline.components.shuffle import Steps
-from pipeline.config.nodes import Items, Node, Scalar, Table, is_blank, shown
-from pipeline.config.problems import LocatedError, Place, Problem, Problems, gathering, mistake
+from pipeline.config.nodes import Items, Node, Scalar, Table, is_blank, plain, shown
+from pipeline.config.problems import LocatedError, Place, Problems, gathering, mistake
+from pipeline.config.refusals import Values, refusal
 from pipeline.config.shapes import Shape, parameter_shapes
 from pipeline.config.values import (
     find_name,
-    not_one_value,
     read_choice,
     read_count,
     read_flag,
@@ -23,6 +23,7 @@ from pipeline.config.values import (
     read_scalar,
     read_text,
 )
+from pipeline.names import plain_name
 from pipeline.plugins.loading import describe_failure
 
 C = TypeVar("C", bound=Component)
@@ -34,26 +35,42 @@ def build_component(kind: type[C], given: Node | None, place: Place, steps: Step
     shapes = parameter_shapes(kind)
     problems = Problems()
     nodes = _parameter_nodes(kind, given, problems)
-    is_misspelt = bool(problems)
-    values = {}
+    # What is misspelt or unreadable has a message of its own, and is not also called missing.
+    excused = set(shapes if problems else nodes)
+    names = {name: node for name, node in nodes.items() if _is_name(node, shapes[name])}
+    values: dict[str, object] = {name: plain(node) for name, node in names.items()}
     for name, node in nodes.items():
-        with problems:
-            values[name] = _read(node, shapes[name], name, steps)
+        if name not in names:
+            with problems:
+                values[name] = _read(node, shapes[name], name, steps)
     with problems:
         try:
             component = kind.model_validate(values)
         except ValidationError as error:
-            # What was unreadable or misspelt has its own message, and is not also "missing".
-            details = [
-                detail
-                for detail in error.errors(include_url=False)
-                if detail["type"] != "missing" or not (is_misspelt or detail["loc"][0] in nodes)
-            ]
-            raise LocatedError(*_refusals(kind, details, nodes, values, place)) from None
+            raise refusal(kind, error, nodes, values, place, excused) from None
         except Exception as error:
             raise mistake(place, f"{kind.name} raised {describe_failure(error)}") from error
     problems.check()
+    for name, node in names.items():
+        _note_spelling(component, name, node, values)
     return component
+
+
+def _is_name(node: Node, shape: Shape) -> bool:
+    """Whether it is text that only the parameter's own validator understands, as a die's name."""
+    is_text = isinstance(node, Scalar) and isinstance(node.value, str)
+    return is_text and shape.is_open and not (shape.atoms or shape.choices or shape.takes_steps)
+
+
+def _note_spelling(component: Component, name: str, node: Node, values: Values) -> None:
+    """`Rowett.Red` is `rowett.red`, if the component shows that it takes them alike."""
+    spelling = str(values[name])
+    with suppress(Exception):
+        simpler = plain_name(spelling)
+        if simpler != spelling and component.model_validate({**values, name: simpler}) == component:
+            spelling = simpler
+    if isinstance(node, Scalar):
+        node.read_as(spelling)
 
 
 def _parameter_nodes(
@@ -95,15 +112,15 @@ def _read_atom(node: Scalar, shape: Shape, name: str) -> object:
         int: read_count,
         str: read_text,
     }
-    refusal = None
+    failure = None
     for atom, read in readers.items():
         if atom in shape.atoms:
             try:
                 return read(node, name)
             except LocatedError as error:
-                refusal = error
-    if refusal and not (shape.is_open and isinstance(node.value, str)):
-        raise refusal
+                failure = error
+    if failure and not (shape.is_open and isinstance(node.value, str)):
+        raise failure
     if shape.choices and not shape.is_open:
         return read_choice(node, name, shape.choices)
     return _as_written(node)
@@ -123,56 +140,3 @@ def _as_written(node: Node) -> Any:
 def _key_as_written(key: Scalar) -> str:
     key.read_as(key.text)
     return key.text
-
-
-def _refusals(
-    kind: type[Component],
-    details: list[ErrorDetails],
-    nodes: Mapping[str, Node],
-    values: Mapping[str, object],
-    place: Place,
-) -> list[Problem]:
-    """One problem for each parameter, although a union fails once for each of its members."""
-    found: dict[object, Problem] = {}
-    for detail in sorted(details, key=lambda detail: detail["type"] != "value_error"):
-        name = str(detail["loc"][0]) if detail["loc"] else ""
-        if name in found:
-            continue
-        if detail["type"] == "missing" and name not in nodes:
-            fix = f"{{{kind.name}: {{{name}: ...}}}}"
-            found[name] = Problem(place, f"{kind.name} needs {name}. Write {fix}.")
-        elif name not in nodes:
-            found[name] = Problem(place, f"{kind.name}: {_reason(detail)}")
-        elif _each_would_do(kind, name, values):
-            found[name] = not_one_value(nodes[name], name).args[0]
-        else:
-            message = f"{kind.name} cannot have {name}: {shown(nodes[name])}; {_reason(detail)}"
-            found[name] = Problem(nodes[name].place, message)
-    return list(found.values())
-
-
-def _each_would_do(kind: type[Component], name: str, values: Mapping[str, object]) -> bool:
-    """Whether a refused list is a list of good values, and so was meant as a sweep."""
-    items = values[name]
-    if not isinstance(items, tuple) or not items:
-        return False
-    for item in (items[0], items[-1]):
-        try:
-            kind.model_validate({**values, name: item})
-        except ValidationError as error:
-            if any(detail["loc"][:1] == (name,) for detail in error.errors()):
-                return False
-        except Exception:
-            return False
-    return True
-
-
-def _reason(detail: ErrorDetails) -> str:
-    bounds = detail.get("ctx", {})
-    if detail["type"] == "less_than_equal" and isinstance(bounds["le"], int | float):
-        return f"that is past the limit of {bounds['le']:,}."
-    reason = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
-    reason = reason.replace("a valid tuple", "a list").replace("Tuple", "The list")
-    reason = reason.replace("Input should", "it must").replace(" after validation", "")
-    reason = reason[:1].lower() + reason[1:]
-    return reason if reason.endswith((".", "?")) else f"{reason}."

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from pipeline.errors import ConfigError
-from pipeline.names import printable
 
 _MOST_SHOWN = 50
 _NUMBER = re.compile(r"(?<![\w'])-?\d[\d,.]*")
@@ -30,7 +29,9 @@ class Problem(NamedTuple):
     cell: str = ""
 
     def __str__(self) -> str:
-        return printable(f"{self.place}: {self.cell}{self.message}")
+        """On one line, with whatever a terminal would act on written as an escape."""
+        text = f"{self.place}: {self.cell}{self.message}"
+        return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 class LocatedError(ConfigError):

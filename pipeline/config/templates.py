@@ -160,7 +160,7 @@ def _drop_unused_settings(
                 node = written.own[name]
                 problems.add(
                     node.place,
-                    f"the game {game.name} has no use for a {name}. Remove `{name}: {shown(node)}`.",
+                    f"the game {game.name} has no use for a {name}. Remove it: {shown(node)}.",
                 )
 
 

@@ -51,7 +51,7 @@ def read_text(node: Node, name: str) -> str:
 
 
 def read_choice(node: Node, name: str, choices: Collection[str]) -> str:
-    """The one of `choices` that `node` names, in any letter case and with `-` or a space for `_`."""
+    """The one of `choices` that `node` names, in any case and with `-` or a space for `_`."""
     scalar = read_scalar(node, name)
     choice = find_name(scalar.text, choices)
     if choice is None:
@@ -114,7 +114,7 @@ def listed(node: Node) -> Iterable[Node]:
 
 
 def not_one_value(node: Node, name: str) -> LocatedError:
-    """For a list or range where one value belongs, the error that shows the sweep that was meant."""
+    """For a list or range where one value belongs: an error that shows the sweep meant."""
     message = f"{name} takes one value, not {shown(node)}."
     if isinstance(node, Table):
         return mistake(node.place, message)

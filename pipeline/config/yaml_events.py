@@ -23,7 +23,7 @@ _STARTS_A_GROUP = re.compile(r"\d{3}(?!\d)")
 _PADDED_GROUP = re.compile(r"0\d\d(?!\d)")
 _HINTS = {
     "mapping values are not allowed": "Check the indentation, and quote text that holds ': '.",
-    "could not find expected ':'": "Write each entry as `key: value`, with a space after the colon.",
+    "could not find expected ':'": "Write `key: value`, with a space after the colon.",
     "expected <block end>": "Check the indentation, and that a quoted value ends at its quote.",
     "expected ',' or": "Close each bracket and brace, and put commas between the values.",
     "unexpected end of stream": "Close the quotation mark.",

@@ -49,7 +49,7 @@ def _roots(name: str) -> list[Path]:
         spec = importlib.util.find_spec(name)
     except (ImportError, ValueError):
         return []
-    locations = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    locations = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     return [Path(location).parent for location in locations if location]
 
 

@@ -1,6 +1,7 @@
 """The games and shuffles that one config can name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import metadata
 
 from pipeline.components.base import Component
@@ -13,6 +14,10 @@ from pipeline.plugins.loading import load_plugin
 from pipeline.plugins.sources import PluginError, PluginSource
 from pipeline.shuffles import SHUFFLES
 
+Name = tuple[type[Component], str]
+"""Game or Shuffle, and a name: each of the two has its own names."""
+
+BUILT_IN = "built in"
 ENTRY_POINTS = "pipeline.plugins"
 REPEAT = "repeat"
 """The step that repeats other steps. It belongs to the config, so no shuffle may take its name."""
@@ -55,18 +60,19 @@ class Registry:
         return self._kinds[base]
 
     def origin(self, kind: type[Component]) -> str:
-        return self._origins[kind].name if kind in self._origins else "built in"
+        return self._origins[kind].name if kind in self._origins else BUILT_IN
 
     def _register(self, source: PluginSource) -> None:
-        added: dict[tuple[type[Component], str], type[Component]] = {}
+        added: dict[Name, type[Component]] = {}
         for kind in load_plugin(source):
-            base = Game if issubclass(kind, Game) else Shuffle
-            if holder := self._holder(base, kind.name) or ((base, kind.name) in added and "it too"):
+            base, name = _name(kind)
+            holder = source.name if (base, name) in added else self._holder(base, name)
+            if holder:
                 raise PluginError(
-                    f"the plug-in {source.name} defines the {base.__name__.lower()} {kind.name!r}, "
+                    f"the plug-in {source.name} defines the {base.__name__.lower()} {name!r}, "
                     f"a name that is already taken ({holder}). Rename one of them."
                 )
-            added[base, kind.name] = kind
+            added[base, name] = kind
         for (base, name), kind in added.items():
             self._kinds[base][name] = kind
             self._origins[kind] = source
@@ -74,27 +80,32 @@ class Registry:
     def _holder(self, base: type[Component], name: str) -> str | None:
         if name in self._kinds[base]:
             return self.origin(self._kinds[base][name])
-        return "built in" if (base, name) == (Shuffle, REPEAT) else None
+        return BUILT_IN if (base, name) == (Shuffle, REPEAT) else None
 
     def _load_installed(self) -> None:
         """A broken package must not stop configs that do not use it."""
-        usable = []
+        names: dict[PluginSource, set[Name]] = {}
         for module in sorted({point.module for point in metadata.entry_points(group=ENTRY_POINTS)}):
-            try:
+            with self._noting_faults():
                 source = capture_installed(module)
-                usable.append(
-                    (source, {(issubclass(k, Game), k.name) for k in load_plugin(source)})
-                )
-            except PluginError as error:
-                self.faults.append(str(error))
-        for source, names in usable:
-            rivals = [other.name for other, theirs in usable if other != source and names & theirs]
-            try:
-                if rivals:
-                    raise PluginError(
-                        f"the installed plug-ins {source.name} and {rivals[0]} define the same "
-                        "name, so neither is used. Uninstall one."
-                    )
+                names[source] = set(map(_name, load_plugin(source)))
+        for source in names:
+            with self._noting_faults():
+                for other in names.keys() - {source}:
+                    if shared := names[source] & names[other]:
+                        raise PluginError(
+                            f"the installed plug-in {source.name} is not used, as {other.name} "
+                            f"also defines {min(name for _, name in shared)!r}. Uninstall one."
+                        )
                 self._register(source)
-            except PluginError as error:
-                self.faults.append(str(error))
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except PluginError as error:
+            self.faults.append(str(error))
+
+
+def _name(kind: type[Component]) -> Name:
+    return Game if issubclass(kind, Game) else Shuffle, kind.name

@@ -1,0 +1,99 @@
+"""Describes the games and shuffles that a config can name, and the example configs."""
+
+import inspect
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from pipeline.components.base import Component
+from pipeline.components.game import Game
+from pipeline.components.shuffle import Shuffle
+from pipeline.config.shapes import Shape, parameter_shapes
+from pipeline.config.starting import example_description, examples
+from pipeline.config.templates import DEFAULTS
+from pipeline.plugins.registry import BUILT_IN, Registry
+
+Entry = dict[str, Any]
+
+_ATOMS = {bool: "true or false", int: "whole number", float: "number", str: "text"}
+_BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below"}
+
+
+def catalog_entries(registry: Registry) -> list[Entry]:
+    """Plain data: games, then shuffles, then examples."""
+    components = [
+        _entry(kind, base.__name__.lower(), registry.origin(kind))
+        for base in (Game, Shuffle)
+        for _, kind in sorted(registry.everything(base).items())
+    ]
+    configs = [
+        {
+            "kind": "example",
+            "name": name,
+            "description": example_description(path),
+            "parameters": [],
+            "metrics": [],
+            "origin": BUILT_IN,
+        }
+        for name, path in examples().items()
+    ]
+    return components + configs
+
+
+def summary(kind: type[Component]) -> str:
+    """The first paragraph of the class's own docstring."""
+    return " ".join(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0].split())
+
+
+def default_value(kind: type[Component], name: str) -> Any:
+    """A parameter's default as JSON data; None if it has none."""
+    info = kind.model_fields[name]
+    if info.is_required():
+        return None
+    return to_jsonable_python(info.get_default(call_default_factory=True), fallback=repr)
+
+
+def _entry(kind: type[Component], what: str, origin: str) -> Entry:
+    parameters = [
+        {
+            "name": name,
+            "type": _type_text(shape) + _bounds_text(kind.model_fields[name].metadata),
+            "required": kind.model_fields[name].is_required(),
+            "default": default_value(kind, name),
+            "description": kind.model_fields[name].description or "",
+        }
+        for name, shape in parameter_shapes(kind).items()
+    ]
+    return {
+        "kind": what,
+        "name": kind.name,
+        "description": summary(kind),
+        "parameters": parameters,
+        "metrics": _metric_names(kind) if issubclass(kind, Game) else [],
+        "origin": origin,
+    }
+
+
+def _metric_names(kind: type[Game]) -> list[str]:
+    try:
+        return list(kind.model_construct().metrics(int(DEFAULTS["deck_size"])))
+    except Exception:  # They may depend on a parameter that has no default.
+        return []
+
+
+def _type_text(shape: Shape) -> str:
+    options = [*shape.choices, *(text for atom, text in _ATOMS.items() if atom in shape.atoms)]
+    if shape.takes_steps:
+        options.append("a shuffle")
+    if shape.items:
+        options += ["name", "list"] if shape.is_open else ["list"]
+    return " or ".join(options) or "any"
+
+
+def _bounds_text(metadata: list[Any]) -> str:
+    return "".join(
+        f" {word} {bound:,}"
+        for key, word in _BOUNDS.items()
+        for constraint in metadata
+        if isinstance(bound := getattr(constraint, key, None), int | float)
+    )

@@ -1,0 +1,183 @@
+"""A JSON Schema of configs, for editors. It knows the plain spelling of each name."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import PydanticUserError, TypeAdapter
+
+from pipeline.components.base import Component
+from pipeline.components.game import Game
+from pipeline.components.shuffle import Shuffle
+from pipeline.config.catalog import default_value, summary
+from pipeline.config.shapes import parameter_shapes
+from pipeline.config.templates import DEFAULTS, DEFAULTS_KEYS
+from pipeline.limits import MAX_DECK_SIZE, MAX_SEED, MAX_STEPS, MAX_TRIALS
+from pipeline.plugins.registry import REPEAT, Registry
+
+Schema = dict[str, Any]
+
+_VARIABLE: Schema = {"type": "string", "pattern": r"^\$."}
+_TYPED_NUMBER: Schema = {"type": "string", "pattern": r"^[-+.]?[0-9]"}
+_RANGE: Schema = {"type": "string", "pattern": r"\.\."}
+_NOTHING: Schema = {"type": "null"}
+
+
+def config_schema(registry: Registry) -> Schema:
+    games, shuffles = registry.everything(Game), registry.everything(Shuffle)
+    repeat = _record({"times": _count(0, MAX_STEPS), "steps": _ref("shuffle")}, ["times", "steps"])
+    step = _component(shuffles, {REPEAT: _any_of(repeat, _VARIABLE)})
+    experiment = _experiment_keys()
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "Pipeline config",
+        **_record(_config_keys(), ["experiments"]),
+        "patternProperties": {"^x-": {"description": "Ignored; a place for YAML anchors."}},
+        # Without plug-ins, a name that is not in the catalog is a mistake.
+        "if": {"not": {"required": ["plugins"]}},
+        "then": {
+            "properties": {
+                "defaults": _ref("known_names"),
+                "experiments": {"additionalProperties": _ref("known_names")},
+            }
+        },
+        "definitions": {
+            "game": _component(games, {}),
+            "shuffle": _any_of(step, {"type": "array", "items": _ref("shuffle")}),
+            "experiment": _record(experiment),
+            "defaults": _record({key: experiment[key] for key in DEFAULTS_KEYS}),
+            "known_names": {"properties": {"game": _known(games), "shuffle": _ref("known_steps")}},
+            "known_steps": _any_of(
+                _known([*shuffles, REPEAT]), {"type": "array", "items": _ref("known_steps")}
+            ),
+        },
+    }
+
+
+def _config_keys() -> dict[str, Schema]:
+    level = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
+    paths = _any_of({"type": "array", "items": {"type": "string"}}, {"type": "string"})
+    experiments = {
+        "type": "object",
+        "minProperties": 1,
+        "additionalProperties": _any_of(_ref("experiment"), _NOTHING),
+    }
+    return {
+        "$schema": {"type": "string"},
+        "name": _about({"type": ["string", "number"]}, "The run's name. Default: the file's stem."),
+        "description": _about({"type": "string"}, "The question that the run answers."),
+        "seed": _about(_count(0, MAX_SEED), "The same seed gives the same counts.", 0),
+        "confidence": _about(_any_of(level, _TYPED_NUMBER), "The level of intervals.", 0.95),
+        "interval": _about(
+            {"enum": ["wilson", "exact"]}, "For probabilities; exact is Clopper-Pearson.", "wilson"
+        ),
+        "plugins": _about(paths, "Python files with games or shuffles, relative to this file."),
+        "defaults": _about(_any_of(_ref("defaults")), "For experiments that do not set their own."),
+        "experiments": _about(experiments, "Each is one game, swept, under a name of its own."),
+    }
+
+
+def _experiment_keys() -> dict[str, Schema]:
+    above_zero = _any_of({"type": "number", "exclusiveMinimum": 0}, _TYPED_NUMBER, _VARIABLE)
+    target = {
+        "half_width": _about(above_zero, "Stop when the interval is within this of the estimate."),
+        "relative": _about(above_zero, "The same, as a share of the estimate."),
+        "max": _about(_count(1, MAX_TRIALS), "The most trials to run."),
+        "metric": _about({"type": "string"}, "The metric to judge. Default: the game's first."),
+    }
+    rule = {"type": "object", "minProperties": 1}
+    keys = {
+        "game": (_any_of(_ref("game")), "name, {name: value} or {name: {parameter: value}}."),
+        "shuffle": (_any_of(_ref("shuffle")), "A step, or a list of steps done in that order."),
+        "deck_size": (_swept(_count(2, MAX_DECK_SIZE)), "Cards in the deck. A list is swept."),
+        "trials": (
+            _any_of(_count(0, MAX_TRIALS), _record(target, ["max"])),
+            "Trials for each cell, or a precision target. 0 gives the exact values alone.",
+        ),
+        "seed": (_swept(_count(0, MAX_SEED)), "This experiment's seed. A list is swept."),
+        "sweep": (
+            {"type": "object"},
+            "For each $variable: a list, a range such as 1..12, or a mapping of labels to values.",
+        ),
+        "exclude": (
+            _any_of({"type": "array", "items": rule}, rule),
+            "Cells to leave out, such as [{deck_size: 24, house: casino}].",
+        ),
+    }
+    return {key: _about(schema, about, DEFAULTS.get(key)) for key, (schema, about) in keys.items()}
+
+
+def _component(kinds: Mapping[str, type[Component]], others: Mapping[str, Schema]) -> Schema:
+    names = [{"const": name, "description": summary(kind)} for name, kind in kinds.items()]
+    given = {name: _about(_given(kind), summary(kind)) for name, kind in kinds.items()}
+    one_key = {"type": "object", "minProperties": 1, "maxProperties": 1}
+    return _any_of(*names, {"type": "string"}, {**one_key, "properties": {**given, **others}})
+
+
+def _given(kind: type[Component]) -> Schema:
+    """What may follow the name."""
+    parameters = {name: _parameter(kind, name) for name in parameter_shapes(kind)}
+    required = [name for name, info in kind.model_fields.items() if info.is_required()]
+    forms = [_record(parameters, required), _VARIABLE, *([] if required else [_NOTHING])]
+    for first in list(parameters.values())[:1]:
+        is_ambiguous = issubclass(kind, Shuffle) and kind.bare_number_is_ambiguous
+        forms.append({**first, "not": {"type": ["object", "number"] if is_ambiguous else "object"}})
+    return _any_of(*forms)
+
+
+def _parameter(kind: type[Component], name: str) -> Schema:
+    info, shape = kind.model_fields[name], parameter_shapes(kind)[name]
+    forms = [_VARIABLE, *([_TYPED_NUMBER] if shape.atoms & {int, float} else [])]
+    if shape.takes_steps:
+        forms += [*({"const": choice} for choice in shape.choices), _ref("shuffle")]
+    else:
+        forms.append(_type_schema(Annotated[info.annotation, info]))
+    if shape.items:
+        forms.append({"type": "array", "contains": _any_of(_VARIABLE, _TYPED_NUMBER)})
+    return _about(_any_of(*forms), info.description or "", default_value(kind, name))
+
+
+def _type_schema(annotation: Any) -> Schema:
+    """Anything goes for a plug-in's type that has no schema, or none that stands alone."""
+    try:
+        schema = TypeAdapter(annotation).json_schema()
+    except PydanticUserError:
+        return {}
+    return {} if "$defs" in schema else schema
+
+
+def _known(names: Iterable[str]) -> Schema:
+    name = _any_of({"enum": list(names)}, _VARIABLE)
+    return _any_of(name, {"type": "object", "propertyNames": name})
+
+
+def _count(low: int, high: int) -> Schema:
+    return _any_of({"type": "integer", "minimum": low, "maximum": high}, _TYPED_NUMBER, _VARIABLE)
+
+
+def _swept(one: Schema) -> Schema:
+    return _any_of(one, _RANGE, {"type": "array", "minItems": 1, "items": one})
+
+
+def _record(properties: Mapping[str, Schema], required: Iterable[str] = ()) -> Schema:
+    return {
+        "type": "object",
+        "properties": dict(properties),
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def _about(schema: Schema, description: str, default: object = None) -> Schema:
+    return {
+        "description": description,
+        **schema,
+        **({} if default is None else {"default": default}),
+    }
+
+
+def _any_of(*schemas: Schema) -> Schema:
+    return {"anyOf": list(schemas)}
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}
