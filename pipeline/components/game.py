@@ -22,7 +22,7 @@ class Game(Component):
     """A game: what it observes in each trial, the metrics made from that, and how it is played.
 
     A subclass defines `play`, `play_one` or both. With both, `play` is counted, and `play_one`
-    narrates a replay: it is dealt that trial's decks and integers, in the order `play` drew them.
+    narrates a replay: it is dealt that trial's decks and draws, in the order `play` drew them.
     """
 
     uses_deck_size: ClassVar[bool] = True

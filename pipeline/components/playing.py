@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.components.batch import Batch
+from pipeline.components.batch import Batch, Table
 from pipeline.components.faults import blaming, fault
 from pipeline.components.game import Game
 from pipeline.components.trial import BlockDealer, Trial
@@ -19,23 +19,23 @@ Outcomes = dict[str, Rows]
 
 
 def takes_batches(game: Game) -> bool:
-    if type(game).play is not Game.play:
-        return True
-    if not takes_trials(game):
-        raise fault(game, "must define play(batch) or play_one(trial)")
-    return False
+    return type(game).play is not Game.play
 
 
 def takes_trials(game: Game) -> bool:
     return type(game).play_one is not Game.play_one
 
 
-def play(game: Game, observables: Observables, batch: Batch, trials: int) -> Outcomes:
-    """The outcomes of at least the first `trials` trials of the batch."""
-    if not takes_batches(game):
-        return play_trials(game, observables, [Trial(batch, BlockDealer(batch))] * trials)
+def play(game: Game, table: Table, trials: int) -> Outcomes:
+    """The outcomes of at least the first `trials` trials at the table."""
+    if takes_batches(game):
+        return play_batch(game, Batch(table))
+    return play_trials(game, [Trial(BlockDealer(table))] * trials)
+
+
+def play_batch(game: Game, batch: Batch) -> Outcomes:
     with blaming(game):
-        result = game.play(batch)
+        observables, result = game.observables(batch.deck_size), game.play(batch)
     _check_names(game, observables, result)
     return {
         name: _as_rows(game, name, result[name], observable, (batch.size,))
@@ -43,10 +43,10 @@ def play(game: Game, observables: Observables, batch: Batch, trials: int) -> Out
     }
 
 
-def play_trials(game: Game, observables: Observables, trials: list[Trial]) -> Outcomes:
-    """The outcomes of playing these trials one by one."""
-    columns: dict[str, list[Any]] = {name: [] for name in observables}
+def play_trials(game: Game, trials: list[Trial]) -> Outcomes:
     with blaming(game):
+        observables = game.observables(trials[0].deck_size)
+        columns: dict[str, list[list[int]]] = {name: [] for name in observables}
         for trial in trials:
             result = game.play_one(trial)
             _check_names(game, observables, result)
@@ -101,10 +101,10 @@ def _as_rows(
         sample = reprlib.repr(values.ravel()[:1].tolist()[0])
         raise fault(game, f"returned {values.dtype} ({sample}) for {name!r}, not integers")
     if values.dtype == np.bool_:
-        values = values.view(np.int8)
+        values = values.astype(np.int8)
     elif not game.is_built_in():
-        if int(values.max()) > np.iinfo(np.int64).max:
-            raise _out_of_range(game, name, observable, [int(values.max())])
+        if (largest := int(values.max())) > np.iinfo(np.int64).max:
+            raise _out_of_range(game, name, observable, [largest])
         values = values.astype(np.int64)  # One type, so that one compiled kernel serves all.
     return np.ascontiguousarray(values).reshape(observable.cards or 1, -1)
 

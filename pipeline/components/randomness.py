@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 import operator
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,24 +14,36 @@ from numpy.typing import NDArray
 from pipeline.kernels.arrays import Rows, narrowest, new_rows
 from pipeline.kernels.blocks import BLOCK
 
-Bounds = int | Sequence[int]
+FLOAT_BITS = 53
 
-_FLOAT_BITS = 53
+Bounds = SupportsIndex | Iterable[SupportsIndex]
+Tap = Callable[[Rows], Rows]
+"""Sees rows on their way to a game or a shuffle, and gives those to use instead."""
+
+
+class Streams:
+    """The random streams of consecutive blocks. Each depends on the key and its index alone."""
+
+    def __init__(self, key: int, blocks: range) -> None:
+        from pipeline.kernels.streams import seeded
+
+        self._key, self._blocks = key, blocks
+        self.states = seeded(key, blocks)
+        self.size = len(blocks) * BLOCK
+
+    @cached_property
+    def python(self) -> random.Random:
+        """The source of code that plays one deck at a time, whose batch is a single block."""
+        (block,) = self._blocks
+        return random.Random(self._key << 64 | block)
 
 
 class Random:
-    """Unbiased draws for a batch: `array[trial]`, or `array[row, trial]` if `rows` is given.
+    """Unbiased draws for `size` trials: `array[trial]`, or `array[row, trial]` given `rows`."""
 
-    Each block's trials draw from a stream that depends on the key and that block's index alone.
-    """
-
-    def __init__(self, key: int, blocks: range) -> None:
-        from pipeline.kernels import streams
-
-        self._key, self._blocks = key, blocks
-        self._states = streams.seeded(key, blocks)
-        self.size = len(blocks) * BLOCK
-        """How many trials there are."""
+    def __init__(self, streams: Streams, tap: Tap | None = None) -> None:
+        self.size = streams.size
+        self._states, self._tap = streams.states, tap
 
     def integers(self, bound: Bounds, rows: int | None = None) -> NDArray[np.int64]:
         """Integers from 0 to `bound` - 1. A sequence of bounds gives a row for each."""
@@ -39,13 +51,12 @@ class Random:
 
     def small_integers(self, bound: Bounds, rows: int | None = None) -> Rows:
         """The same as `integers`, faster, in the narrowest signed type that holds them."""
-        if np.ndim(bound) == 0:
-            bounds = [operator.index(bound)] * _row_count(rows)  # type: ignore[arg-type]
-            return _shaped(self._below(bounds), rows)
-        bounds = list(map(operator.index, bound))  # type: ignore[arg-type]
+        if not isinstance(bound, Iterable):
+            return self._handed(self._below([operator.index(bound)] * _row_count(rows)), rows)
+        bounds = list(map(operator.index, bound))
         if rows not in (None, len(bounds)):
             raise ValueError(f"{rows} rows need as many bounds, not {len(bounds)}")
-        return self._below(bounds)
+        return self._handed(self._below(bounds), len(bounds))
 
     def chances(self, chance: float, rows: int | None = None) -> NDArray[np.bool_]:
         """True with exactly that chance."""
@@ -60,11 +71,11 @@ class Random:
             streams.fill_bits(self._states, 1, draws)
         else:
             streams.fill_chances(self._states, float(chance), draws)
-        return _shaped(draws.view(np.bool_), rows)
+        return self._handed(draws.view(np.bool_), rows)
 
     def floats(self, rows: int | None = None) -> NDArray[np.float64]:
         """Floats from 0 up to, but not including, 1."""
-        return self.small_integers(1 << _FLOAT_BITS, rows) * 2.0**-_FLOAT_BITS
+        return self.small_integers(1 << FLOAT_BITS, rows) * 2.0**-FLOAT_BITS
 
     def _below(self, bounds: list[int]) -> Rows:
         from pipeline.kernels import streams
@@ -81,19 +92,10 @@ class Random:
             streams.fill_below(self._states, np.array(bounds, word), draws)
         return draws
 
-    @cached_property
-    def _python(self) -> random.Random:
-        """The source of code that plays one deck at a time, whose batch is a single block."""
-        (block,) = self._blocks
-        return random.Random(self._key << 64 | block)
-
-    def _copy(self) -> Random:
-        """A source that will give the same draws as this one."""
-        return copy.deepcopy(self)
-
-    def _progress(self) -> object:
-        """A value that changes whenever something is drawn."""
-        return self._states.tobytes(), self._python.getstate()
+    def _handed(self, draws: Rows, rows: int | None) -> Rows:
+        if self._tap:
+            draws = self._tap(draws)
+        return draws[0] if rows is None else draws
 
 
 def in_chunks(count: int, most: int) -> Iterator[int]:
@@ -105,7 +107,3 @@ def _row_count(rows: int | None) -> int:
     if rows is not None and rows < 0:
         raise ValueError(f"cannot draw {rows} rows")
     return 1 if rows is None else rows
-
-
-def _shaped(draws: Rows, rows: int | None) -> Rows:
-    return draws[0] if rows is None else draws

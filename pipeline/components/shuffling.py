@@ -6,39 +6,38 @@ import reprlib
 import numpy as np
 
 from pipeline.components.decks import Decks
-from pipeline.components.faults import blaming, check_repeatable, fault
-from pipeline.components.randomness import Random
+from pipeline.components.faults import blaming, fault
+from pipeline.components.randomness import Random, Streams, Tap
 from pipeline.components.shuffle import FusedShuffle, Shuffle, Steps
+from pipeline.components.vetting import check_echoes, check_repeats, echo
 
 
-def shuffle_decks(decks: Decks, steps: Steps, random: Random, *, vetting: bool = False) -> Decks:
-    """With `vetting`, plug-ins are also run twice over, to see that they repeat themselves."""
+def shuffle_decks(decks: Decks, steps: Steps, streams: Streams, *, vetting: bool = False) -> Decks:
+    """With `vetting`, each plug-in is first tried out on the decks that reach it."""
     for step in steps:
-        if not step.is_built_in():
-            with blaming(step):
-                step.check(decks.deck_size)
-            if vetting:
-                _vet(step, decks, random)
-            for _ in range(step.times):
-                decks = _run_plugin(step, decks, random)
+        step.check(decks.deck_size)
+        if step.is_built_in():
+            decks = _run_built_in(step, decks, Random(streams))
         else:
-            decks = _run_built_in(step, decks, random)
+            if vetting:
+                _vet(step, decks, streams)
+            for _ in range(step.times):
+                decks = _run_plugin(step, decks, streams)
     return decks
 
 
-def shuffle_deck(deck: list[int], step: Shuffle, random: Random) -> list[int]:
-    """One deck after a plug-in's step, done `times` times."""
+def shuffle_deck(deck: list[int], step: Shuffle, streams: Streams) -> list[int]:
+    """One deck after a plug-in's step."""
+    if _takes_batches(step):
+        copies = Decks(cards=np.repeat(np.c_[deck], streams.size, axis=1))
+        return list(shuffle_decks(copies, (step,), streams).cards[:, 0].tolist())
+    step.check(len(deck))
     for _ in range(step.times):
-        if _takes_batches(step):
-            copies = Decks(cards=np.broadcast_to(np.c_[deck], (len(deck), random.size)))
-            deck = _run_plugin(step, copies, random).cards[:, 0].tolist()
-        else:
-            deck = _run_plugin_on_one(step, deck, random)
+        deck = _run_plugin_on_one(step, deck, streams)
     return deck
 
 
 def _run_built_in(step: Shuffle, decks: Decks, random: Random) -> Decks:
-    step.check(decks.deck_size)
     if isinstance(step, FusedShuffle):
         return step.repeat(decks, random, step.times)
     for _ in range(step.times):
@@ -47,26 +46,22 @@ def _run_built_in(step: Shuffle, decks: Decks, random: Random) -> Decks:
 
 
 def _takes_batches(step: Shuffle) -> bool:
-    if type(step).shuffle is not Shuffle.shuffle:
-        return True
-    if type(step).shuffle_one is Shuffle.shuffle_one:
-        raise fault(step, "must define shuffle(decks, random) or shuffle_one(deck, random)")
-    return False
+    return type(step).shuffle is not Shuffle.shuffle
 
 
-def _vet(step: Shuffle, decks: Decks, random: Random) -> None:
-    varied = bool((decks.cards != decks.cards[:, :1]).any())
-    check_repeatable(
-        step, lambda source: [_run_plugin(step, decks, source).cards], random, varied=varied
-    )
+def _vet(step: Shuffle, decks: Decks, streams: Streams) -> None:
+    check_repeats(step, lambda spare: [_run_plugin(step, decks, spare).cards], streams)
+    if _takes_batches(step):
+        alike = Decks.unchecked("cards", echo(decks.cards))
+        check_echoes(step, lambda spare: [_run_plugin(step, alike, spare, echo).cards], streams)
 
 
-def _run_plugin(step: Shuffle, decks: Decks, random: Random) -> Decks:
+def _run_plugin(step: Shuffle, decks: Decks, streams: Streams, tap: Tap | None = None) -> Decks:
     if not _takes_batches(step):
-        shuffled = [_run_plugin_on_one(step, deck, random) for deck in decks.cards.T.tolist()]
+        shuffled = [_run_plugin_on_one(step, deck, streams) for deck in decks.cards.T.tolist()]
         return Decks(cards=np.array(shuffled).T)
     with blaming(step):
-        result = step.shuffle(decks, random)
+        result = step.shuffle(decks, Random(streams, tap))
     if not isinstance(result, Decks):
         raise fault(
             step, f"returned {type(result).__name__}, not Decks(cards=...) or Decks(position=...)"
@@ -80,14 +75,14 @@ def _run_plugin(step: Shuffle, decks: Decks, random: Random) -> Decks:
     return result
 
 
-def _run_plugin_on_one(step: Shuffle, deck: list[int], random: Random) -> list[int]:
+def _run_plugin_on_one(step: Shuffle, deck: list[int], streams: Streams) -> list[int]:
     cards = range(len(deck))
     with blaming(step):
-        result = step.shuffle_one(deck, random._python)
-    try:
-        shuffled = list(map(operator.index, result))
-    except TypeError:
-        raise fault(step, f"returned {reprlib.repr(result)}, not a list of cards") from None
+        result = step.shuffle_one(deck, streams.python)
+        try:
+            shuffled = list(map(operator.index, result))
+        except TypeError:
+            raise fault(step, f"returned {reprlib.repr(result)}, not a list of cards") from None
     if lost := set(cards).difference(shuffled):
         raise fault(step, f"lost cards: card {min(lost)} is missing from the deck it returned")
     if len(shuffled) != len(cards):

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pipeline.components.base import Component
-from pipeline.components.batch import Batch
-from pipeline.components.faults import blaming, check_repeatable
+from pipeline.components.batch import Batch, Table
+from pipeline.components.faults import blaming
 from pipeline.components.game import Game
 from pipeline.components.keys import cell_key
-from pipeline.components.playing import add_to_tally, play
-from pipeline.components.randomness import Random
+from pipeline.components.playing import Outcomes, add_to_tally, play, play_batch, takes_batches
+from pipeline.components.randomness import Streams
 from pipeline.components.replay import replay
 from pipeline.components.shuffle import Steps, simplified_steps
+from pipeline.components.vetting import check_echoes, check_repeats, echo, require_same
 from pipeline.kernels.arrays import Rows, keep_freed_memory
 from pipeline.kernels.blocks import BLOCK
 from pipeline.stats.metrics import Metric
@@ -24,6 +24,10 @@ from pipeline.stats.observables import Observable, Tally
 
 _CARDS_IN_A_BATCH = 1 << 21
 _MOST_BLOCKS_IN_A_BATCH = 48
+_CARDS_IN_PACKETS = 64
+_BLOCKS_WORTH_A_RECHECK = 16
+
+_vetted: set[str] = set()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -52,7 +56,10 @@ class Simulation:
         return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Simulation) and (self.key, self.game) == (other.key, other.game)
+        if not isinstance(other, Simulation) or self.key != other.key:
+            return False
+        names = self.game.metric_parameters
+        return all(getattr(self.game, name) == getattr(other.game, name) for name in names)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Leaves the key out, so that a process with other revisions arrives at another."""
@@ -80,27 +87,44 @@ class Simulation:
         keep_freed_memory()
         observables = self.observables
         tally = np.zeros(sum(observable.bins for observable in observables.values()), np.int64)
-        if all(component.is_built_in() for component in self.components):
-            blocks = _CARDS_IN_A_BATCH // (BLOCK * max(self.deck_size, 1))
-            size = BLOCK * min(max(blocks, 1), _MOST_BLOCKS_IN_A_BATCH)
-        else:
-            size = BLOCK  # So that nothing a plug-in does can depend on how trials are batched.
-            _vet(self)
-        for first in range(start, stop, size):
-            trials = min(size, stop - first)
-            batch = Batch(self.deck_size, self.shuffle, self._random(first, trials))
-            outcomes = play(self.game, observables, batch, trials)
+        for outcomes, trials in (self._blocks if self._plugins else self._batches)(start, stop):
             add_to_tally(tally, self.game, observables, outcomes, trials)
         return tally
 
     def replay(self, trial: int) -> list[str]:
         """The story of one trial, counted from 0. Its last line gives what was counted."""
-        batch = Batch(self.deck_size, self.shuffle, self._random(trial, 1))
-        return replay(self.game, self.observables, batch, trial % BLOCK)
+        if self._plugins:
+            _vet(self)
+        return replay(self.game, self._table(trial, 1), trial % BLOCK)
 
-    def _random(self, first: int, trials: int) -> Random:
+    @property
+    def _plugins(self) -> list[Component]:
+        return [component for component in self.components if not component.is_built_in()]
+
+    def _batches(self, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
+        """Many blocks at a time, to spread Python's share of the work."""
+        cards = self.deck_size or (_CARDS_IN_PACKETS if self.shuffle else 1)
+        size = BLOCK * min(max(_CARDS_IN_A_BATCH // (BLOCK * cards), 1), _MOST_BLOCKS_IN_A_BATCH)
+        return (self._play(first, min(size, stop - first)) for first in range(start, stop, size))
+
+    def _blocks(self, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
+        """A block at a time, so that nothing a plug-in does can depend on the size of a batch."""
+        _vet(self)
+        played = (self._play(at, min(BLOCK, stop - at)) for at in range(start, stop, BLOCK))
+        if stop - start < _BLOCKS_WORTH_A_RECHECK * BLOCK:
+            yield from played
+            return
+        first, _ = opening = next(played)
+        yield opening
+        yield from played
+        require_same(self._plugins[0], first.values(), self._play(start, BLOCK)[0].values())
+
+    def _play(self, first: int, trials: int) -> tuple[Outcomes, int]:
+        return play(self.game, self._table(first, trials), trials), trials
+
+    def _table(self, first: int, trials: int) -> Table:
         blocks = range(first // BLOCK, (first + trials - 1) // BLOCK + 1)
-        return Random(int(self.key, 16), blocks)
+        return Table(self.deck_size, self.shuffle, Streams(int(self.key, 16), blocks))
 
 
 def _components_in(values: tuple[object, ...] | list[object]) -> Iterator[Component]:
@@ -112,12 +136,19 @@ def _components_in(values: tuple[object, ...] | list[object]) -> Iterator[Compon
             yield from _components_in(value)
 
 
-@functools.lru_cache(maxsize=4096)
 def _vet(simulation: Simulation) -> None:
-    """Once in each process, see that plug-ins give the first block the same way twice."""
+    """Try a simulation's plug-ins out on its first block, once in each process."""
+    if simulation.key in _vetted:
+        return
+    game, table = simulation.game, simulation._table(0, BLOCK)
 
-    def run(random: Random) -> list[Rows]:
-        batch = Batch(simulation.deck_size, simulation.shuffle, random, vetting=True)
-        return list(play(simulation.game, simulation.observables, batch, BLOCK).values())
+    def run(streams: Streams) -> Iterable[Rows]:
+        return play(game, replace(table, streams=streams, vetting=True), BLOCK).values()
 
-    check_repeatable(simulation.game, run, simulation._random(0, BLOCK), varied=False)
+    def run_alike(streams: Streams) -> Iterable[Rows]:
+        return play_batch(game, Batch(replace(table, streams=streams), echo, echo)).values()
+
+    check_repeats(game, run, table.streams)
+    if takes_batches(game):
+        check_echoes(game, run_alike, table.streams)
+    _vetted.add(simulation.key)

@@ -64,21 +64,21 @@ class HighLow(Game):
 
     def play_one(self, trial: Trial) -> Mapping[str, int]:
         deck = trial.shuffled()
-        table = _Table(trial.deck_size, self.piles)
+        piles = _Piles(trial.deck_size, self.piles)
         trial.say(f"Deck by number: {numbered(deck)}")
         if trial.deck_size % len(SUITS) == 0:
-            trial.say(f"Deck by rank and suit: {' '.join(map(table.name, deck))}")
+            trial.say(f"Deck by rank and suit: {' '.join(map(piles.name, deck))}")
         for passes in itertools.count(1):
             for card in deck:
-                if (pile := table.add(card)) is None:
+                if (pile := piles.add(card)) is None:
                     continue
-                if table.has_a_complete_pile:
-                    trial.say(f"  {table.name(card)} goes to {table.describe(pile)}")
-                if (won := table.highs_won) is not None:
-                    trial.say(f"Pass {passes} ends the game: {table.sizes()}")
+                if piles.has_a_complete_pile:
+                    trial.say(f"  {piles.name(card)} goes to {piles.describe(pile)}")
+                if (won := piles.highs_won) is not None:
+                    trial.say(f"Pass {passes} ends the game: {piles.sizes()}")
                     trial.say(f"The {'high' if won else 'low'} side is complete first: {_END[won]}")
                     return {"won": won, "passes": passes}
-            trial.say(f"After pass {passes}: {table.sizes()}")
+            trial.say(f"After pass {passes}: {piles.sizes()}")
         raise AssertionError("every pass adds a card")
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
@@ -100,7 +100,7 @@ class HighLow(Game):
 _END = {True: "the player wins.", False: "the player loses."}
 
 
-class _Table:
+class _Piles:
     """The piles of a game that is played card by card."""
 
     def __init__(self, deck_size: int, piles: int) -> None:

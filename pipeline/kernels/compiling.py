@@ -17,6 +17,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime.nrt import rtsys
 
 from pipeline.cache import cache_folder
 from pipeline.kernels.notices import announce_compiling
@@ -55,7 +56,8 @@ class _Kernel(CPUDispatcher):
 class _DiskCache(NullCache):
     """One checksummed file for each kernel, signature and CPU.
 
-    Numba's own cache misses a change to a callee in another file, and fails on a damaged file.
+    Numba's own cache misses a change to a callee in another file, fails on a damaged file, and
+    spends half a second on setting up the compiler before it loads anything.
     """
 
     def __init__(self, name: str) -> None:
@@ -66,7 +68,7 @@ class _DiskCache(NullCache):
             stored = self._path(sig, target_context).read_bytes()
             checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(code).digest() == checksum:
-                target_context.refresh()
+                rtsys.initialize(target_context)
                 return CompileResult._rebuild(target_context, *pickle.loads(code))
         announce_compiling()
         return None

@@ -35,7 +35,7 @@ class Lanes(types.Type):
         self.dtype, self.count = dtype, count
         self.bits: int = getattr(dtype, "bitwidth", 1)
         self.signed: bool = getattr(dtype, "signed", False)
-        super().__init__(f"Lanes({dtype}, {count})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({dtype}, {count})")
 
     @property
     def llvm(self) -> Any:
@@ -45,7 +45,7 @@ class Lanes(types.Type):
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, lanes.llvm)
+        super().__init__(manager, lanes, lanes.llvm)  # type: ignore[no-untyped-call]
 
 
 def _converted(builder: Any, value: Any, source: Any, target: Lanes) -> Any:
