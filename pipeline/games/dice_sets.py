@@ -68,11 +68,10 @@ def _resolve(written: Any) -> Any:
 
 
 def _face(written: Any) -> Any:
-    if isinstance(written, bool):
-        raise ValueError(f"a face is a whole number or one of A, J, Q, K, not {written}")
-    return (
-        COURT_CARDS.get(written.strip().upper(), written) if isinstance(written, str) else written
-    )
+    face = COURT_CARDS.get(str(written).strip().upper(), written)
+    if isinstance(face, bool) or str(face).isalpha():
+        raise ValueError(f"a face is a whole number or one of A, J, Q, K, not {written!r}")
+    return face
 
 
 Faces = Annotated[

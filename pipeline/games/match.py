@@ -46,7 +46,11 @@ class Match(Game):
         }
 
     def check(self, deck_size: int, shuffle: Steps) -> None:
-        super().check(deck_size, shuffle + self._dealer_steps(()))
+        super().check(deck_size, shuffle)
+        try:
+            super().check(deck_size, self._dealer_steps(()))
+        except ValueError as error:
+            raise ValueError(f"in the dealer's shuffle: {error}") from None
 
     def simplified(self, deck_size: int, shuffle: Steps) -> Self:
         if self.dealer == "same":

@@ -1,0 +1,56 @@
+"""A simulation for every built-in, and for every path of one that draws differently."""
+
+from pipeline.components.simulation import Simulation
+from pipeline.games import GAMES
+from pipeline.shuffles import SHUFFLES
+
+_SEED = 1994
+
+
+def _game(name, *steps, **parameters):
+    return Simulation(GAMES[name](**parameters), steps or (SHUFFLES["uniform"](),), 52, _SEED)
+
+
+def _shuffle(name, deck_size=52, **parameters):
+    steps = (SHUFFLES[name](**parameters),)
+    return Simulation(GAMES["mixing"](positions=True), steps, deck_size, _SEED)
+
+
+_RIFFLES = SHUFFLES["riffle"](times=7)
+
+CASES = {
+    "ace_two_three": _game("ace_two_three", pick="random", rounds=20),
+    "dice": _game("dice", player="rowett.green", opponent="rowett.red", rounds=20),
+    "dice, copies": _game("dice", player=[1, 2, 300], opponent=list(range(200)), copies=20),
+    "guess": _game("guess", _RIFFLES),
+    "guess, shelf": _game("guess", SHUFFLES["shelf"](), strategy="shelf"),
+    "high_low": _game("high_low", _RIFFLES, SHUFFLES["cut"]()),
+    "magic_square": _game("magic_square", gathers=3, rounds=5),
+    "match": _game("match"),
+    "match, dealer": _game("match", SHUFFLES["riffle"](), dealer=(SHUFFLES["overhand"](),)),
+    "mixing": _game("mixing", _RIFFLES),
+    "packets": _game("packets", player="cards.red", opponent="cards.green", copies=2, rounds=3),
+    "a_shuffle": _shuffle("a_shuffle", packets=10),
+    "a_shuffle, wide rolls": _shuffle("a_shuffle", packets=10**6),
+    "a_shuffle, widest rolls": _shuffle("a_shuffle", packets=10**12),
+    "cut": _shuffle("cut", 130),
+    "cut, uniform": _shuffle("cut", kind="uniform"),
+    "faro": _shuffle("faro", times=3),
+    "naive_swap": _shuffle("naive_swap"),
+    "none": _shuffle("none"),
+    "overhand": _shuffle("overhand", times=3),
+    "pile": _shuffle("pile", piles=5),
+    "riffle": _shuffle("riffle"),
+    "riffle, in two passes": _shuffle("riffle", times=30),
+    "riffle, large deck": _shuffle("riffle", 416, times=7),
+    "riffle, bias": _shuffle("riffle", bias=0.3, times=2),
+    "riffle, stick": _shuffle("riffle", stick=0.7, times=2),
+    "shelf": _shuffle("shelf"),
+    "strip": _shuffle("strip", packets=5),
+    "swaps": _shuffle("swaps", times=100),
+    "swaps, distinct": _shuffle("swaps", 130, times=200, distinct=True),
+    "thorp": _shuffle("thorp", times=5),
+    "top_to_random": _shuffle("top_to_random", times=100),
+    "uniform": _shuffle("uniform"),
+    "uniform, large deck": _shuffle("uniform", 416),
+}
