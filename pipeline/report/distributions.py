@@ -1,7 +1,6 @@
 """An observable's whole distribution as rows: one for each cell and value."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import xarray as xr
@@ -21,13 +20,14 @@ MOST_VALUES = 1_100_000
 # The chance of each value is that of an event, which a trial shows (1) or does not (0).
 _SHOWN = Observable(0, 1)
 _CHANCE = Probability("shown", at_least=1)
-_RARELY_EXPECTED = 0.5
 
 
-def observing_cells(tree: xr.DataTree, observable: str) -> Rows:
-    """A row, with no results yet, for each cell that has `observable`."""
+def observing_cells(tree: xr.DataTree, experiments: Iterable[str], observable: str) -> Rows:
+    """A row, with no results yet, for each cell that has `observable`. Some cell must."""
     parts = []
-    for experiment in tree.attrs["experiments"]:
+    for experiment in experiments:
+        if observable not in tree[experiment].attrs["observables"]:
+            continue
         cells = np.flatnonzero(_bins(tree[experiment].dataset, observable))
         parts.append(cell_rows(tree, experiment, cells, {}, np.full(len(cells), np.nan)))
     return join_rows(parts)
@@ -46,7 +46,8 @@ def distribution_rows(tree: xr.DataTree, observable: str, cells: Rows) -> Rows:
     for experiment, own in wanted.items():
         rows = join_rows(list(_sample_rows(tree, experiment, observable, own)))
         parts.append(rows.take(np.argsort(rows.cells, kind="stable")))
-    return replace(join_rows(parts), dimensions=cells.dimensions)
+    # The empty part brings the dimensions of the experiments in which no cell was chosen.
+    return join_rows([*parts, cells.take(slice(0))])
 
 
 def value_chances(
@@ -56,16 +57,6 @@ def value_chances(
     events = np.stack([trials - counts, counts], axis=1)
     stopped = had_target(reasons)
     return estimate(_CHANCE, _SHOWN, events, confidence=confidence, method=method, stopped=stopped)
-
-
-def unseen_values(rows: Rows) -> NDArray[np.bool_]:
-    """The values that never occurred and were not expected to, unless there are no others."""
-    if "count" not in rows.columns:
-        return np.zeros(len(rows), bool)
-    trials = rows["trials"].astype(float)
-    expected = np.where(trials > 0, rows["exact"] * trials >= _RARELY_EXPECTED, rows["exact"] > 0)
-    unseen: NDArray[np.bool_] = (rows["count"] == 0) & ~expected
-    return unseen & ~unseen.all()
 
 
 def _bins(dataset: xr.Dataset, observable: str) -> NDArray[np.int64]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from pipeline.errors import InputError
 from pipeline.report.distributions import interval_columns, value_chances
 from pipeline.report.rows import Column, Rows
 from pipeline.stats.estimates import estimate
@@ -21,6 +22,8 @@ def with_intervals(
     """
     family = max(1, int(np.sum(rows["trials"] > 0))) if simultaneous else 1
     level = 1 - (1 - confidence) / family if family > 1 else confidence
+    if level >= 1:
+        raise InputError(f"a level of {confidence} is too close to 1 for {family:,} rows at once.")
     if (level, method) == (rows.confidence, rows.method):
         return rows
     if "metric" in rows.columns:

@@ -6,7 +6,6 @@ import numpy as np
 import xarray as xr
 
 from pipeline.report.caveats import metric_notes, partial_mark, sample_description, trial_counts
-from pipeline.report.distributions import unseen_values
 from pipeline.report.rounding import exact_text, interval_texts, supported_decimals, z_text
 from pipeline.report.rows import Column, Rows
 from pipeline.report.tables import (
@@ -20,6 +19,7 @@ from pipeline.report.tables import (
 from pipeline.report.text import counted, label_text
 
 _EXACT_DIGITS_ALONE = 10
+_RARELY_EXPECTED = 0.5
 _FLAG_MEANINGS = {
     "gap": "chance cannot explain the distance from the exact value.",
     "max": "the cell reached its most trials before its precision target.",
@@ -38,8 +38,7 @@ def result_tables(
 def _experiment_table(
     tree: xr.DataTree, experiment: str, rows: Rows, *, most_rows: int, keep_order: bool
 ) -> Table:
-    unseen = unseen_values(rows)
-    rows = rows.take(~unseen)
+    rows, left_out = _without_blanks(rows)
     shown = rows.take(slice(most_rows))
     sections: frozenset[int] = frozenset()
     if "metric" in rows.columns and rows.dimensions[experiment] and not keep_order:
@@ -48,8 +47,7 @@ def _experiment_table(
     footnotes = metric_notes(tree, shown)
     used = {flag for row_flags in flags for flag in row_flags}
     footnotes += [f"{flag}: {meaning}" for flag, meaning in _FLAG_MEANINGS.items() if flag in used]
-    if unseen.any():
-        footnotes.append(f"Left out: {counted(int(unseen.sum()), 'value')} that never occurred.")
+    footnotes += left_out
     if len(shown) < len(rows):
         advice = "Narrow them with `pipeline query --where`, or use --format csv for all."
         footnotes.append(cut_short(len(shown), len(rows), advice))
@@ -64,6 +62,20 @@ def _experiment_table(
         flagged=frozenset(place for place, row_flags in enumerate(flags) if row_flags),
         section_starts=sections,
     )
+
+
+def _without_blanks(rows: Rows) -> tuple[Rows, list[str]]:
+    """Leave out the rows that would say nothing, unless there are no others, and say so."""
+    if trial_counts(rows) == {0}:
+        blank, kind = np.isnan(rows["exact"]), "with no known exact value"
+    elif "count" in rows.columns:
+        expected = rows["exact"] * rows["trials"].astype(float) >= _RARELY_EXPECTED
+        blank, kind = (rows["count"] == 0) & ~expected, "for values that never occurred"
+    else:
+        return rows, []
+    if blank.all() or not blank.any():
+        return rows, []
+    return rows.take(~blank), [f"Left out: {counted(int(blank.sum()), 'row')} {kind}."]
 
 
 def _by_metric(rows: Rows) -> tuple[Rows, frozenset[int]]:

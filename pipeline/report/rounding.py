@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decima
 
 _WIDTH_DIGITS = 2
 _SMALLEST_FIXED = Decimal("1e-5")
-_LARGEST_FIXED = Decimal("1e16")
+_LARGEST_FIXED = Decimal("1e9")
 _CONTEXT = Context(prec=700)  # enough for any float
 
 
@@ -34,6 +34,8 @@ def exact_text(value: float, digits: int = 6, *, decimals: int | None = None) ->
     """`value` to that many digits or decimals, and to more if it would pass for a whole number."""
     if not math.isfinite(value) or value == 0:
         return _rounded(value, 0, ROUND_HALF_EVEN)
+    if abs(value) >= _LARGEST_FIXED:
+        return f"{value:.{digits - 1}e}"
     places = max(decimals or 0, digits - 1 - math.floor(math.log10(abs(value))))
     off_whole = abs(value - round(value))
     if off_whole > 1e-13 * abs(value):
@@ -47,7 +49,7 @@ def exact_text(value: float, digits: int = 6, *, decimals: int | None = None) ->
 def z_text(z: float) -> str:
     if not math.isfinite(z):
         return exact_text(z)
-    return f"{z:+z.1f}" if abs(z) < 1e4 else f"{z:+.0e}"
+    return f"{z:+z.1f}".replace("+0.0", "0.0") if abs(z) < 1e4 else f"{z:+.0e}"
 
 
 def percent_text(fraction: float) -> str:
@@ -68,6 +70,4 @@ def _rounded(value: float, decimals: int, rounding: str) -> str:
     number = Decimal(repr(float(value))).quantize(step, rounding, _CONTEXT)
     if number == 0:
         return "0" if decimals > 6 else f"{number:zf}"
-    if abs(number) >= _LARGEST_FIXED:
-        return f"{number:.5e}"
     return f"{number:e}" if abs(number) < _SMALLEST_FIXED else f"{number:f}"

@@ -221,9 +221,12 @@ def _metric_agreement(dataset: xr.Dataset, name: str) -> tuple[Column, Column]:
 
 
 def _joined_column(parts: Sequence[Rows], name: str) -> Column:
-    return np.concatenate(
-        [part[name] if name in part.columns else np.full(len(part), None) for part in parts]
-    )
+    pieces = [
+        part[name] if name in part.columns else np.full(len(part), None)
+        for part in parts
+        if len(part) or name in part.columns
+    ]
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 def _plain_values(column: Column) -> list[Any]:

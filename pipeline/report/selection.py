@@ -15,7 +15,6 @@ from pipeline.report.rows import STORED_FIELDS, Rows, find_name, names_in, run_r
 
 _NUMERIC_RESULTS = (*STORED_FIELDS, "z", "count", "trials")
 _STOP_REASONS = ("trials", "precision", "max", "unfinished")
-_VALUE_FIELDS = ("observable", "card", "value", *STORED_FIELDS, "z", "count")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,11 +101,12 @@ def _refuse_metric_filters(tree: xr.DataTree, rows: Rows, filters: Sequence[Filt
 
 def _distribution_rows(tree: xr.DataTree, selection: Selection, name: str) -> Rows:
     every = tree.attrs["experiments"]
-    experiments = [find_name("experiment", each, every) for each in selection.experiments]
-    observable = find_name("observable", name, names_in(tree, experiments or every, "observables"))
-    cells = _of_experiments(observing_cells(tree, observable), experiments)
+    wanted = {find_name("experiment", each, every) for each in selection.experiments}
+    experiments = [each for each in every if each in wanted or not wanted]
+    observable = find_name("observable", name, names_in(tree, experiments, "observables"))
+    cells = observing_cells(tree, experiments, observable)
     # Cells are chosen before their counts are read, so one cell of a huge run is cheap.
-    on_cells = [test for test in selection.filters if plain_name(test.name) not in _VALUE_FIELDS]
-    chosen = passing(cells, [test for test in on_cells if not tests_result(cells, test)])
+    swept = {plain_name(name) for own in cells.dimensions.values() for name in own}
+    chosen = passing(cells, [test for test in selection.filters if plain_name(test.name) in swept])
     # With no cell chosen, the filters will leave nothing of any one cell but its columns.
     return distribution_rows(tree, observable, chosen if len(chosen) else cells.take(slice(1)))

@@ -43,6 +43,7 @@ def test_the_interval_shown_holds_the_true_one_and_is_hardly_wider(estimate, bel
         (100.0, "100"),
         (0.9999999987, "0.999999999"),
         (1.25e-30, "1.25e-30"),
+        (2.5e20 / 3, "8.33333e+19"),
         (0.0, "0"),
     ],
 )
@@ -51,5 +52,5 @@ def test_an_exact_value_never_passes_for_a_whole_number(value, expected):
 
 
 def test_z_and_levels():
-    assert [z_text(z) for z in (0.15001, -0.01, -3.26, math.nan)] == ["+0.2", "+0.0", "-3.3", ""]
+    assert [z_text(z) for z in (0.15001, -0.01, -3.26, math.nan)] == ["+0.2", "0.0", "-3.3", ""]
     assert [percent_text(level) for level in (0.9, 0.95, 0.999)] == ["90%", "95%", "99.9%"]

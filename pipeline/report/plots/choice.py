@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ import xarray as xr
 
 from pipeline.report.caveats import cell_description, metric_notes, sample_description
 from pipeline.report.distributions import distribution_rows, observing_cells
-from pipeline.report.plots.grid import Grid, grid_of, present_labels
+from pipeline.report.plots.grid import Grid, grid_of, laid_out, present_labels
 from pipeline.report.plots.heat_maps import draw_cards, draw_heat_map, draw_tournament
 from pipeline.report.plots.histograms import draw_histogram
 from pipeline.report.plots.panel import COLOURS, Panel, short_label
 from pipeline.report.plots.series import draw_curves, draw_dots
-from pipeline.report.rows import STORED_FIELDS, Rows, flat
+from pipeline.report.rows import Rows, flat
 from pipeline.report.tables import is_number
 from pipeline.report.text import label_text
 from pipeline.store.samples import observable_samples
@@ -42,9 +41,7 @@ def metric_panels(tree: xr.DataTree, experiment: Rows, metric: str) -> Iterator[
     if not varying:
         yield from distribution_panels(tree, rows, metric_rule(tree, rows, metric)["observable"])
     elif metric == "win" and (sides := _sides(varying)) and "lose" in group.attrs["metrics"]:
-        for place, part in _facets(rows, sides):
-            if has_values(part):
-                yield _tournament(tree, part, place, sides)
+        yield from _tournaments(tree, rows, sides)
     else:
         shown, is_heat_map = _arrangement(varying)
         for place, part in _facets(rows, shown):
@@ -56,7 +53,9 @@ def distribution_panels(tree: xr.DataTree, experiment: Rows, observable: str) ->
     """A picture of the observable for each cell among the rows of one experiment."""
     name = experiment["experiment"][0]
     dataset = tree[name].dataset
-    cells = observing_cells(tree, observable).of_experiments({name})
+    if observable not in dataset.attrs["observables"]:
+        return
+    cells = observing_cells(tree, [name], observable)
     cells = cells.take(np.isin(cells.cells, experiment.cells))
     if f"{observable}_exact_law" not in dataset:
         cells = cells.take(cells["trials"] > 0)
@@ -140,23 +139,29 @@ def _sweep(tree: xr.DataTree, rows: Rows, place: str, shown: Labels, is_heat_map
     )
 
 
-def _tournament(tree: xr.DataTree, rows: Rows, place: str, sides: Labels) -> Panel:
+def _tournaments(tree: xr.DataTree, rows: Rows, sides: Labels) -> Iterator[Panel]:
+    """The panels share one scale of colours."""
     dataset = tree[rows["experiment"][0]].dataset
-    lose = {field: flat(dataset, "lose" + end)[rows.cells] for field, end in STORED_FIELDS.items()}
-    wins, losses = (
-        grid_of(rows, sides),
-        grid_of(replace(rows, columns={**rows.columns, **lose}), sides),
+    win, lose = (
+        np.where(flat(dataset, "trials") > 0, flat(dataset, name), flat(dataset, f"{name}_exact"))
+        for name in ("win", "lose")
     )
-    return Panel(
-        _title(rows, place),
-        label_text(f"win for every pairing of {' and '.join(reversed(list(sides)))}"),
-        [
-            sample_description(tree, rows, intervals=False),
-            "Each number is the player's chance of a win.",
-            *metric_notes(tree, rows),
-        ],
-        functools.partial(draw_tournament, wins=wins, losses=losses),
-    )
+    edges = win - lose
+    reach = float(np.nanmax(np.abs(edges[rows.cells]), initial=0.01))
+    for place, part in _facets(rows, sides):
+        if not has_values(part):
+            continue
+        wins, edge = grid_of(part, sides), laid_out(part, sides, edges[part.cells])
+        yield Panel(
+            _title(part, place),
+            label_text(f"win for every pairing of {' and '.join(reversed(list(sides)))}"),
+            [
+                sample_description(tree, part, intervals=False),
+                "Each number is the player's chance of a win.",
+                *metric_notes(tree, part),
+            ],
+            functools.partial(draw_tournament, wins=wins, edge=edge, reach=reach),
+        )
 
 
 def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
@@ -164,8 +169,10 @@ def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
     if not has_values(rows):
         return None
     visible = (rows["count"] > 0) | (rows["exact"] * max(cell["trials"][0], 1e4) > 0.5)
-    first, last = np.flatnonzero(visible)[[0, -1]]
-    rows = rows.take(slice(first, last + 1))
+    places = np.flatnonzero(visible)
+    # A margin with no ties takes only every other value, and would look like a comb.
+    step = np.gcd.reduce(np.diff(places)) if len(places) > _FEWEST_POINTS_OF_CURVES else 1
+    rows = rows.take(slice(places[0], places[-1] + 1, step))
     grid = Grid(
         {observable: list(rows["value"])},
         rows["estimate"],

@@ -100,7 +100,9 @@ def _figure(panels: Sequence[Panel], heading: str) -> Figure:
     heading_height = 0.16 + 0.22 * len(heading.splitlines()) if heading else 0
     figure = Figure((columns * panel_width, height + heading_height), layout="constrained")
     if heading:
-        figure.suptitle(heading, x=0.08 / figure.get_figwidth(), ha="left", size=12.5, ma="left")
+        left = 0.08 / figure.get_figwidth()
+        figure.suptitle(heading, x=left, ha="left", ma="left", size=12.5, linespacing=1.3)
+        figure.set_layout_engine("constrained", h_pad=0.11)
     places = figure.add_gridspec(lines, columns)
     for place, (panel, caption) in enumerate(zip(panels, captions, strict=True)):
         # Captions of one height keep the axes of neighbours level.

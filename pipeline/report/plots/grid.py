@@ -38,12 +38,16 @@ def present_labels(rows: Rows, dimension: str) -> list[Any]:
 
 
 def grid_of(rows: Rows, labels: Mapping[str, Sequence[Any]]) -> Grid:
+    fields = ("estimate", "low", "high", "exact")
+    return Grid(labels, *(laid_out(rows, labels, rows[field]) for field in fields))
+
+
+def laid_out(rows: Rows, labels: Mapping[str, Sequence[Any]], values: Column) -> Column:
+    """A value for each row, at the place of that row's labels."""
     index = []
     for name, own in labels.items():
         places = {label: place for place, label in enumerate(own)}
         index.append([places[label] for label in rows[name].tolist()])
-    fields = ("estimate", "low", "high", "exact")
-    arrays = np.full((len(fields), *map(len, labels.values())), np.nan)
-    for array, field in zip(arrays, fields, strict=True):
-        array[tuple(index)] = rows[field]
-    return Grid(labels, *arrays)
+    array = np.full([len(own) for own in labels.values()], np.nan)
+    array[tuple(index)] = values
+    return array

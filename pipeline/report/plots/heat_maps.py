@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize, PowerNorm
 from matplotlib.image import AxesImage
@@ -14,8 +13,8 @@ from pipeline.report.rounding import supported_decimals
 from pipeline.report.rows import Column
 
 # Viridis grows steadily lighter, and orange against purple survives colour blindness.
-_SEQUENTIAL = colormaps["viridis"].with_extremes(bad="#e6e6e6")
-_DIVERGING = colormaps["PuOr"].with_extremes(bad="#e6e6e6")
+_SEQUENTIAL = "viridis"
+_DIVERGING = "PuOr"
 _MOST_WRITTEN = (12, 8)
 _MOST_TICKS = (16, 13)
 _AXIS_CHARACTERS = 46
@@ -32,11 +31,9 @@ def draw_heat_map(axes: Axes, *, grid: Grid, quantity: str) -> None:
     _add_scale(axes, image, quantity)
 
 
-def draw_tournament(axes: Axes, *, wins: Grid, losses: Grid) -> None:
+def draw_tournament(axes: Axes, *, wins: Grid, edge: Column, reach: float) -> None:
     """Colour shows who is favoured, which with ties is not the same as winning half the time."""
-    edge = wins.values - losses.values
-    reach = 1.25 * np.nanmax(np.abs(edge), initial=0.01)
-    image = axes.imshow(edge.T, _DIVERGING, CenteredNorm(0, min(reach, 1)), aspect="auto")
+    image = axes.imshow(edge.T, _DIVERGING, CenteredNorm(0, min(1.25 * reach, 1)), aspect="auto")
     _label_grid(axes, wins)
     _write_values(axes, image, wins, edge)
     _add_scale(axes, image, "the player's edge (win less lose)")
@@ -86,6 +83,8 @@ def _write_values(axes: Axes, image: AxesImage, grid: Grid, shades: Column) -> N
 
 def _add_scale(axes: Axes, image: AxesImage, quantity: str) -> None:
     axes.grid(False)
+    # What shows through where a cell has no value must not pass for a colour of the scale.
+    axes.patch.set(hatch="///", hatchcolor="#d0d0d0")
     axes.spines[:].set_visible(False)
     scale = axes.figure.colorbar(image, ax=axes, label=quantity, pad=0.03)
     scale.ax.spines[:].set_visible(False)

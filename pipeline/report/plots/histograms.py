@@ -11,6 +11,7 @@ from pipeline.report.plots.panel import (
     EXACT_MARK,
     INK,
     MOST_MARKED_POINTS,
+    Entry,
     add_legend,
     needs_logarithms,
     plain_logarithmic_ticks,
@@ -23,23 +24,25 @@ _MOST_ON_LOGARITHMIC_SCALE = 20
 
 
 def draw_histogram(axes: Axes, *, grid: Grid) -> None:
-    """The grid's one dimension is the observable, and its labels are consecutive values."""
+    """The grid's one dimension is the observable, and its labels are evenly spaced values."""
     ((observable, labels),) = grid.labels.items()
     x = np.array(labels)
+    step = x[1] - x[0] if len(x) > 1 else 1
     shape: Artist
     if len(x) <= _MOST_BARS:
-        shape = axes.bar(x, grid.values, 0.82, color=COLOURS[0], alpha=0.55, zorder=2)[0]
+        shape = axes.bar(x, grid.values, 0.82 * step, color=COLOURS[0], alpha=0.55, zorder=2)[0]
         axes.vlines(x, grid.low, grid.high, color=INK, linewidth=1.2, zorder=3)
     else:
-        edges = np.append(x, x[-1] + 1) - 0.5
+        edges = np.append(x, x[-1] + step) - step / 2
         shape = axes.stairs(grid.values, edges, fill=True, color=COLOURS[0], alpha=0.45)
         axes.fill_between(x, grid.low, grid.high, step="mid", color=COLOURS[0], alpha=0.35, lw=0)
-    entries: list[tuple[Artist, str]] = [(shape, "observed" if grid.has_estimates else "exact")]
+    entries: list[Entry] = [(shape, "observed" if grid.has_estimates else "exact")]
     if grid.has_estimates and np.isfinite(grid.exact).any():
-        # Values that cannot occur, such as every other margin, would saw a line to pieces.
+        # Values that cannot occur would saw a line to pieces.
         possible = grid.exact > 0
         style = EXACT_MARK if possible.sum() <= MOST_MARKED_POINTS else EXACT_LINE
-        entries.append((axes.plot(x[possible], grid.exact[possible], **style)[0], "exact"))
+        (law,) = axes.plot(x[possible], grid.exact[possible], clip_on=False, **style)
+        entries.append((law, "exact"))
     whole_ticks(axes.xaxis)
     axes.grid(False, axis="x")
     seen = grid.values[grid.values > 0]

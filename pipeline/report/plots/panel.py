@@ -32,6 +32,9 @@ EXACT_MARK: dict[str, Any] = {
 EXACT_LINE: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 3)), "linewidth": 1, "zorder": 4}
 MOST_MARKED_POINTS = 32
 
+Entry = tuple[Artist | tuple[Artist, ...], str]
+"""A legend's sample and its label."""
+
 _LONGEST_LABEL = 24
 _LEGEND_CHARACTERS = 62
 _LOGARITHMIC_SPREAD = 100
@@ -81,7 +84,7 @@ def needs_logarithms(values: Column) -> bool:
     return bool(np.median(finite) * _LOGARITHMIC_SPREAD < finite.max())
 
 
-def add_legend(axes: Axes, entries: Sequence[tuple[Artist | tuple[Artist, ...], str]]) -> None:
+def add_legend(axes: Axes, entries: Sequence[Entry]) -> None:
     """Above the axes, where it hides nothing."""
     if not entries:
         return

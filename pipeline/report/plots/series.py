@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -16,6 +16,7 @@ from pipeline.report.plots.panel import (
     EXACT_MARK,
     MARKERS,
     MOST_MARKED_POINTS,
+    Entry,
     add_legend,
     name_places,
     needs_logarithms,
@@ -28,8 +29,6 @@ from pipeline.report.rows import Column
 _MOST_VECTOR_POINTS = 2000
 _MOST_NAMES = 20
 _GEOMETRIC_SPAN = 30
-
-Entry = tuple[Artist | tuple[Artist, ...], str]
 
 
 class _Series(NamedTuple):
@@ -53,13 +52,13 @@ def draw_curves(axes: Axes, *, grid: Grid, quantity: str) -> None:
     for series in _series(grid):
         band = axes.fill_between(x, series.low, series.high, color=series.colour, alpha=0.22)
         band.set(linewidth=0, rasterized=is_raster)
-        marked = np.isfinite(series.values) if is_marked else _isolated(series.values)
+        # A line or a band needs a neighbour to reach, so a lone point gets a marker and a bar.
+        lone = _isolated(series.values)
+        marked = np.isfinite(series.values) if is_marked else lone
         (line,) = axes.plot(x, series.values, color=series.colour, rasterized=is_raster)
         line.set(marker=series.marker, markevery=marked, linewidth=0.8 if is_raster else 1.6)
-        # A band needs two neighbours to show between, so a lone point gets a bar.
-        lone = _isolated(series.values)
         axes.vlines(x[lone], series.low[lone], series.high[lone], color=series.colour)
-        axes.plot(x, series.exact, rasterized=is_raster, **exact_style)
+        axes.plot(x, series.exact, rasterized=is_raster, **_tinted(exact_style, series, grid))
         entries.append(((band, line) if grid.has_estimates else line, series.name))
     if _is_geometric(x):
         axes.set_xscale("log")
@@ -86,7 +85,7 @@ def draw_dots(axes: Axes, *, grid: Grid, quantity: str) -> None:
         y = np.arange(len(labels)) + (place - (len(every) - 1) / 2) * 0.6 / len(every)
         axes.hlines(y, series.low, series.high, color=series.colour, rasterized=is_raster)
         axes.plot(series.values, y, series.marker, color=series.colour, rasterized=is_raster)
-        axes.plot(series.exact, y, rasterized=is_raster, **EXACT_MARK)
+        axes.plot(series.exact, y, rasterized=is_raster, **_tinted(EXACT_MARK, series, grid))
         handle = Line2D([], [], color=series.colour, marker=series.marker)
         entries.append((handle, series.name))
     name_places(axes.yaxis, labels, _MOST_NAMES)
@@ -113,6 +112,11 @@ def _series(grid: Grid) -> Iterator[_Series]:
         ]
         name = ", ".join(parts) or ("estimate" if grid.has_estimates else "exact")
         yield _Series(name, COLOURS[place], MARKERS[place], *(each[place] for each in arrays))
+
+
+def _tinted(style: dict[str, Any], series: _Series, grid: Grid) -> dict[str, Any]:
+    """Among several series, a ring has to show whose exact value it is."""
+    return style | {"markeredgecolor": series.colour} if len(grid.labels) > 1 else style
 
 
 def _exact_entry(grid: Grid, handle: Artist) -> list[Entry]:

@@ -1,0 +1,156 @@
+"""What `run` prints."""
+
+import csv
+import io
+import json
+import math
+import subprocess
+import sys
+
+import pytest
+
+import pipeline
+from pipeline.cli.options import Format
+from pipeline.cli.output import print_results
+
+FAULTY_PLUGIN = """
+from pipeline import Game, Mean, Observable
+
+class Faulty(Game):
+    name = "faulty"
+
+    def observables(self, deck_size):
+        return {"top": Observable(0, deck_size - 1)}
+
+    def metrics(self, deck_size):
+        return {"top": Mean("top")}
+
+    def play(self, batch):
+        if batch.deck_size == 5:
+            raise RuntimeError("no fives")
+        return {"top": batch.shuffled().cards[0]}
+"""
+
+
+@pytest.fixture
+def printed(capsys):
+    def show(tree, format):
+        print_results(tree, Format(format))
+        return capsys.readouterr()
+
+    return show
+
+
+def table_of(text, experiment):
+    return text.split(f"\n{experiment}\n")[1].split(f"\n\n{experiment}")[0]
+
+
+def test_a_json_row_has_just_the_public_fields_at_full_precision(tour, printed):
+    rows = json.loads(printed(tour, "json").out)
+    row = next(r for r in rows if (r.get("deck_size"), r.get("riffles")) == (52, 7))
+    cell = tour["riffles"].dataset.sel(deck_size=52, riffles=7)
+    exact = 0.7477344763
+    assert list(row.items()) == [
+        ("experiment", "riffles"),
+        ("deck_size", 52),
+        ("riffles", 7),
+        ("metric", "win"),
+        ("estimate", cell["won_counts"].sel(won_value=1).item() / 4000),
+        ("low", cell["win_low"].item()),
+        ("high", cell["win_high"].item()),
+        ("stderr", cell["win_stderr"].item()),
+        ("exact", pytest.approx(exact, abs=1e-10)),
+        ("z", pytest.approx((row["estimate"] - exact) / row["stderr"], rel=0.05)),
+        ("trials", 4000),
+        ("stop_reason", "trials"),
+    ]
+
+
+def test_there_is_a_row_for_each_cell_and_metric_but_none_if_excluded(tour, printed):
+    rows = json.loads(printed(tour, "json").out)
+    found = [(r["deck_size"], r["riffles"], r["metric"]) for r in rows[:22]]
+    assert found == [
+        (size, riffles, metric)
+        for size in (8, 52)
+        for riffles in range(3, 9)
+        for metric in ("win", "passes")
+        if (size, riffles) != (8, 8)
+    ]
+    assert list(rows[22])[:2] == ["experiment", "metric"]
+    assert (rows[1]["exact"], rows[1]["z"]) == (None, None)
+
+
+def test_csv_says_what_json_says(tour, printed):
+    rows = json.loads(printed(tour, "json").out)
+    lines = list(csv.DictReader(io.StringIO(printed(tour, "csv").out)))
+    for row, line in zip(rows, lines, strict=True):
+        expected = {name: str(value) for name, value in row.items() if value is not None}
+        if row.get("house") == "=1+1":
+            expected["house"] = "'=1+1"
+        assert {name: text for name, text in line.items() if text} == expected
+
+
+def test_a_correct_run_has_no_gap_and_a_wrong_exact_value_has(tour, doctored, printed):
+    assert "chance cannot explain" not in "".join(printed(tour, "table"))
+    out, err = printed(doctored, "table")
+    assert "gap from the exact value in 1 row." in err
+    assert "experiment=riffles, deck_size=52, riffles=7, metric=win: 0.7" in err
+    (flagged,) = (line.split() for line in out.splitlines() if line.endswith(" gap"))
+    assert flagged[:3] == ["52", "7", "win"]
+    assert float(flagged[-2]) < -5
+
+
+def test_cells_that_reached_max_are_flagged(tour, printed):
+    out, err = printed(tour, "table")
+    flagged = [line.split()[:2] for line in out.splitlines() if line.endswith(" max")]
+    assert flagged == [["9", "win"], ["9", "passes"]]
+    assert "1 cell reached `max`" in err
+
+
+def test_a_metrics_note_goes_with_it_in_every_format(tour, printed):
+    note = tour["houses"].attrs["rule_sets"][0]["metrics"]["distance_at_least"]["note"]
+    assert note
+    assert note in printed(tour, "table").out
+    assert printed(tour, "json").err.count(note) == 1
+    assert printed(tour, "csv").err.count(note) == 1
+
+
+def test_no_trials_gives_the_exact_values_alone(tour, printed):
+    lines = table_of(printed(tour, "table").out, "unplayed").splitlines()
+    assert lines[1].split() == ["riffles", "metric", "exact"]
+    assert lines[5].split() == ["7", "win", "0.7610678415"]
+    assert lines[6] == "Left out: 3 rows with no known exact value."
+    row = json.loads(printed(tour, "json").out)[-2]
+    assert (row["estimate"], row["low"], row["z"], row["trials"]) == (None, None, None, 0)
+    assert math.isclose(row["exact"], 0.7610678415)
+
+
+def test_a_huge_table_is_cut_short_with_a_note(tour, printed):
+    assert "Only the first 200 of 224 rows" in table_of(printed(tour, "table").out, "swaps")
+
+
+def test_a_partial_run_is_plainly_marked(tmp_path, command):
+    (tmp_path / "faulty.py").write_text(FAULTY_PLUGIN)
+    experiment = {"game": "faulty", "deck_size": [4, 5], "trials": 100}
+    config = {"name": "half", "plugins": [str(tmp_path / "faulty.py")]}
+    with pytest.raises(pipeline.PipelineError, match="no fives"):
+        pipeline.run(config | {"experiments": {"tops": experiment}}, workers=1)
+    assert "--partial" in command("query", "half", status=1).err
+    out, err = command("query", "half", "--partial")
+    assert out.startswith("tops (PARTIAL")
+    assert "partial results" in err
+    assert "1 of 2 cells" in err
+    rows = json.loads(command("query", "half", "--partial", "--format", "json").out)
+    assert [(r["trials"], r["stop_reason"]) for r in rows] == [(100, "trials"), (0, "unfinished")]
+
+
+def test_printing_a_run_imports_nothing_that_only_plots_need(tour):
+    script = (
+        "import sys, pipeline\n"
+        "from pipeline.cli.output import print_results\n"
+        "print_results(pipeline.open_run(sys.argv[1]), 'table')\n"
+        "sys.exit(' '.join({'matplotlib', 'numba', 'scipy.stats'} & set(sys.modules)) or None)"
+    )
+    arguments = [sys.executable, "-c", script, tour.encoding["source"]]
+    process = subprocess.run(arguments, capture_output=True, encoding="utf-8")
+    assert (process.returncode, process.stderr.count("Traceback")) == (0, 0), process.stderr
