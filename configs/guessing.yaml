@@ -1,14 +1,13 @@
 description: >-
   How many of 52 cards can you name before they are turned? This is Bayer and Diaconis's guessing
-  table, without and with a cut, and the same question for a casino's shelf machine.
+  table, with the same question for a casino's shelf machine.
 defaults:
   trials: 4e6
 experiments:
   riffles:
     game: {guess: riffle}
-    shuffle: [{riffle: $riffles}, $ending]
+    shuffle: {riffle: $riffles}
     sweep:
-      ending: {no_cut: none, cut: {cut: {kind: uniform}}}
       riffles: 1..10
   shelf_machine:
     game: {guess: shelf}

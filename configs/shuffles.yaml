@@ -1,6 +1,6 @@
 description: How do the casino, shelf, overhand and naive shuffles compare?
 defaults:
-  trials: 4e6
+  trials: 2e6
 experiments:
   # No one number ranks shuffles. Each fails a different test, so hold each row against `perfect`.
   measures:

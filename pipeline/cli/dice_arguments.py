@@ -15,7 +15,6 @@ from pipeline.names import plain_name, unknown_name
 MAX_DICE = len(string.ascii_lowercase)
 
 _OWN_FACES = "Or give each die's faces without spaces, as in: pipeline dice 1,6,8 2,4,9 3,5,7"
-_FACES: TypeAdapter[Faces] = TypeAdapter(Faces)
 
 
 def read_dice(arguments: Sequence[str]) -> dict[str, Faces]:
@@ -41,28 +40,38 @@ def _dice_in(text: str) -> Iterator[tuple[str, Faces]]:
     name, _, written = (part.strip() for part in text.rpartition("="))
     is_name = re.fullmatch(r"[^\W\d][\w.-]*", written) and written.upper() not in COURT_CARDS
     if not is_name:
-        if written.startswith(",") or written.endswith(","):
-            raise InputError(f"The die {text!r} has a comma with no face beside it. {_OWN_FACES}")
-        yield name, _faces(text, re.split(r"\s*,\s*|\s+", written.strip("[](){} ")))
+        yield name, _own_faces(written)
     elif "." in written:
-        yield name or plain_name(written), _faces(text, written)
+        yield name or plain_name(written), _named_die(written)
     elif (family := plain_name(written)) in DICE_SETS:
-        for member, faces in DICE_SETS[family].items():
-            yield f"{name or family}.{member}", faces
+        for member, die in DICE_SETS[family].items():
+            yield f"{name or family}.{member}", die
     else:
         raise InputError(f"{unknown_name('set of dice', written, DICE_SETS)} {_OWN_FACES}")
 
 
-def _faces(text: str, written: str | list[str]) -> Faces:
-    try:
-        return _FACES.validate_python(written)
-    except ValidationError as error:
-        problem = error.errors()[0]
-    if problem["type"] == "value_error":
-        raise InputError(str(problem["ctx"]["error"]))
-    if problem["type"] == "too_long":
-        raise InputError(f"A die has at most {MAX_DECK_SIZE:,} faces, not {len(written):,}.")
+def _own_faces(written: str) -> Faces:
+    if written.startswith(",") or written.endswith(","):
+        raise InputError(f"The die {written!r} has a comma with no face beside it. {_OWN_FACES}")
+    faces = re.split(r"\s*,\s*|\s+", written.strip("[](){} "))
+    if len(faces) > MAX_DECK_SIZE:
+        raise InputError(f"A die has at most {MAX_DECK_SIZE:,} faces, not {len(faces):,}.")
+    return tuple(_face(written, face) for face in faces)
+
+
+def _face(die: str, written: str) -> int:
+    if written.upper() in COURT_CARDS:
+        return COURT_CARDS[written.upper()]
+    if re.fullmatch(r"[+-]?\d{1,20}", written) and abs(int(written)) <= MAX_FACE:
+        return int(written)
     raise InputError(
-        f"The die {reprlib.repr(text)} has the face {reprlib.repr(problem['input'])}. A face is "
+        f"The die {reprlib.repr(die)} has the face {reprlib.repr(written)}. A face is "
         f"one of {', '.join(COURT_CARDS)} or a whole number from {-MAX_FACE:,} to {MAX_FACE:,}."
     )
+
+
+def _named_die(name: str) -> Faces:
+    try:
+        return TypeAdapter(Faces).validate_python(name)
+    except ValidationError as error:
+        raise InputError(str(error.errors()[0]["ctx"]["error"])) from None

@@ -1,4 +1,5 @@
 import itertools
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -22,6 +23,14 @@ def test_a_round_by_enumeration(copies):
     ]
     expected = [Fraction(signs.count(sign), len(signs)) for sign in (1, 0, -1)]
     assert list(round_odds(player, opponent, copies)) == expected
+
+
+def test_a_thousand_copies():
+    heads = Fraction(math.comb(1000, 500), 2**1000)
+    assert round_odds([1, 1, 7, 7], [4], 1000) == ((1 - heads) / 2, heads, (1 - heads) / 2)
+    even = round_odds(range(1, 7), range(1, 7), 1000)
+    assert even.win == even.lose
+    assert float(even.tie) == pytest.approx((2 * math.pi * 2000 * 35 / 12) ** -0.5, rel=1e-3)
 
 
 def test_too_many_totals_give_no_odds():

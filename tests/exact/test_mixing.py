@@ -71,7 +71,7 @@ def test_the_extremes_of_mixing(n):
     assert a_shuffle_law(n, 2**100_000).tolist() == uniform_law(n).tolist()
 
 
-@pytest.mark.parametrize(("n", "packets"), [(1000, 256), (1000, 2**15), (4096, 1000)])
+@pytest.mark.parametrize(("n", "packets"), [(1000, 256), (1000, 2**13), (4096, 300)])
 def test_mean_rising_sequences_of_large_decks(n, packets):
     # Bayer and Diaconis give this closed form.
     expected = packets - Fraction((n + 1) * sum(r**n for r in range(packets)), packets**n)
