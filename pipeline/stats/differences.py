@@ -24,7 +24,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Differences:
-    """For each pair, a cell's metric less its baseline's. A known zero has an interval of (0, 0)."""
+    """For each pair, a cell's metric less its baseline's. A known zero has bounds of 0 and 0."""
 
     difference: Floats
     low: Floats

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.errors import InputError
 from pipeline.stats.arrays import Floats
 
 
@@ -18,5 +19,8 @@ class Estimates:
 def tail_of(confidence: float) -> float:
     """The chance that a two-sided interval may leave on each side."""
     if not 0 < confidence < 1:
-        raise ValueError(f"a confidence level lies between 0 and 1, not at {confidence}")
+        raise InputError(
+            f"each interval needs a level between 0 and 1, and would have {confidence}. "
+            "Simultaneous intervals round a level that is very near 1 up to it."
+        )
     return (1 - confidence) / 2

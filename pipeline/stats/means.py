@@ -89,4 +89,4 @@ def _reach(deviations: Floats, counts: Floats, tail: float) -> Floats:
     up, down = (top > 0) & (a <= b), (top > 0) & (a > b)
     reach[up] = bottom[up] + span[up] * beta_cutoff(a[up], b[up], tail, upper=True)
     reach[down] = top[down] - span[down] * beta_cutoff(b[down], a[down], tail, upper=False)
-    return np.maximum(reach, 0)
+    return np.where(reach > 0, reach, 0)

@@ -95,4 +95,4 @@ def _bisect(a: Floats, b: Floats, tail: float, *, upper: bool) -> Floats:
 def _beta_tail(a: Floats, b: Floats, x: Floats, *, upper: bool) -> Floats:
     from scipy.special import betainc, betaincc
 
-    return betaincc(a, b, x) if upper else betainc(a, b, x)
+    return np.asarray((betaincc if upper else betainc)(a, b, x), dtype=np.float64)

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from pipeline.errors import InputError
 from pipeline.stats.estimates import estimate, value_under
 from pipeline.stats.metrics import FairOdds, Probability, Profit
 from pipeline.stats.observables import Observable
@@ -133,7 +134,7 @@ def test_odds_on_an_event_never_seen_have_a_lower_bound():
 
 @pytest.mark.parametrize("confidence", [0, 1, 95, math.nan])
 def test_a_level_that_is_no_chance_is_refused(confidence):
-    with pytest.raises(ValueError, match="between 0 and 1"):
+    with pytest.raises(InputError, match="between 0 and 1"):
         of_wins(1, 2, confidence=confidence)
 
 
