@@ -6,7 +6,7 @@ from pipeline.errors import InputError
 
 _MODULES = {
     "s3": ("s3fs",),
-    "jobqueue": ("dask_jobqueue",),
+    "jobqueue": ("dask_jobqueue", "cryptography"),
     "dashboard": ("bokeh",),
     "parquet": ("pyarrow",),
     "netcdf": ("h5netcdf", "h5py"),

@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+import pipeline
+from tests.support import counts
+
 
 @pytest.fixture(autouse=True)
 def _own_store(tmp_path, monkeypatch):
@@ -29,3 +32,9 @@ def cli(tmp_path):
         return process
 
     return run
+
+
+@pytest.fixture
+def clean(tmp_path):
+    """The counts that one undisturbed run of a config gives."""
+    return lambda config: counts(pipeline.run(config, tmp_path / "clean", workers=1))

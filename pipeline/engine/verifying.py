@@ -83,7 +83,7 @@ def check_claims(
     config: Config, claims: list[Claim], start_pool: PoolFactory, observer: Observer
 ) -> Verdict:
     groups: dict[str, list[Claim]] = {experiment.name: [] for experiment in config.experiments}
-    for claim in claims:
+    for claim in sorted(claims, key=lambda claim: claim.cell.index):
         groups[claim.experiment.name].append(claim)
     experiments = [
         dataclasses.replace(each, cells=tuple(claim.cell for claim in groups[each.name]))

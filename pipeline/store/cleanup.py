@@ -12,6 +12,7 @@ from pipeline.store.journal import Journal
 from pipeline.store.reading import read_outline
 from pipeline.store.status import Status
 from pipeline.store.store import RUN_FILE, Store, paths_of
+from pipeline.text import counted
 
 _SIDE_FILES = ("outline", "job", "cancel")
 _TEMPORARY = re.compile(rf"(?P<target>.+)\.[0-9a-f]{{8}}{re.escape(TEMPORARY_SUFFIX)}")
@@ -70,7 +71,7 @@ def garbage(store: Store, notify: Callable[[str], None]) -> list[Deletion]:
     ]
     deletions = [removal(store, run) for run in outdone]
     if leftovers := _leftovers(store, runs):
-        deletions.append(_of_files(store, f"{len(leftovers)} half-written files", leftovers))
+        deletions.append(_of_files(store, counted(len(leftovers), "half-written file"), leftovers))
     try:
         needed = _keys_of(store, (run for run in runs if run not in outdone))
     except StoreError as error:
@@ -106,11 +107,11 @@ def _unneeded_work(
 
     deletions = []
     if unneeded:
-        what = f"the journal's counts for {len(unneeded):,} cells that no run has"
+        what = f"the journal's counts for {counted(len(unneeded), 'cell')} that no run has"
         deletions.append(Deletion(what, size, carry_out))
     sizes = {path: size for paths in objects.values() for path, size in paths.items()}
     if damaged := {path: sizes[path] for path in store_journal.damaged}:
-        deletions.append(_of_files(store, f"{len(damaged)} damaged journal objects", damaged))
+        deletions.append(_of_files(store, counted(len(damaged), "damaged journal object"), damaged))
     return deletions
 
 

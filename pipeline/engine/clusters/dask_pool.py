@@ -73,7 +73,7 @@ class DaskPool(Pool):
         self._roster = roster
         self._observer = observer
         self._waiting = f"Waiting for workers to join {roster.address}. {advice}".strip()
-        self._digests = frozenset(plugin.digest for plugin in plugins)
+        self._digests = frozenset(plugin.identity for plugin in plugins)
         self._sources = pickle.dumps(tuple(plugins))
         self._sources_asked_for = 0
         self._tasks: dict[Future[Any], Task] = {}

@@ -1,0 +1,100 @@
+import dataclasses
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import pipeline
+from pipeline.engine.clusters.job_scripts import driver_script, worker_script
+from pipeline.engine.clusters.spec import SchedulerSpec, read_cluster
+from tests.support import require, slow_config
+
+EXAMPLES = Path(__file__).parents[2] / "configs/clusters"
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("system", "directives", "cores"),
+    [
+        ("slurm", ["#SBATCH --cpus-per-task=40", "#SBATCH -t 04:00:00", "#SBATCH --mem=19G"], 40),
+        ("pbs", ["#PBS -q workq", "ncpus=32", "#PBS -l walltime=04:00:00"], 32),
+        ("sge", ["#$ -q all.q", "#$ -l h_rt=04:00:00"], 1),
+        ("lsf", ["#BSUB -q normal", "#BSUB -n 16", "#BSUB -W 04:00\n"], 16),
+    ],
+)
+def test_the_examples_make_job_scripts(system, directives, cores):
+    require("bash")
+    spec = read_cluster(str(EXAMPLES / f"{system}.yaml"))
+    spec = dataclasses.replace(spec, account="acct", python="/my python/bin/python")
+    workers, driver = worker_script(spec, "tls://head:1"), driver_script(spec, "{}")
+    assert [each for each in directives if each not in workers] == []
+    assert f"--nworkers {cores}" in workers or cores == 1
+    assert "--nthreads 1" in workers
+    assert "--lifetime 14340s" in workers
+    assert "pipeline.engine.batch_driver" in driver
+    for script in (workers, driver):
+        assert " acct\n" in script
+        assert "'/my python/bin/python' " in script
+        subprocess.run(["bash", "-n"], input=script, text=True, check=True)
+
+
+def test_an_order_reaches_the_driver_as_it_is(tmp_path):
+    require("bash")
+    (tmp_path / "python").write_text("#!/bin/sh\ncat")
+    (tmp_path / "python").chmod(0o755)
+    spec = dataclasses.replace(read_cluster(str(EXAMPLES / "slurm.yaml")), python="./python")
+    order = """["$(touch hacked) `id` 'q' \\n $HOME"]"""
+    assert (
+        subprocess.check_output(["bash", "-c", driver_script(spec, order)], text=True)
+        == f"{order}\n"
+    )
+
+
+def test_tls_files_are_found_beside_the_cluster_file(tmp_path):
+    (tmp_path / "keys").mkdir()
+    file = shutil.copy(EXAMPLES / "tls.yaml", tmp_path / "keys")
+    with pytest.raises(pipeline.ConfigError, match=r"tls.yaml:4: ca_file: there is no file"):
+        read_cluster(file)
+    for name in ("ca.pem", "client.pem", "client.key"):
+        (tmp_path / "keys" / name).touch()
+    assert read_cluster(file).tls.key == tmp_path / "keys/client.key"
+
+
+@pytest.mark.parametrize("address", ["tcp://head:8786", "tls://10.0.0.1:1", "localhost:8786"])
+def test_an_address_needs_no_file(address):
+    assert read_cluster(address) == SchedulerSpec(address)
+
+
+@pytest.mark.parametrize("text", ["http://head:8787", "tcp://head", "missing.yaml", ""])
+def test_neither_an_address_nor_a_file(text):
+    with pytest.raises(pipeline.InputError, match="neither a cluster file nor an address"):
+        read_cluster(text)
+
+
+def test_every_mistake_in_a_file_is_given_with_its_line(tmp_path):
+    (tmp_path / "c.yaml").write_text(
+        "system: slrum\njobs: 0\nmemory: 8\nwalltime: 10:00\nqeue: a\n"
+    )
+    with pytest.raises(pipeline.ConfigError) as caught:
+        read_cluster("c.yaml")
+    for expected in (
+        "needs cores",
+        "'slurm'?",
+        ":2: jobs",
+        ":3: memory",
+        ":4: walltime",
+        "'queue'?",
+    ):
+        assert expected in str(caught.value)
+
+
+def test_a_machine_without_the_batch_system_says_so(cli, tmp_path):
+    (tmp_path / "c.yaml").write_text((EXAMPLES / "lsf.yaml").read_text() + "host: 127.0.0.1\n")
+    arguments = ("run", slow_config(tmp_path, 1), "--cluster", "c.yaml")
+    assert "Cannot run bsub" in cli(*arguments, status=1, env={"PATH": ""}).stderr
+    assert "for this machine alone" in cli(*arguments, "--workers", 2, status=2).stderr

@@ -1,0 +1,159 @@
+"""Scripted faults, and the size of tasks. No process is started here."""
+
+import time
+
+import pytest
+
+import pipeline
+from pipeline.config.loading import load_config
+from pipeline.engine.backlog import Backlog, task_seconds
+from pipeline.engine.ledger import Ledger
+from pipeline.engine.pool import Outcome
+from pipeline.engine.tasks import Piece, Task, play
+from pipeline.kernels.blocks import BLOCK
+from pipeline.store.store import Store
+from tests.support import CountingPool, Listener, counts, match_config, newest, run_on, slow_config
+
+
+def backlog_of(config):
+    loaded = load_config(config)
+    ledger, backlog = Ledger(loaded.experiments, 0.95), Backlog()
+    backlog.add(ledger.load((key, b"") for key in list(ledger.streams)))
+    return backlog
+
+
+@pytest.mark.parametrize("slots", [1, 2, 64, 1000])
+def test_tasks_spare_the_scheduler_and_shrink_towards_the_end(slots):
+    assert slots / task_seconds(slots, 1e9) <= 50
+    assert task_seconds(slots, 1e9) <= 30
+    assert task_seconds(slots, 0) <= task_seconds(slots, 1e9) / 5
+
+
+def test_small_cells_are_packed_together():
+    backlog = backlog_of(match_config(1000, seed="$s", sweep={"s": "1..500"}))
+    assert len(backlog.next_task(2).pieces) == 1000
+
+
+def test_a_huge_run_is_cut_only_as_it_is_needed_and_its_cells_take_turns():
+    backlog = backlog_of(match_config(10**15))
+    first, second, third = (backlog.next_task(2).pieces[0] for _ in range(3))
+    assert first.key == third.key != second.key
+    assert (first.start, third.start) == (0, first.stop)
+    assert first.stop < 10**8
+
+
+def test_a_task_that_overruns_hands_the_rest_back():
+    simulation = load_config(match_config(1)).experiments[0].cells[0].simulation
+    piece = Piece(simulation.key, simulation, 0, 10**15, 10**15)
+    [played] = play(Task([piece, piece], 0, 0))
+    assert played.reached == BLOCK
+
+
+def test_tasks_in_flight_are_bounded():
+    class Watching(CountingPool):
+        most = 0
+
+        def collect(self, timeout):
+            self.most = max(self.most, len(self.waiting))
+            if self.blocks:
+                raise KeyboardInterrupt
+            return super().collect(timeout)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_on(pool := Watching(slots=5), match_config(10**13))
+    assert pool.most == 10
+
+
+def test_lost_tasks_are_played_again(tmp_path):
+    class Flaky(CountingPool):
+        turn = 0
+
+        def outcome(self, task):
+            self.turn += 1
+            if self.turn % 3:
+                return Outcome(task, killed=self.turn == 1)
+            return super().outcome(task)
+
+    config = match_config(50_000)
+    run_on(Flaky(), config)
+    assert counts(pipeline.open_run("bets")) == counts(pipeline.run(config, tmp_path / "clean"))
+
+
+def test_only_the_cell_that_kills_workers_fails():
+    class Deadly(CountingPool):
+        def outcome(self, task):
+            if any(piece.simulation.deck_size == 13 for piece in task.pieces):
+                return Outcome(task, killed=True)
+            return super().outcome(task)
+
+    with pytest.raises(pipeline.SimulationError, match=r"1 of 2 .* e \(deck_size=13\): every"):
+        run_on(Deadly(), match_config(5000))
+    assert pipeline.open_run("bets", partial=True)["e"].trials.to_numpy().tolist() == [5000, 0]
+
+
+def test_a_failing_cell_is_reported_at_once_and_the_others_are_kept(tmp_path):
+    listener, pool = Listener(), CountingPool()
+    listener.warn = lambda text: listener.said.append((text, len(pool.blocks)))
+    with pytest.raises(pipeline.SimulationError, match="3 of 6 cells failed"):
+        run_on(pool, slow_config(tmp_path, 4000, ["raise", "none"]), observer=listener)
+    text, blocks_by_then = listener.said[0]
+    assert "e (fault=raise, seed=" in text
+    assert "the deck is on fire" in text
+    assert blocks_by_then < len(pool.blocks) == 3 * 4001
+    assert (newest().state, len(newest().failures)) == ("failed", 3)
+
+    run_on(pool := CountingPool(), slow_config(tmp_path, 4000))
+    assert pool.blocks == []
+
+
+class TestAnUnfinishedRun:
+    CONFIG = match_config(30_000_000)
+
+    @pytest.fixture
+    def blocks_done(self):
+        class Interrupted(CountingPool):
+            def collect(self, timeout):
+                if self.blocks:
+                    raise KeyboardInterrupt
+                return super().collect(timeout)
+
+        with pytest.raises(KeyboardInterrupt):
+            run_on(pool := Interrupted(), self.CONFIG)
+        return pool.blocks
+
+    def test_is_not_taken_for_a_finished_one(self, blocks_done):
+        assert (newest().state, newest().progress.trials) == (
+            "interrupted",
+            len(blocks_done) * BLOCK,
+        )
+        with pytest.raises(pipeline.StoreError, match=r"not finished \(it is interrupted\)"):
+            pipeline.open_run("bets")
+        partial = pipeline.open_run("bets", partial=True)
+        assert partial.attrs["state"] == "partial"
+        assert (partial["e"].stop_reason == "unfinished").all()
+        assert partial["e"].matches_counts.sum() == len(blocks_done) * BLOCK
+
+    def test_resumes_with_the_other_blocks_and_leaves_one_run(self, blocks_done):
+        run_on(pool := CountingPool(), self.CONFIG)
+        assert len({*blocks_done, *pool.blocks}) == len(blocks_done + pool.blocks) == 2 * 29297
+        assert [run.state for run in Store().runs()] == ["finished"]
+
+    def test_is_mentioned_when_an_older_one_is_read(self, caplog):
+        pipeline.run(match_config(10))
+
+        class Reading(CountingPool):
+            def submit(self, tasks):
+                assert pipeline.open_run("bets")["e"].trials.max() == 10
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            run_on(Reading(), self.CONFIG)
+        assert f"A newer run, {newest().label}, is running" in caplog.text
+
+    def test_that_has_gone_silent_elsewhere_is_dead(self, blocks_done):
+        status = newest()
+        status.state, status.process.host = "running", "elsewhere"
+        for silence, state in ((50, "running"), (70, "dead")):
+            status.updated = time.time() - silence
+            Store().write_status(status)
+            assert newest().state == state

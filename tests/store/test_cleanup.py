@@ -1,0 +1,117 @@
+import os
+
+import pytest
+
+import pipeline
+from pipeline.store.cleanup import garbage, removal
+from pipeline.store.store import Store
+from tests.support import CountingPool, blocks_played, counts, match_config, run_on
+
+KEPT, REMOVED = match_config(3000, "kept"), match_config(3000, "removed", deck_size=[13, 20])
+
+
+def collect():
+    deletions = garbage(Store(), lambda text: None)
+    for deletion in deletions:
+        deletion.carry_out()
+    return [deletion.what for deletion in deletions]
+
+
+def remove(name):
+    store = Store()
+    removal(store, store.find(name)[-1]).carry_out()
+
+
+class Interrupted(CountingPool):
+    def collect(self, timeout):
+        if self.blocks:
+            raise KeyboardInterrupt
+        return super().collect(timeout)
+
+
+def test_gc_frees_only_the_counts_that_no_run_has(tmp_path):
+    before = counts(pipeline.run(KEPT))
+    pipeline.run(REMOVED)
+    assert collect() == []
+    remove("removed")
+    assert not (tmp_path / "store/removed").exists()
+    assert collect() == ["the journal's counts for 1 cell that no run has"]
+    assert counts(pipeline.open_run("kept")) == before
+    assert len(blocks_played(REMOVED)) == 3
+
+
+def test_files_that_are_not_ours_are_never_touched(tmp_path):
+    dataset = pipeline.run(REMOVED).encoding["source"]
+    store = tmp_path / "store"
+    theirs = [
+        store / name
+        for name in (
+            "notes.txt",
+            ".journal/notes.tally",
+            "removed/plot.png",
+            "removed/mine.zarr/zarr.json",
+            "theirs/0123456789ab-012345.zarr/a/b/c/0",
+            "theirs/draft.0123abcd.writing",
+            f"{dataset}/README",
+        )
+    ]
+    for path in theirs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+        os.utime(path, (0, 0))
+    remove("removed")
+    collect()
+    left = {path for path in store.rglob("*") if path.is_file()}
+    assert left == {*theirs, store / ".format.json"}
+
+
+def test_a_cut_off_write_goes_once_it_is_old(tmp_path):
+    pipeline.run(KEPT)
+    [whole] = tmp_path.glob("store/.journal/*")
+    cut_off = whole.with_name(f"{whole.name}.0123abcd.writing")
+    cut_off.write_bytes(b"half")
+    assert collect() == []
+    os.utime(cut_off, (0, 0))
+    assert collect() == ["1 half-written file"]
+    assert list(tmp_path.glob("store/.journal/*")) == [whole]
+
+
+def test_an_unfinished_run_keeps_its_work():
+    config, pool = match_config(20_000_000), Interrupted()
+    with pytest.raises(KeyboardInterrupt):
+        run_on(pool, config)
+    assert collect() == []
+    assert pipeline.open_run("bets", partial=True)["e"].trials.sum() == 1024 * len(pool.blocks)
+
+
+def test_a_live_run_is_not_removed_and_keeps_its_counts():
+    pipeline.run(REMOVED)
+    remove("removed")
+
+    class Meddling(CountingPool):
+        def submit(self, tasks):
+            with pytest.raises(pipeline.InputError, match="is running"):
+                remove("removed")
+            assert collect() == []
+            super().submit(tasks)
+
+    pool = Meddling()
+    run_on(pool, match_config(5000, "removed", deck_size=[13, 20]))
+    assert len(pool.blocks) == 6
+
+
+def test_a_run_that_starts_while_gc_asks_keeps_its_counts():
+    pipeline.run(REMOVED)
+    remove("removed")
+    [deletion] = garbage(Store(), pytest.fail)
+    pipeline.run(REMOVED)
+    deletion.carry_out()
+    assert blocks_played(REMOVED | {"name": "again"}) == []
+
+
+def test_the_journal_stays_while_a_damaged_run_may_need_it(tmp_path):
+    pipeline.run(KEPT)
+    next(tmp_path.glob("store/kept/*.zarr/e/cell_key/c/0")).unlink()
+    said = []
+    assert garbage(Store(), said.append) == []
+    assert "The journal is left alone" in said[0]
