@@ -46,6 +46,7 @@ def test_the_story_of_a_known_deck():
     ("step", "deck_size", "known"),
     [
         (SHUFFLES["uniform"](), 52, MEANS),
+        (SHUFFLES["uniform"](), 6, MEANS),
         (SHUFFLES["uniform"](), 7, MEANS),
         (SHUFFLES["riffle"](times=7), 52, MEANS[:2]),
         (SHUFFLES["a_shuffle"](packets=1000), 416, MEANS[:2]),
