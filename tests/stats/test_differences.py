@@ -33,6 +33,13 @@ def test_independent_cells_add_their_arms_in_quadrature():
     assert found == pytest.approx((gap, gap - math.hypot(gap - LOW, NONE_OF_TEN), HIGH))
 
 
+def test_means_use_guarded_arms_however_much_they_varied():
+    gap = 81 / 263
+    found = between(Mean("x"), [182, 0, 81], Mean("x"), [10, 0, 0], shared=False)
+    expected = gap, gap - math.hypot(gap - LOW, NONE_OF_TEN), HIGH
+    assert found == pytest.approx(2 * np.array(expected))
+
+
 @pytest.mark.parametrize("metric", [WIN, Mean("x")])
 def test_events_never_seen_leave_room_on_both_sides(metric):
     gap, low, high = between(metric, [0, 0, 10], metric, [0, 0, 10], shared=False)
