@@ -10,7 +10,7 @@ _LONGEST_QUOTED = 120
 
 def plain_name(name: str) -> str:
     """The spelling that names are compared in: `High-Low` and `high low` are `high_low`."""
-    folded = unicodedata.normalize("NFC", name.casefold())
+    folded = unicodedata.normalize("NFKC", name).casefold()
     return "_".join(folded.replace("-", " ").split())
 
 

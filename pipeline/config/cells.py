@@ -48,7 +48,7 @@ class _Shared(Generic[T]):
     ) -> None:
         self.needs = needs
         self._make, self._problems = make, problems
-        self._key = itemgetter(*needs) if needs else lambda choice: ()
+        self._key = _key_along(needs)
         self._recurs = len(needs) < of
         self._made: dict[object, T | None] = {}
 
@@ -77,13 +77,11 @@ class CellBuilder:
         self._trials = self._setting("trials", read_trials, None)
         self._seed = self._setting("seed", read_seed, None)
         self._metrics: dict[object, tuple[str, ...]] = {}
-        self._rules_key = (
-            itemgetter(*needs) if (needs := self._game.needs | self._deck.needs) else len
-        )
+        self._rules_key = _key_along(self._game.needs | self._deck.needs)
         self._targets: dict[tuple[Trials, str], Trials] = {}
 
     def cells(self, indices: Iterable[tuple[int, ...]]) -> list[Cell]:
-        """The cells at these places, less those that have a problem."""
+        """The cells at these places. They are incomplete if there is any problem."""
         cells = []
         most = len(self._problems) + _ENOUGH_PROBLEMS
         for index in indices:
@@ -119,36 +117,39 @@ class CellBuilder:
         if game is None or deck_size is None:
             return None
         with self._problems:
-            simulation, metrics = self._playable(game, steps or (), deck_size, seed or 0, choice)
-            if trials is not None and steps is not None and seed is not None:
-                return Cell(index, simulation, self._with_metric(trials, metrics, choice))
+            try:
+                metrics = self._checked_metrics(game, steps or (), deck_size, choice)
+                trials = trials and self._with_metric(trials, metrics, choice)
+                # Once there is a problem, cells are only checked: none will be played.
+                if not self._problems and trials and steps is not None and seed is not None:
+                    return Cell(index, Simulation(game, steps, deck_size, seed), trials)
+            except LocatedError:
+                raise
+            except (Exception, SystemExit) as error:
+                raise self._in_cell(self._game_place, _failure(game, error), choice) from error
         return None
 
-    def _playable(
-        self, game: Game, steps: Steps, deck_size: int, seed: int, choice: Choice
-    ) -> tuple[Simulation, tuple[str, ...]]:
-        """The simulation and its metrics' names. All calls into a game's own code are here."""
-        try:
-            try:
-                game.check(deck_size, steps)
-            except ValueError as error:
-                raise PluginError(f"{str(error).rstrip('.')}.") from None
-            key = self._rules_key(choice)
-            if key not in self._metrics:
-                self._metrics[key] = self._declared_metrics(game, deck_size)
-            return Simulation(game, steps, deck_size, seed), self._metrics[key]
-        except PluginError as error:
-            raise self._in_cell(self._deck_place(choice), str(error), choice) from None
-        except (Exception, SystemExit) as error:
-            message = f"setting up {game.name} raised {describe_failure(error)}"
-            raise self._in_cell(self._template.settings["game"].place, message, choice) from error
+    @property
+    def _game_place(self) -> Place:
+        return self._template.settings["game"].place
 
-    def _declared_metrics(self, game: Game, deck_size: int) -> tuple[str, ...]:
-        observables, metrics = game.observables(deck_size), game.metrics(deck_size)
-        if not game.is_built_in():
-            check_declarations(game.name, observables, metrics)
-        self.layout.add(observables, metrics)
-        return tuple(metrics)
+    def _checked_metrics(
+        self, game: Game, steps: Steps, deck_size: int, choice: Choice
+    ) -> tuple[str, ...]:
+        """The names of the cell's metrics, once the game has agreed to its deck and shuffle."""
+        try:
+            game.check(deck_size, steps)
+        except ValueError as error:
+            message = f"{str(error).rstrip('.')}."
+            raise self._in_cell(self._deck_place(choice), message, choice) from None
+        key = self._rules_key(choice)
+        if key not in self._metrics:
+            observables, metrics = game.observables(deck_size), game.metrics(deck_size)
+            if not game.is_built_in():
+                check_declarations(game.name, observables, metrics)
+            self.layout.add(observables, metrics)
+            self._metrics[key] = tuple(metrics)
+        return self._metrics[key]
 
     def _with_metric(self, trials: Trials, metrics: tuple[str, ...], choice: Choice) -> Trials:
         if not trials.has_target:
@@ -162,17 +163,26 @@ class CellBuilder:
         return self._targets[trials, metric]
 
     def _deck_place(self, choice: Choice) -> Place:
-        """Where to mend a cell that cannot be played: its own deck size, or else its game."""
-        template = self._template
-        node = template.settings.get("deck_size")
-        if node and ("deck_size" in template.written.own or self._deck.needs):
+        """Where the cell's deck size is written; where its game is, if the size is a default."""
+        node = self._template.settings.get("deck_size")
+        if node and ("deck_size" in self._template.written.own or self._deck.needs):
             return self._variables.fill(node, choice).place
-        return template.settings["game"].place
+        return self._game_place
 
     def _in_cell(self, place: Place, message: str, choice: Choice) -> LocatedError:
         labels = _describe(self._template, choice)
         cell = f"in the experiment {self._template.written.name!r}{labels}: "
         return LocatedError(Problem(place, message, cell))
+
+
+def _key_along(dimensions: set[str]) -> Callable[[Choice], object]:
+    return itemgetter(*dimensions) if dimensions else lambda choice: ()
+
+
+def _failure(game: Game, error: BaseException) -> str:
+    if isinstance(error, PluginError):
+        return str(error)
+    return f"setting up {game.name} raised {describe_failure(error)}"
 
 
 def _describe(template: Template, choice: Mapping[str, int]) -> str:

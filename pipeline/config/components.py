@@ -9,7 +9,7 @@ from pipeline.components.shuffle import Shuffle, Steps
 from pipeline.config.nodes import Items, Node, Scalar, Table, is_blank, one_line, shown
 from pipeline.config.numbers import parse_number
 from pipeline.config.parameters import build_component
-from pipeline.config.problems import Place, gathering, mistake
+from pipeline.config.problems import Place, Problems, gathering, mistake
 from pipeline.config.shapes import parameter_shapes
 from pipeline.config.values import read_count_within, read_record, read_table, syntax_hint
 from pipeline.limits import MAX_STEPS
@@ -24,8 +24,9 @@ _REPEAT_EXAMPLE = "{repeat: {times: 3, steps: [riffle, strip]}}"
 class ComponentReader:
     """A step that many cells share is read once, and they share its instance."""
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: Registry, plugin_failures: Problems) -> None:
         self._registry = registry
+        self._plugin_failures = plugin_failures
         self._steps: WeakKeyDictionary[Node, Steps] = WeakKeyDictionary()
 
     def game_kind(self, node: Node) -> type[Game]:
@@ -82,6 +83,7 @@ class ComponentReader:
     def _kind(self, base: type[C], name: Scalar) -> type[C]:
         kind = self._registry.find(base, name.text)
         if kind is None or not issubclass(kind, base):
+            self._plugin_failures.check()  # the name may well be in a plug-in that did not load
             raise mistake(name.place, self._unknown(base, name.text))
         name.read_as(kind.name)
         return kind

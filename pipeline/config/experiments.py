@@ -99,7 +99,7 @@ def _sample(included: NDArray[np.bool_], experiments: int) -> Iterable[Index]:
         for axis, size in enumerate(included.shape)
         for position in np.linspace(0, size - 1, min(size, most)).round().astype(int).tolist()
     )
-    return sorted(index for index in {*corners, *lines} if included[index])
+    return sorted((index for index in {*corners, *lines} if included[index]), reverse=True)
 
 
 def _check_dataset(sweeps: Sequence[_Sweep], problems: Problems) -> None:

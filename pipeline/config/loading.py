@@ -17,6 +17,7 @@ from pipeline.config.problems import LocatedError, Place, Problems, gathering, m
 from pipeline.config.python_reader import read_python
 from pipeline.config.safe_names import default_name, named_entries, read_name
 from pipeline.config.templates import (
+    CONFIG_KEYS,
     DEFAULTS_KEYS,
     EXPERIMENT_KEYS,
     Template,
@@ -46,10 +47,6 @@ from pipeline.plugins.registry import Registry
 from pipeline.plugins.sources import PluginError, PluginSource
 from pipeline.stats.metrics import IntervalMethod
 
-CONFIG_KEYS = (
-    *("name", "description", "seed", "confidence", "interval"),
-    *("plugins", "defaults", "experiments"),
-)
 _EXAMPLE = "{experiments: {my_experiment: {game: high_low}}}"
 
 
@@ -76,13 +73,13 @@ def load_config(
 def _read_source(source: object, problems: Problems) -> tuple[Table, str, Path]:
     if isinstance(source, Mapping):
         path, root = Path("config"), read_python(source, problems)
-        text = json.dumps(plain(root), ensure_ascii=False) + "\n"
+        text = json.dumps(plain(root), indent=2, ensure_ascii=False) + "\n"
     elif isinstance(source, str | os.PathLike):
         path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path raises for an unknown user
         text = read_text_file(path)
         root = read_yaml(text, Place(str(path), 1), problems)
     else:
-        raise ConfigError(f"a config is a path or a mapping, not a {type(source).__name__}.")
+        raise ConfigError(f"a config is a path or a mapping, not {type(source).__name__}.")
     return read_table(root, "a config", _EXAMPLE), text, path
 
 
@@ -105,13 +102,13 @@ class _Loader:
             "confidence": 0.95,
             "interval": "wilson",
         }
-        readers = (lambda node: read_name(node, "run"), _description, _confidence, _interval)
+        readers = (_run_name, _description, _confidence, _interval)
         for key, read in zip(list(head), readers, strict=True):
             if key in self._keys:
                 with self._problems:
                     head[key] = read(self._keys[key])
-        registry = self._registry(path.parent, plugins)
-        reader = ComponentReader(registry)
+        registry = Registry(use_installed=plugins is None)
+        reader = ComponentReader(registry, self._add_plugins(registry, path.parent, plugins))
         experiments, resolved = expand(self._templates(reader), reader, self._problems)
         sources = tuple(registry.sources)
         return Config(
@@ -122,14 +119,17 @@ class _Loader:
             resolved={**head, **_plugin_files(sources), "experiments": resolved},
         )
 
-    def _registry(self, folder: Path, plugins: Sequence[PluginSource] | None) -> Registry:
-        registry = Registry(use_installed=plugins is None)
+    def _add_plugins(
+        self, registry: Registry, folder: Path, plugins: Sequence[PluginSource] | None
+    ) -> Problems:
         node = self._keys.get("plugins", Scalar(self._place, None))
-        with gathering() as problems:  # without its plug-ins, a config's names mean nothing
-            for each in listed(node) if plugins is None else plugins:
-                with problems:
-                    _add_plugin(registry, each, folder, node.place)
-        return registry
+        failures = Problems()
+        for each in listed(node) if plugins is None else plugins:
+            with failures:
+                _add_plugin(registry, each, folder, node.place)
+        with self._problems:
+            failures.check()
+        return failures
 
     def _templates(self, reader: ComponentReader) -> list[Template]:
         defaults = self._defaults(reader)
@@ -227,6 +227,10 @@ def _add_plugin(registry: Registry, entry: Node | PluginSource, folder: Path, pl
 def _plugin_files(sources: Sequence[PluginSource]) -> dict[str, list[str]]:
     names = [source.name for source in sources if source.name.endswith(".py")]
     return {"plugins": names} if names else {}
+
+
+def _run_name(node: Node) -> str:
+    return read_name(node, "run")
 
 
 def _description(node: Node) -> str:

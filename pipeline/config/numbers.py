@@ -66,7 +66,9 @@ def parse_count(text: str) -> int:
             f"Write a whole number, such as {shortened(text.replace('.', ''))}."
         )
     value = parse_exact(text)
-    if value.denominator != 1 or "%" in text:
+    if "%" in text:
+        raise ValueError(f"{text} is a share, not a count. Write a whole number.")
+    if value.denominator != 1:
         below = value.numerator // value.denominator
         raise ValueError(f"{text} is not a whole number. Write {below} or {below + 1}.")
     return value.numerator

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 from pipeline.config.nodes import Items, Node, Scalar, Table, is_blank, shown
 from pipeline.config.problems import LocatedError, Place, Problems, mistake
-from pipeline.config.templates import DEFAULTS_KEYS, SETTINGS, SWEPT_BY_NAME, is_several
+from pipeline.config.templates import (
+    CONFIG_KEYS,
+    DEFAULTS_KEYS,
+    SETTINGS,
+    SWEPT_BY_NAME,
+    is_several,
+)
+from pipeline.config.text import whole_characters
 from pipeline.config.values import find_name
 from pipeline.config.yaml_reader import read_yaml
 from pipeline.names import plain_name, shortened, unknown_name
@@ -25,7 +32,7 @@ def apply_override(root: Table, override: str, problems: Problems) -> Table:
     if not equals or not all(path):
         raise mistake(place, "write it as KEY=VALUE, such as trials=1e8 or defaults.deck_size=24.")
     if len(path) == 1 and plain_name(path[0]) in ("name", "description"):
-        value: Node = Scalar(place, text)  # prose needs no YAML quoting
+        value: Node = Scalar(place, whole_characters(text, place))  # prose needs no YAML quoting
     else:
         value = read_yaml(text, place, problems)
     return _as_table(_apply(root, path, value, place))
@@ -39,9 +46,11 @@ def _apply(root: Table, path: Path, value: Node, place: Place) -> Node:
         return _set_where_found(root, path, value, place)
     if first == "experiments" and len(path) > 2:
         return _set_in_experiment(root, path[1:], value, place)
-    if len(path) == 1 and any(_get(holder, ["sweep", path[0]]) for _, holder in _holders(root)):
+    if first in CONFIG_KEYS:
+        return _set(root, path, value, place)
+    if any(_get(holder, ["sweep", path[0]]) for _, holder in _holders(root)):
         raise mistake(place, f"{path[0]} is a sweep variable. Set it as sweep.{path[0]}.")
-    return _set(root, path, value, place)
+    raise mistake(place, unknown_name("key", path[0], dict.fromkeys(DEFAULTS_KEYS + CONFIG_KEYS)))
 
 
 def _holders(root: Table) -> list[tuple[Path, Table]]:
@@ -59,15 +68,10 @@ def _set_everywhere(root: Table, name: str, value: Node, place: Place) -> Node:
     for path, holder in _holders(root):
         own = _get(holder, [name])
         changed: Node = _without(holder, name)
-        # A dimension of this name stays, with the new value, for the exclusions that cite it.
         if name in SWEPT_BY_NAME and _get(holder, ["sweep", name]):
             changed = _set(changed, ["sweep", name], value, place)
-        elif name in SWEPT_BY_NAME and own and is_several(own):
-            changed = _set(
-                changed, [name], value if is_several(value) else Items(place, [value]), place
-            )
-        elif path == ["defaults"]:
-            continue
+        elif path == ["defaults"] or (name in SWEPT_BY_NAME and own and is_several(own)):
+            changed = _set(holder, [name], value, place)
         edited = _set(edited, path, changed, place)
     return edited
 
@@ -137,6 +141,8 @@ def _set(node: Node, path: Path, value: Node, place: Place) -> Node:
     if position is None:
         entries.append((Scalar(place, part), Scalar(place, None)))
     key, old = entries[-1 if position is None else position]
+    if not rest and plain_name(part) in SWEPT_BY_NAME and is_several(old) and not is_several(value):
+        value = Items(place, [value])  # it stays a dimension, for the exclusions that cite it
     entries[-1 if position is None else position] = key, _set(old, rest, value, place)
     return Table(node.place, entries)
 

@@ -81,9 +81,9 @@ def _parameter_nodes(
         return {}
     if isinstance(given, Table):
         return read_record(given, f"{kind.name} parameter", shapes, problems)
-    if not shapes:
+    if (first := kind.first_parameter()) is None:
         raise mistake(given.place, f"{kind.name} takes no parameters. Remove {shown(given)}.")
-    return {next(iter(shapes)): given}
+    return {first: given}
 
 
 def _read(node: Node, shape: Shape, name: str, steps: StepsReader) -> object:

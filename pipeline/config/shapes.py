@@ -1,6 +1,7 @@
 """What a parameter's type annotation accepts, as far as reading a config needs to know."""
 
 import functools
+import inspect
 import types
 import typing
 from collections.abc import Iterable, Sequence
@@ -27,10 +28,13 @@ class Shape:
 
 @functools.cache
 def parameter_shapes(kind: type[Component]) -> dict[str, Shape]:
-    """The shape of each parameter, starting with the one that `{name: value}` sets."""
+    """The shape of each parameter: the class's own, then those that it inherits."""
     kind.model_rebuild()
     shapes = {}
-    for name in sorted(kind.model_fields, key=lambda name: name != kind.first_parameter()):
+    declared = dict.fromkeys(
+        name for base in kind.__mro__ for name in inspect.get_annotations(base)
+    )
+    for name in filter(kind.model_fields.__contains__, declared):
         info = kind.model_fields[name]
         shape = shapes[name] = Shape(is_open=_converts(info.metadata) or _has_converter(kind, name))
         _add(shape, info.annotation)

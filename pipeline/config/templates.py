@@ -7,14 +7,19 @@ from dataclasses import dataclass
 from pipeline.components.game import Game
 from pipeline.config.components import ComponentReader
 from pipeline.config.dimensions import Dimension, read_dimension
-from pipeline.config.nodes import Items, Node, Scalar, Table, shown
+from pipeline.config.nodes import Items, Node, Scalar, Table, one_line
 from pipeline.config.problems import Place, Problems, mistake
 from pipeline.config.ranges import is_range
 from pipeline.config.safe_names import named_entries
 from pipeline.config.values import find_name, read_table
 from pipeline.config.variables import Variables, check_defined, used_variables
 from pipeline.limits import MAX_DIMENSIONS
+from pipeline.names import shortened
 
+CONFIG_KEYS = (
+    *("name", "description", "seed", "confidence", "interval"),
+    *("plugins", "defaults", "experiments"),
+)
 SETTINGS = ("game", "shuffle", "deck_size", "trials", "seed")
 DEFAULTS_KEYS = (*SETTINGS, "sweep")
 EXPERIMENT_KEYS = (*DEFAULTS_KEYS, "exclude")
@@ -160,7 +165,8 @@ def _drop_unused_settings(
                 node = written.own[name]
                 problems.add(
                     node.place,
-                    f"the game {game.name} has no use for a {name}. Remove it: {shown(node)}.",
+                    f"the game {game.name} has no use for a {name}. "
+                    f"Remove `{name}: {shortened(one_line(node))}`.",
                 )
 
 

@@ -14,8 +14,9 @@ from pipeline.names import plain_name, shortened, unknown_name
 T = TypeVar("T", int, Number)
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NEVER_SWEPT = ("description", "confidence", "interval")
 _OTHER_RANGE = re.compile(r"(\d+) ?(?:-|:|to|\N{EN DASH}|\N{HORIZONTAL ELLIPSIS}) ?(\d+)")
-_BARE_LIST = re.compile(r"[\d.]+(?:, ?[\d.]+)*, [\d.]+")
+_BARE_LIST = re.compile(r"[\d.]++(?:, ?[\d.]++)+")
 
 
 def read_count(node: Node, name: str) -> int:
@@ -96,7 +97,9 @@ def read_record(
     values: dict[str, Node] = {}
     for key, value in table.entries:
         name = find_name(key.text, known)
-        if name is None:
+        if name is None and key.text.isdigit() and is_blank(value):
+            problems.add(key.place, f"a comma sets {shown(key)} apart. Write decimals as 0.5.")
+        elif name is None:
             problems.add(key.place, unknown_name(kind, key.text, known) + syntax_hint(key.text))
         elif name in keys:
             problems.add(key.place, repeated_key(key, keys[name].place))
@@ -116,7 +119,7 @@ def listed(node: Node) -> Iterable[Node]:
 def not_one_value(node: Node, name: str) -> LocatedError:
     """For a list or range where one value belongs: an error that shows the sweep meant."""
     message = f"{name} takes one value, not {shown(node)}."
-    if isinstance(node, Table):
+    if isinstance(node, Table) or not name.isidentifier() or name in _NEVER_SWEPT:
         return mistake(node.place, message)
     variable = f"{name}_each" if name in ("trials", "metric") else plain_name(name)
     return mistake(
@@ -143,7 +146,7 @@ def _number_hint(text: str) -> str:
     if span := _OTHER_RANGE.fullmatch(text):
         return f" A range to sweep is written {span[1]}..{span[2]}."
     if _BARE_LIST.fullmatch(text):
-        return f" A list to sweep is written [{shortened(text)}]."
+        return f" A list to sweep is written [{shortened(re.sub(', ?', ', ', text))}]."
     return ""
 
 

@@ -29,6 +29,7 @@ _HINTS = {
     "unexpected end of stream": "Close the quotation mark.",
     "unknown escape": "Put text that holds a backslash in single quotes.",
     "escape sequence": "Put text that holds a backslash in single quotes.",
+    "character '`'": "Remove the Markdown fence lines, or put the value in quotes.",
     "cannot start any token": "Put the value in quotes.",
 }
 

@@ -3,13 +3,15 @@
 import ast
 import codecs
 import importlib.util
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pipeline.limits import MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES
 from pipeline.names import shortened
-from pipeline.plugins.imports import DECLARATION, is_installed, local_names
+from pipeline.plugins.imports import DECLARATION
 from pipeline.plugins.sources import PluginError, PluginSource, is_inside
+from pipeline.plugins.undeclared import literal_text, refuse_undeclared
 
 
 def capture_file(path: Path) -> PluginSource:
@@ -23,7 +25,7 @@ def capture_file(path: Path) -> PluginSource:
     files = _read([(f"{module}.py", path)], (file for file in found if file[1] != path))
     for name, content in files.items():
         if name.endswith(".py"):
-            _refuse_undeclared(_parse(name, content), name, path, files)
+            refuse_undeclared(_parse(name, content), name, path, files)
     return PluginSource(path.name, module, tuple(sorted(files.items())))
 
 
@@ -98,17 +100,13 @@ def _declared(tree: ast.Module, name: str) -> list[str]:
             continue
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
         if targets == stores and isinstance(statement.value, ast.List | ast.Tuple):
-            paths = [_text(item) for item in statement.value.elts]
+            paths = [literal_text(item) for item in statement.value.elts]
             if all(paths):
                 return paths
     raise PluginError(
         f"{name}:{stores[-1].lineno} must set {DECLARATION} once, to a plain list of paths, "
         f'such as {DECLARATION} = ["helper.py", "table.csv"].'
     )
-
-
-def _text(node: ast.AST) -> str:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
 
 
 def _declared_files(plugin: Path, entry: str) -> Iterable[tuple[str, Path]]:
@@ -119,46 +117,5 @@ def _declared_files(plugin: Path, entry: str) -> Iterable[tuple[str, Path]]:
         )
     name = Path(entry.replace("\\", "/")).as_posix()
     path = plugin.parent / name
-    return _files_under(path, name) if path.is_dir() else [(name, path)]
-
-
-def _refuse_undeclared(tree: ast.Module, name: str, plugin: Path, files: dict[str, bytes]) -> None:
-    """A file that is used but not declared would be missing from the key and from the workers."""
-    for line, used in _files_used(tree, plugin.parent, local_names(files)):
-        if used not in files and used != plugin.name:
-            raise PluginError(
-                f"{name}:{line} uses {used}, which {plugin.name} does not declare. Add it to "
-                f'{DECLARATION} = ["{used}"] there, so that it is part of the key and of the run.'
-            )
-
-
-def _files_used(tree: ast.Module, folder: Path, declared: set[str]) -> Iterator[tuple[int, str]]:
-    """Local modules that the code imports, and existing files that it names."""
-    for node in ast.walk(tree):
-        if not isinstance(node, ast.stmt | ast.expr):
-            continue
-        for top in {module.partition(".")[0] for module in _imported(node)} - declared:
-            if _is_file(folder / f"{top}.py") and not is_installed(top):
-                yield node.lineno, f"{top}.py"
-            elif top and _is_file(folder / top / "__init__.py") and not is_installed(top):
-                yield node.lineno, top
-        if "." in (text := _text(node)) and _is_file(folder / text):
-            yield node.lineno, Path(text).as_posix()
-
-
-def _imported(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.Import):
-        return [alias.name for alias in node.names]
-    if isinstance(node, ast.ImportFrom):
-        return [node.module] if node.module else [alias.name for alias in node.names]
-    if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
-        return [_text(argument) for argument in node.args[:1]]
-    return []
-
-
-def _is_file(path: Path) -> bool:
-    """Any text in the code is tried as a path, and the system may refuse it as one."""
-    try:
-        return path.is_file()
-    except (OSError, ValueError):
-        return False
+    # Path.is_dir raises for a name that is too long.
+    return _files_under(path, name) if os.path.isdir(path) else [(name, path)]  # noqa: PTH112

@@ -1,0 +1,87 @@
+"""Finds local files that a plug-in uses but does not declare, before a run rather than during it.
+
+Such a file would be missing from the cell key, from the stored run and from remote workers.
+"""
+
+import ast
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from pipeline.plugins.imports import DECLARATION, is_installed, local_names
+from pipeline.plugins.sources import PluginError, is_inside
+
+_READERS = {"open", "read_text", "read_bytes", "read_csv", "load", "loadtxt", "genfromtxt"}
+_WRITING_MODES = {mode + kind for mode in "wax" for kind in ("", "b", "t", "+")}
+
+
+def refuse_undeclared(tree: ast.Module, name: str, plugin: Path, files: Collection[str]) -> None:
+    """`tree` is the code of the file `name`, one of the `files` of `plugin`."""
+    local = local_names(files)
+    for node in _nodes_that_run(tree):
+        by_name = _imported_by_name(node)
+        if by_name in local:
+            raise PluginError(
+                f"{name}:{node.lineno} loads {by_name} with import_module, which would find any "
+                f"version of it. Write `import {by_name}`."
+            )
+        modules = {by_name, *_imported(node)} - local - {""}
+        for used in (*_local_modules(modules, plugin.parent), *_files_read(node, plugin.parent)):
+            if used not in files and used != plugin.name:
+                raise PluginError(
+                    f"{name}:{node.lineno} uses {used}, which {plugin.name} does not declare. Add "
+                    f'it to {DECLARATION} = ["{used}"] there, so that an edit to it is noticed.'
+                )
+
+
+def literal_text(node: ast.AST) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+def _nodes_that_run(tree: ast.Module) -> Iterator[ast.Import | ast.ImportFrom | ast.Call]:
+    for statement in tree.body:
+        is_script_only = isinstance(statement, ast.If) and "__main__" in _texts(statement.test)
+        for node in () if is_script_only else ast.walk(statement):
+            if isinstance(node, ast.Import | ast.ImportFrom | ast.Call):
+                yield node
+
+
+def _imported(node: ast.AST) -> set[str]:
+    """Top-level names."""
+    if isinstance(node, ast.ImportFrom) and node.module:
+        return {node.module.partition(".")[0]}
+    aliases = node.names if isinstance(node, ast.Import | ast.ImportFrom) else []
+    return {alias.name.partition(".")[0] for alias in aliases}
+
+
+def _imported_by_name(node: ast.AST) -> str:
+    if isinstance(node, ast.Call) and node.args and _function(node) == "import_module":
+        return literal_text(node.args[0]).partition(".")[0]
+    return ""
+
+
+def _local_modules(modules: set[str], folder: Path) -> Iterator[str]:
+    for module in sorted(modules):
+        for used, marker in ((f"{module}.py", f"{module}.py"), (module, f"{module}/__init__.py")):
+            if _is_file(folder / marker) and not is_installed(module):
+                yield used
+
+
+def _files_read(node: ast.AST, folder: Path) -> list[str]:
+    if not isinstance(node, ast.Call) or _function(node) not in _READERS:
+        return []
+    texts = _texts(node)
+    paths = [text for text in sorted(texts) if is_inside(text) and _is_file(folder / text)]
+    return [] if texts & _WRITING_MODES else [Path(path).as_posix() for path in paths]
+
+
+def _function(call: ast.Call) -> str:
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
+def _texts(node: ast.AST) -> set[str]:
+    return set(map(literal_text, ast.walk(node)))
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for text that is too long

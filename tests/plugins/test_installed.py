@@ -1,0 +1,85 @@
+"""Plug-ins that come from a package's entry point."""
+
+import importlib
+import json
+import shutil
+import sys
+
+import pytest
+
+from pipeline.config.loading import load_config
+from pipeline.errors import ConfigError
+from tests.config.samples import reloaded, same_run
+from tests.plugins.samples import score_of, simulation_of, toy
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Lay a package out as an installer does."""
+    site = tmp_path / "site"
+    site.mkdir()
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setenv("PYTHONPATH", str(site))
+
+    def install(package, source, helper="A = 4"):
+        files = {
+            f"{package}/__init__.py": "",
+            f"{package}/games.py": source,
+            f"{package}/helper.py": helper,
+            f"{package}-1.dist-info/METADATA": f"Name: {package}\nVersion: 1\n",
+            f"{package}-1.dist-info/entry_points.txt": f"[pipeline.plugins]\nx = {package}.games\n",
+        }
+        for name, content in files.items():
+            (site / name).parent.mkdir(exist_ok=True)
+            (site / name).write_text(content)
+        importlib.invalidate_caches()
+        return site
+
+    return install
+
+
+def play(game):
+    return load_config({"experiments": {"e": {"game": game}}})
+
+
+def test_the_whole_package_is_in_the_key_and_travels(install):
+    source = toy("from toys.helper import A", score="A")
+    install("toys", source)
+    first = play("toy")
+    site = install("toys", source, helper="A = 5")
+    second = play("toy")
+    shutil.rmtree(site)
+    assert simulation_of(first).key != simulation_of(second).key
+    assert [score_of(simulation_of(reloaded(each))) for each in (first, second)] == [4, 5]
+    assert same_run(reloaded(first), first)
+    assert "toys" not in sys.modules
+
+
+def test_only_the_packages_that_are_used_join_the_run(install):
+    install("toys", toy())
+    install("spare", toy(name="spare"))
+    install("broken", "1 / 0")
+    assert play("match").plugins == ()
+    assert [source.name for source in play("toy").plugins] == ["toys.games"]
+    with pytest.raises(ConfigError, match=r"broken\.games does not load: ZeroDivisionError"):
+        play("from_the_broken_one")
+
+
+def test_a_name_that_two_packages_define_is_refused(install):
+    install("toys", toy())
+    install("more", toy(score="1"))
+    with pytest.raises(ConfigError, match=r"as toys\.games also defines 'toy'"):
+        play("toy")
+
+
+def test_a_file_comes_before_a_package(install, load_with):
+    install("toys", toy(score="1"))
+    assert score_of(simulation_of(load_with({"toy.py": toy(score="2")}))) == 2
+
+
+def test_the_catalog_lists_installed_plugins_and_their_faults(install, cli):
+    install("toys", toy())
+    install("clash", toy(name="match"))
+    process = cli("catalog", "toy", "--format", "json")
+    assert [entry["origin"] for entry in json.loads(process.stdout)] == ["toys.games"]
+    assert "'match', a name that is already taken" in process.stderr
