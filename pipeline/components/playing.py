@@ -59,7 +59,7 @@ def add_to_tally(
     tally: Tally, game: Game, observables: Observables, outcomes: Outcomes, trials: int
 ) -> None:
     """Count the first `trials` trials."""
-    from pipeline.kernels.tables import count_values
+    from pipeline.kernels.counting import count_values
 
     for name, place in tally_slices(observables).items():
         observable, values = observables[name], outcomes[name]

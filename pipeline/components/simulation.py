@@ -23,7 +23,7 @@ from pipeline.stats.metrics import Metric
 from pipeline.stats.observables import Observable, Tally
 
 _CARDS_IN_A_BATCH = 1 << 21
-_MOST_BLOCKS_IN_A_BATCH = 48
+_MOST_BLOCKS_IN_A_BATCH = 95
 _CARDS_IN_PACKETS = 64
 _BLOCKS_WORTH_A_RECHECK = 16
 

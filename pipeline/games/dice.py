@@ -45,7 +45,7 @@ class Dice(RoundsGame):
                 for copies in in_chunks(self.copies, _THROWS_AT_ONCE)
             )
             total = functools.reduce(np.add, totals)
-            yield total[:, 0], total[:, 1]
+            yield total[0], total[1]
 
     def values_of_one(self, trial: Trial) -> Iterator[tuple[int, int]]:
         trial.say(f"The player's die: {_listed(self.player)}")
@@ -75,12 +75,12 @@ class Dice(RoundsGame):
         return table
 
     def _throw(self, batch: Batch, faces: Rows, rounds: int, copies: int) -> Rows:
-        """`totals[round, side, trial]`"""
+        """`totals[side, round, trial]`"""
         from pipeline.kernels.tables import looked_up
 
         sides = batch.random.small_integers([len(die) for die in self._dice] * (rounds * copies))
-        thrown = looked_up(faces, sides).reshape(rounds, copies, 2, batch.size)
-        totals: Rows = thrown.sum(axis=1, dtype=faces.dtype) if copies > 1 else thrown[:, 0]
+        thrown = looked_up(faces, sides).reshape(2, rounds, copies, batch.size)
+        totals: Rows = thrown.sum(axis=2, dtype=faces.dtype) if copies > 1 else thrown[:, :, 0]
         return totals
 
 

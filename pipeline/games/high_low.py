@@ -51,7 +51,7 @@ class HighLow(Game):
 
         With the position of its last card, that gives the turn on which it is complete.
         """
-        from pipeline.kernels.tables import descents
+        from pipeline.kernels.counting import descents
 
         position, deck_size = batch.shuffled().position, batch.deck_size
         ranks, half = deck_size // self.piles, self.piles // 2

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from pipeline.components.batch import Batch
-from pipeline.components.decks import count_rows
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
@@ -61,10 +60,13 @@ class RoundsGame(Game):
         }
 
     def play(self, batch: Batch) -> Mapping[str, ArrayLike]:
-        won, lost = np.zeros((2, batch.size), narrowest(self.rounds))
-        for player, opponent in self.values(batch):
-            won += count_rows(player > opponent)
-            lost += count_rows(player < opponent)
+        from pipeline.kernels.counting import add_contests
+
+        won, lost = scores = np.zeros((2, batch.size), narrowest(self.rounds))
+        for values in self.values(batch):
+            common = np.result_type(*values)
+            player, opponent = (np.ascontiguousarray(side, common) for side in values)
+            add_contests(player, opponent, scores)
         return {"margin": won - lost, "rounds_won": won}
 
     def play_one(self, trial: Trial) -> Mapping[str, int]:

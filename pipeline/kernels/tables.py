@@ -1,50 +1,31 @@
-"""Reading from small tables, and counting into them."""
+"""Looks values up in small tables, such as the faces of dice."""
 
-import numpy as np
 from numpy import uintp
 
-from pipeline.kernels.arrays import Rows, new_rows, rows_like
+from pipeline.kernels.arrays import Rows, rows_like
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.compiling import kernel
-from pipeline.kernels.lanes import count_lanes, like, load, store, where
+from pipeline.kernels.compiling import inline, kernel
+from pipeline.kernels.lanes import like, load, store, where
 
 _MOST_COMPARED = 32
 
 
 def looked_up(tables: Rows, indices: Rows) -> Rows:
-    """Each index's entry in a row of `tables`. The rows of `indices` take the tables in turn."""
+    """Each index's entry in a row of `tables`.
+
+    The rows of `indices` take the tables in turn, and come out grouped by table.
+    """
     result = rows_like(indices, tables.dtype)
     (_compare if tables.shape[1] <= _MOST_COMPARED else _look_up)(tables, indices, result)
     return result
 
 
-def count_values(values: Rows, trials: int, low: int, counts: Rows) -> bool:
-    """Add each row's first `trials` values to that row of `counts`, whose first bin is `low`.
-
-    Gives False, and leaves the counts unfinished, if a value has no bin.
-    """
-    width, limits = counts.shape[1], np.iinfo(values.dtype)
-    fits = limits.min <= low and low + width - 1 <= limits.max
-    if trials % LANES or width * values.itemsize > _MOST_COMPARED or not fits:
-        return _count(values, trials, low, counts)
-    before = counts.sum()
-    _count_by_comparing(values, trials, low, counts)
-    return bool(counts.sum() - before == len(values) * trials)
-
-
-def descents(values: Rows, groups: int) -> Rows:
-    """In each of that many equal groups of rows, how many are less than the row before."""
-    result = new_rows(groups, values.shape[1], values.dtype)
-    _count_descents(values, result)
-    return result
-
-
 @kernel
 def _compare(tables: Rows, indices: Rows, result: Rows) -> None:
-    for row in range(indices.shape[0]):
-        table = row % tables.shape[0]
+    for row in range(result.shape[0]):
+        table, source = _origin(tables, indices, row)
         for trial in range(0, indices.shape[1], LANES):
-            index, value = load(indices, row, trial), like(result, tables[table, 0])
+            index, value = load(indices, source, trial), like(result, tables[table, 0])
             for entry in range(1, tables.shape[1]):
                 value = where(index == entry, tables[table, entry], value)
             store(result, row, trial, value)
@@ -52,41 +33,14 @@ def _compare(tables: Rows, indices: Rows, result: Rows) -> None:
 
 @kernel
 def _look_up(tables: Rows, indices: Rows, result: Rows) -> None:
-    for row in range(indices.shape[0]):
-        table = row % tables.shape[0]
+    for row in range(result.shape[0]):
+        table, source = _origin(tables, indices, row)
         for trial in range(indices.shape[1]):
-            result[row, trial] = tables[table, uintp(indices[row, trial])]
+            result[row, trial] = tables[table, uintp(indices[source, trial])]
 
 
-@kernel
-def _count(values: Rows, trials: int, low: int, counts: Rows) -> bool:
-    for row in range(values.shape[0]):
-        for trial in range(trials):
-            place = uintp(values[row, trial] - low)
-            if place >= uintp(counts.shape[1]):
-                return False
-            counts[row, place] += 1
-    return True
-
-
-@kernel
-def _count_by_comparing(values: Rows, trials: int, low: int, counts: Rows) -> None:
-    """For a narrow range, a pass of all lanes for each value beats an increment for each trial."""
-    for row in range(values.shape[0]):
-        for place in range(counts.shape[1]):
-            value, count = like(values, low + place), 0
-            for trial in range(0, trials, LANES):
-                count += count_lanes(load(values, row, trial) == value)
-            counts[row, place] += count
-
-
-@kernel
-def _count_descents(values: Rows, result: Rows) -> None:
-    length = values.shape[0] // result.shape[0]
-    for group in range(result.shape[0]):
-        first = group * length
-        for trial in range(0, values.shape[1], LANES):
-            count = like(result, 0)
-            for row in range(first + 1, first + length):
-                count = count + (load(values, row, trial) < load(values, row - 1, trial))
-            store(result, group, trial, count)
+@inline
+def _origin(tables: Rows, indices: Rows, row: int) -> tuple[int, int]:
+    """The table, and the row of indices, behind a row of the result."""
+    table, turn = divmod(row, indices.shape[0] // tables.shape[0])
+    return table, turn * tables.shape[0] + table

@@ -5,7 +5,7 @@ from pipeline.components.randomness import Random
 from pipeline.components.shuffle import Shuffle
 from pipeline.shuffles.swaps import swap_each_position
 
-_LARGEST_BY_INSERTION = 128
+_LARGEST_BY_INSERTION = 512
 
 
 class NoShuffle(Shuffle):

@@ -1,8 +1,11 @@
 """A simulation for every built-in, and for every path of one that draws differently."""
 
+from pipeline.components.game import Game
 from pipeline.components.simulation import Simulation
 from pipeline.games import GAMES
 from pipeline.shuffles import SHUFFLES
+from pipeline.stats.metrics import Mean
+from pipeline.stats.observables import Observable
 
 _SEED = 1994
 
@@ -14,6 +17,33 @@ def _game(name, *steps, **parameters):
 def _shuffle(name, deck_size=52, **parameters):
     steps = (SHUFFLES[name](**parameters),)
     return Simulation(GAMES["mixing"](positions=True), steps, deck_size, _SEED)
+
+
+class _Plugin(Game):
+    """Uses everything that a plug-in is handed."""
+
+    def observables(self, deck_size):
+        return {"sum": Observable(0, 200)}
+
+    def metrics(self, deck_size):
+        return {"sum": Mean("sum")}
+
+
+class _BatchPlugin(_Plugin):
+    name = "batch_plugin"
+
+    def play(self, batch):
+        random = batch.random
+        draws = random.integers(50) + random.chances(0.3) + (50 * random.floats()).astype(int)
+        return {"sum": draws + batch.shuffled().cards[0]}
+
+
+class _OneDeckPlugin(_Plugin):
+    name = "one_deck_plugin"
+
+    def play_one(self, trial):
+        draws = trial.random.randrange(50) + int(50 * trial.random.random())
+        return {"sum": draws + trial.shuffled(trial.shuffled()[:9])[0]}
 
 
 _RIFFLES = SHUFFLES["riffle"](times=7)
@@ -30,6 +60,8 @@ CASES = {
     "match, dealer": _game("match", SHUFFLES["riffle"](), dealer=(SHUFFLES["overhand"](),)),
     "mixing": _game("mixing", _RIFFLES),
     "packets": _game("packets", player="cards.red", opponent="cards.green", copies=2, rounds=3),
+    "plug-in": Simulation(_BatchPlugin(), (_RIFFLES,), 52, _SEED),
+    "plug-in, one deck": Simulation(_OneDeckPlugin(), (_RIFFLES,), 52, _SEED),
     "a_shuffle": _shuffle("a_shuffle", packets=10),
     "a_shuffle, wide rolls": _shuffle("a_shuffle", packets=10**6),
     "a_shuffle, widest rolls": _shuffle("a_shuffle", packets=10**12),
@@ -52,5 +84,5 @@ CASES = {
     "thorp": _shuffle("thorp", times=5),
     "top_to_random": _shuffle("top_to_random", times=100),
     "uniform": _shuffle("uniform"),
-    "uniform, large deck": _shuffle("uniform", 416),
+    "uniform, large deck": _shuffle("uniform", 513),
 }

@@ -13,7 +13,7 @@ import pipeline
 COUNT_DESCENTS = """
 import numpy as np
 from pipeline.kernels.notices import on_compile
-from pipeline.kernels.tables import descents
+from pipeline.kernels.counting import descents
 with on_compile(lambda: print("compiling")):
     print(descents(np.array([[3] * 64, [2] * 64, [1] * 64], np.int8), 1)[0, 0])
 """

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from pipeline.kernels import moves, permuting, tables
+from pipeline.kernels import counting, moves, permuting, tables
 from pipeline.kernels.arrays import card_type, new_rows
 from pipeline.kernels.sorting import sorting_network, stable_order
 from pipeline.shuffles.ideal import Uniform
@@ -46,7 +46,7 @@ def test_permuting_is_numpys(deck_size):
     assert np.array_equal(permuting.scattered(cards, position), permuting.gathered(cards, cards))
 
 
-@pytest.mark.parametrize("deck_size", [1, 2, 3, 52, 64, 65, 128])
+@pytest.mark.parametrize("deck_size", [1, 2, 3, 52, 64, 65, 512])
 def test_insertion_is_list_insertion(deck_size):
     places = source().small_integers(range(1, deck_size + 1))
     places[:, 0], places[:, 1] = 0, np.arange(deck_size)
@@ -62,7 +62,7 @@ def test_insertion_is_list_insertion(deck_size):
 def test_rows_take_the_tables_in_turn(length):
     table = np.arange(2 * length, dtype=np.int8).reshape(2, -1) - 9
     indices = source().small_integers(length, 4)
-    expected = [table[row % 2][indices[row]] for row in range(4)]
+    expected = [table[row % 2][indices[row]] for row in (0, 2, 1, 3)]
     assert np.array_equal(tables.looked_up(table, indices), expected)
 
 
@@ -71,17 +71,17 @@ def test_rows_take_the_tables_in_turn(length):
 def test_counting(width, trials):
     values = source().small_integers(width, 3) - np.int8(7)
     counts = np.ones((3, width), np.int64)
-    assert tables.count_values(values, trials, -7, counts)
+    assert counting.count_values(values, trials, -7, counts)
     expected = [1 + np.bincount(row[:trials] + 7, minlength=width) for row in values]
     assert np.array_equal(counts, expected)
     for outside in (-8, width - 7):
         values[2, trials - 1] = outside
-        assert not tables.count_values(values, trials, -7, counts)
+        assert not counting.count_values(values, trials, -7, counts)
 
 
 def test_a_range_beyond_the_values_type_does_not_wrap():
     counts = np.zeros((1, 10), np.int64)
-    assert not tables.count_values(np.full((1, 64), -128, np.int8), 64, 125, counts)
+    assert not counting.count_values(np.full((1, 64), -128, np.int8), 64, 125, counts)
 
 
 def test_rows_start_on_a_cache_line():

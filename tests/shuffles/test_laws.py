@@ -107,7 +107,7 @@ def test_naive_swaps_of_three_cards():
     assert fits(counts, np.array([4, 5, 5, 5, 4, 4]) / 27)
 
 
-@pytest.mark.parametrize("deck_size", [52, 128, 129, 416])
+@pytest.mark.parametrize("deck_size", [52, 416, 513])
 def test_a_uniform_shuffle_puts_every_card_anywhere(deck_size):
     position = shuffled([Uniform()], deck_size, blocks=20).position
     for card in (0, 1, deck_size // 2, deck_size - 1):

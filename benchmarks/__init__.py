@@ -1,0 +1,1 @@
+"""What `scripts/benchmark` measures, and the baselines that it measures against."""

@@ -1,0 +1,175 @@
+"""The cost of one trial on one core, beside scalar C and plain NumPy."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from ruamel.yaml import YAML
+
+from benchmarks import numpy_games as games
+from benchmarks import numpy_shuffles as shuffles
+from benchmarks.numpy_shuffles import Array
+from benchmarks.tables import Rows, duration, judged
+from pipeline.components.simulation import Simulation
+from pipeline.config.loading import load_config
+from pipeline.kernels.blocks import BLOCK
+
+Baseline = Callable[[Array, Generator], Array]
+
+DOZEN_ROUNDS = "game: {dice: {player: rowett.green, opponent: rowett.red, rounds: 12}}"
+HIGH_LOW = "game: high_low, shuffle: [{riffle: 7}, cut]"
+
+_C_WORKLOADS = {
+    "high_low": ("High/Low, 7 riffles and a cut", HIGH_LOW, 4.0),
+    "match_uniform": ("Match, uniform", "game: match, shuffle: uniform", 1.5),
+    "match_swaps": ("Match, 100 swaps of each deck", "game: match, shuffle: {swaps: 100}", 1.0),
+    "dice": ("Dice, a dozen rounds", DOZEN_ROUNDS, 2.0),
+}
+_GAMES: dict[str, Baseline] = {
+    HIGH_LOW: games.high_low,
+    "game: match, shuffle: {riffle: 7}": games.match,
+    "game: mixing, shuffle: {riffle: 7}": games.mixing,
+    "game: guess, shuffle: {riffle: 7}": games.guess_by_runs,
+    "game: {guess: shelf}, shuffle: {riffle: 7}": games.guess_by_direction,
+    DOZEN_ROUNDS: partial(games.dice, rounds=12),
+    "game: {packets: {player: cards.green, opponent: cards.red, rounds: 12}}": partial(
+        games.packets, rounds=12
+    ),
+    "game: {magic_square: {gathers: 3, rounds: 12}}": partial(
+        games.magic_square, gathers=3, rounds=12
+    ),
+    "game: {ace_two_three: {pick: random, rounds: 12}}": partial(games.ace_two_three, rounds=12),
+}
+_SHUFFLES: dict[str, shuffles.Shuffle] = {
+    "uniform": shuffles.uniform,
+    "riffle": partial(shuffles.a_shuffle, packets=2),
+    "{riffle: 7}": partial(shuffles.a_shuffle, packets=2**7),
+    "{riffle: 16}": partial(shuffles.a_shuffle, packets=2**16),
+    "{riffle: {bias: 0.4}}": partial(shuffles.biased_riffle, bias=0.4),
+    "{riffle: {stick: 0.7}}": partial(shuffles.clumpy_riffle, stick=0.7),
+    "{a_shuffle: 10}": partial(shuffles.a_shuffle, packets=10),
+    "cut": shuffles.cut,
+    "{swaps: 100}": partial(shuffles.swaps, times=100),
+    "naive_swap": shuffles.naive_swap,
+    "overhand": partial(shuffles.overhand, p=0.2),
+    "{top_to_random: 10}": partial(shuffles.top_to_random, times=10),
+    "shelf": partial(shuffles.shelf, shelves=10),
+    "{thorp: 5}": partial(shuffles.thorp, times=5),
+}
+_TARGETS_BY_DECK_SIZE = {52: 3, 416: 1, 4096: 1}
+_NUMPY_CARDS_IN_A_BATCH = 1 << 19
+_SECONDS_PER_TIMING = 0.15
+_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`mean` is of the game's first observable, to show that two programs play the same game."""
+
+    nanoseconds: float
+    mean: float
+    trials: int
+    variance: float = 0
+
+
+def against_c() -> Rows:
+    yield "Workload", "Pipeline", "Scalar C", "Speed over C", "Target"
+    compiler = os.environ.get("CC", "cc")
+    if not shutil.which(compiler):
+        raise SystemExit(f"The section c needs a C compiler, and {compiler!r} is not one. Set CC.")
+    with tempfile.TemporaryDirectory() as folder:
+        program, source = Path(folder, "scalar"), Path(__file__).with_name("scalar.c")
+        subprocess.run([compiler, "-O3", "-march=native", source, "-o", program], check=True)
+        for name, (title, experiment, target) in _C_WORKLOADS.items():
+            ours, theirs = _time_pipeline(_simulation(experiment, 52)), _time_c(program, name)
+            ratio = _speed_over(ours, theirs, title)
+            times = duration(ours.nanoseconds), duration(theirs.nanoseconds)
+            yield title, *times, judged(f"{ratio:.1f}x", ratio >= target), f"{target:g}x"
+
+
+def games_against_numpy() -> Rows:
+    return _against_numpy("Experiment", {text: (text, play) for text, play in _GAMES.items()})
+
+
+def shuffles_against_numpy() -> Rows:
+    """Both sides count the cards that are still in place, so that the deck is really needed."""
+    game = "game: {match: {dealer: none}}"
+    workloads = {
+        step: (f"{game}, shuffle: {step}", partial(games.fixed_points, shuffle=shuffle))
+        for step, shuffle in _SHUFFLES.items()
+    }
+    return _against_numpy("Shuffle", workloads)
+
+
+def _against_numpy(heading: str, workloads: Mapping[str, tuple[str, Baseline]]) -> Rows:
+    yield heading, *(f"{deck_size:,} cards" for deck_size in _TARGETS_BY_DECK_SIZE)
+    for title, (experiment, baseline) in workloads.items():
+        figures = []
+        for deck_size, target in _TARGETS_BY_DECK_SIZE.items():
+            simulation = _simulation(experiment, deck_size)
+            if figures and not simulation.game.uses_deck_size:
+                figures.append("")
+                continue
+            ours = _time_pipeline(simulation)
+            ratio = _speed_over(ours, _time_numpy(baseline, deck_size), title)
+            figures.append(judged(f"{duration(ours.nanoseconds)}, {ratio:.1f}x", ratio >= target))
+        yield f"`{title}`", *figures
+
+
+def _simulation(experiment: str, deck_size: int) -> Simulation:
+    text = f"{{defaults: {{deck_size: {deck_size}}}, experiments: {{e: {{{experiment}}}}}}}"
+    return load_config(YAML(typ="safe").load(text)).experiments[0].cells[0].simulation
+
+
+def _speed_over(ours: Timing, theirs: Timing, title: str) -> float:
+    error = (ours.variance * (1 / ours.trials + 1 / theirs.trials)) ** 0.5
+    if abs(ours.mean - theirs.mean) > 6 * error + 10 / min(ours.trials, theirs.trials):
+        raise SystemExit(f"{title}: the baseline's mean is {theirs.mean}, not {ours.mean}.")
+    return theirs.nanoseconds / ours.nanoseconds
+
+
+def _least_time(work: Callable[[int], Array]) -> tuple[float, int, Array]:
+    """The least CPU time of a few calls, their amount of work, and the last one's result."""
+
+    def timed(amount: int) -> tuple[float, int, Array]:
+        began = time.thread_time()
+        result = work(amount)
+        return time.thread_time() - began, amount, result
+
+    work(1)
+    amount = 1
+    while (seconds := timed(amount)[0]) < _SECONDS_PER_TIMING / 4:
+        amount *= 2
+    amount = max(1, round(amount * _SECONDS_PER_TIMING / seconds))
+    return min((timed(amount) for _ in range(_REPEATS)), key=lambda timing: timing[0])
+
+
+def _time_pipeline(simulation: Simulation) -> Timing:
+    seconds, blocks, tally = _least_time(lambda blocks: simulation.tally(0, blocks * BLOCK))
+    trials, first = blocks * BLOCK, next(iter(simulation.observables.values()))
+    values, shares = np.arange(first.low, first.high + 1), tally[: first.width] / trials
+    mean = shares @ values
+    return Timing(seconds * 1e9 / trials, mean, trials, shares @ (values - mean) ** 2)
+
+
+def _time_numpy(play: Baseline, deck_size: int) -> Timing:
+    deck = np.arange(deck_size, dtype=np.min_scalar_type(deck_size - 1))
+    decks = np.tile(deck, (max(_NUMPY_CARDS_IN_A_BATCH // deck_size, BLOCK), 1))
+    rng = Generator(np.random.SFC64(0))
+    seconds, _, values = _least_time(lambda n: np.hstack([play(decks, rng) for _ in range(n)]))
+    return Timing(seconds * 1e9 / len(values), values.mean(), len(values))
+
+
+def _time_c(program: Path, workload: str) -> Timing:
+    trials = 10**6
+    outputs = [subprocess.check_output([program, workload, str(trials)]) for _ in range(_REPEATS)]
+    mean, nanoseconds = min((tuple(map(float, out.split())) for out in outputs), key=lambda r: r[1])
+    return Timing(nanoseconds, mean, trials)

@@ -1,0 +1,186 @@
+"""The time and memory of the real command, each run into an empty store."""
+
+import contextlib
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchmarks.per_core import HIGH_LOW
+from benchmarks.tables import Rows, judged
+from pipeline.cache import CACHE_VARIABLE
+
+_HEAVY = ("dask", "numba", "xarray")
+_MOST_MEGABYTES = 500
+_SECONDS_BETWEEN_LOOKS = 0.02
+_LOOKS_BETWEEN_SEARCHES_FOR_CHILDREN = 20
+
+_MARKING_GAME = '''
+import itertools
+from pathlib import Path
+
+from pipeline.games.high_low import HighLow
+
+calls = itertools.count()
+
+
+class Marking(HighLow):
+    """Leaves a mark once the real work, and not just a trial block, is under way."""
+
+    name = "marking"
+
+    def play(self, batch):
+        if next(calls) == 100:
+            Path({mark!r}).touch()
+        return super().play(batch)
+'''
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`megabytes` is the peak resident memory of the largest process."""
+
+    seconds: float
+    megabytes: float
+    files: int
+    log: str
+
+
+def start() -> Rows:
+    yield "Measure", "Figure", "Target"
+    for title, arguments in [("`--help`", ["--help"]), ("A config error", ["run", "config.yaml"])]:
+        command = ["-m", "pipeline", *arguments]
+        seconds = min(_python(*command, check=False).seconds for _ in range(3))
+        log = _python("-X", "importtime", *command, check=False).log
+        imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+        heavy = [name for name in _HEAVY if name in imported]
+        figure = f"{seconds:.2f} s, imports {', '.join(heavy) or 'none of them'}"
+        yield title, judged(figure, not heavy), f"Imports none of {', '.join(_HEAVY)}"
+
+    million = f"{HIGH_LOW}, trials: 1e6"
+    with tempfile.TemporaryDirectory() as cache:
+        first = _run(million, cache=cache)
+        compiled, notes = (
+            len(list(Path(cache).glob("kernels/*/*.bin"))),
+            first.log.count("ompiling"),
+        )
+        figure = f"{first.seconds:.1f} s, {compiled} kernels, {notes} note"
+        yield "The first run, with an empty cache", judged(figure, notes == 1), "Says so once"
+        warm = min(_run(million, cache=cache).seconds for _ in range(3))
+    imports = min(_python("-c", f"import {', '.join(_HEAVY)}, zarr").seconds for _ in range(3))
+    yield f"Importing {', '.join(_HEAVY)} and zarr", f"{imports:.2f} s", ""
+    figure = f"{warm:.2f} s, {warm / imports:.1f}x that"
+    yield "A warm run of a million trials", judged(figure, warm <= 2 * imports), "At most 2x"
+
+
+def workers() -> Rows:
+    """The slope between two lengths of run, both long enough for the workers to have started."""
+    yield "Workers", "A game of High/Low", "Speed over one", "Target"
+    short, long = 2 * 10**8, 8 * 10**8
+    _run(f"{HIGH_LOW}, trials: 1")
+    slopes = []
+    for count in (1, 2):
+        few, many = (_run(f"{HIGH_LOW}, trials: {n * count // 2}", count) for n in (short, long))
+        slopes.append((many.seconds - few.seconds) * 1e9 / ((long - short) * count // 2))
+    one, two = slopes
+    yield "1", f"{one:.1f} ns", "", ""
+    yield "2", f"{two:.1f} ns", judged(f"{one / two:.2f}x", one / two >= 1.8), "1.8x"
+
+
+def cells() -> Rows:
+    yield "Cells of 1,000 trials", "A cell, beyond start-up", "Peak memory", "Files in the store"
+
+    def sweep(count: int) -> Measured:
+        return _run(f"{HIGH_LOW}, trials: 1000, seed: $s, sweep: {{s: 1..{count}}}")
+
+    start_up, limit = min(sweep(1).seconds for _ in range(2)), 1.0
+    for count in (10_000, 100_000):
+        run = sweep(count)
+        cost = (run.seconds - start_up) * 1000 / count
+        yield f"{count:,}", judged(f"{cost:.2f} ms", cost <= limit), _memory(run), str(run.files)
+        limit = min(limit, 1.1 * cost)  # No more for each cell of a larger sweep, but for noise.
+
+
+def trials() -> Rows:
+    yield "Measure", "Short run", "Long run"
+    game = "game: {match: {dealer: none}}, shuffle: cut"
+    short, long = (_run(f"{game}, trials: {count}") for count in ("1e8", "1e10"))
+    figure = judged(_memory(long), long.megabytes <= 1.1 * short.megabytes)
+    yield "Peak memory, at 1e8 and 1e10 trials", _memory(short), figure
+    small, huge = (min(_seconds_to_work(count) for _ in range(2)) for count in ("1e6", "1e13"))
+    figure = judged(f"{huge:.2f} s", huge <= 1.25 * small)
+    yield "Time until work is under way, at 1e6 and 1e13 trials", f"{small:.2f} s", figure
+
+
+def _memory(run: Measured) -> str:
+    return judged(f"{run.megabytes:.0f} MB", run.megabytes < _MOST_MEGABYTES)
+
+
+def _run(experiment: str, workers: int | None = None, cache: str | None = None) -> Measured:
+    options = [] if workers is None else ["--workers", str(workers)]
+    config = f"experiments: {{e: {{{experiment}}}}}"
+    return _python("-m", "pipeline", "run", "config.yaml", *options, config=config, cache=cache)
+
+
+def _seconds_to_work(count: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        plugin, mark = Path(folder, "marking.py"), Path(folder, "mark")
+        plugin.write_text(_MARKING_GAME.format(mark=str(mark)))
+        experiments = f"experiments: {{e: {{game: marking, trials: {count}}}}}"
+        config = f"plugins: ['{plugin}']\n{experiments}"
+        return _python("-m", "pipeline", "run", "config.yaml", config=config, until=mark).seconds
+
+
+def _python(
+    *arguments: str,
+    config: str = "experiments: {e: {game: no_such_game}}",
+    cache: str | None = None,
+    check: bool = True,
+    until: Path | None = None,
+) -> Measured:
+    """Run Python beside a config.yaml, to its end or until a file appears."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        Path(folder, "config.yaml").write_text(config)
+        store = Path(folder, "store")
+        settings = {"PIPELINE_STORE": str(store)} | ({CACHE_VARIABLE: cache} if cache else {})
+        began, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, *arguments],
+            cwd=folder,
+            env=os.environ | settings,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+        )
+        for resident in _watch(process):
+            peak = max(peak, resident)
+            if until and until.exists():
+                break
+        seconds, status = time.perf_counter() - began, process.poll()
+        if status is None:
+            process.terminate()
+            process.wait()
+        log.seek(0)
+        if check and status:
+            raise SystemExit(f"python {' '.join(arguments)} failed:\n{log.read()}")
+        files = sum(path.is_file() for path in store.rglob("*"))
+        return Measured(seconds, peak / 1e6, files, log.read())
+
+
+def _watch(process: psutil.Popen) -> Iterator[int]:
+    """While it runs, the resident bytes of the largest of it and its descendants."""
+    children: list[psutil.Process] = []
+    for look in itertools.count():
+        if process.poll() is not None:
+            return
+        with contextlib.suppress(psutil.Error):
+            if look % _LOOKS_BETWEEN_SEARCHES_FOR_CHILDREN == 0:
+                children = process.children(recursive=True)
+            yield max(member.memory_info().rss for member in (process, *children))
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
