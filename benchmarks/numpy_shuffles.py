@@ -51,7 +51,7 @@ def clumpy_riffle(decks: Array, rng: Generator, stick: float) -> Array:
 def cut(decks: Array, rng: Generator) -> Array:
     trials, n = decks.shape
     windows = np.lib.stride_tricks.sliding_window_view(np.hstack([decks, decks]), n, axis=1)
-    return windows[np.arange(trials), rng.binomial(n, 0.5, trials)]
+    return np.asarray(windows[np.arange(trials), rng.binomial(n, 0.5, trials)])
 
 
 def swaps(decks: Array, rng: Generator, times: int) -> Array:

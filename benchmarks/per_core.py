@@ -112,7 +112,7 @@ def shuffles_against_numpy() -> Rows:
 def _against_numpy(heading: str, workloads: Mapping[str, tuple[str, Baseline]]) -> Rows:
     yield heading, *(f"{deck_size:,} cards" for deck_size in _TARGETS_BY_DECK_SIZE)
     for title, (experiment, baseline) in workloads.items():
-        figures = []
+        figures: list[str] = []
         for deck_size, target in _TARGETS_BY_DECK_SIZE.items():
             simulation = _simulation(experiment, deck_size)
             if figures and not simulation.game.uses_deck_size:
@@ -156,8 +156,8 @@ def _time_pipeline(simulation: Simulation) -> Timing:
     seconds, blocks, tally = _least_time(lambda blocks: simulation.tally(0, blocks * BLOCK))
     trials, first = blocks * BLOCK, next(iter(simulation.observables.values()))
     values, shares = np.arange(first.low, first.high + 1), tally[: first.width] / trials
-    mean = shares @ values
-    return Timing(seconds * 1e9 / trials, mean, trials, shares @ (values - mean) ** 2)
+    mean = float(shares @ values)
+    return Timing(seconds * 1e9 / trials, mean, trials, float(shares @ (values - mean) ** 2))
 
 
 def _time_numpy(play: Baseline, deck_size: int) -> Timing:
