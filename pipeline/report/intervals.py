@@ -8,6 +8,7 @@ import xarray as xr
 from pipeline.errors import InputError
 from pipeline.report.distributions import interval_columns, value_chances
 from pipeline.report.rows import Column, Rows
+from pipeline.report.slabs import samples_in_slabs
 from pipeline.stats.estimates import estimate
 from pipeline.stats.metrics import IntervalMethod
 from pipeline.store.samples import metric_samples
@@ -41,22 +42,17 @@ def _metric_bounds(
 ) -> dict[str, Column]:
     bounds = np.full((2, len(rows)), np.nan)
     for (experiment, metric), places in rows.groups(["experiment", "metric"]).items():
-        dataset = tree[experiment].dataset
-        by_cell = _cell_bounds(dataset, metric, level, method)
-        bounds[:, places] = by_cell[:, rows.cells[places]]
+        dataset, cells = tree[experiment].dataset, rows.cells[places]
+        by_cell = np.full((2, dataset["trials"].size), np.nan)
+        for sample in samples_in_slabs(metric_samples, dataset, metric, cells):
+            found = estimate(
+                sample.metric,
+                sample.observable,
+                sample.counts,
+                confidence=level,
+                method=method,
+                stopped=sample.stopped,
+            )
+            by_cell[:, sample.cells] = found.low, found.high
+        bounds[:, places] = by_cell[:, cells]
     return {"low": bounds[0], "high": bounds[1]}
-
-
-def _cell_bounds(dataset: xr.Dataset, metric: str, level: float, method: IntervalMethod) -> Column:
-    bounds = np.full((2, dataset["trials"].size), np.nan)
-    for sample in metric_samples(dataset, metric):
-        found = estimate(
-            sample.metric,
-            sample.observable,
-            sample.counts,
-            confidence=level,
-            method=method,
-            stopped=sample.stopped,
-        )
-        bounds[:, sample.cells] = found.low, found.high
-    return bounds

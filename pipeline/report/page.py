@@ -5,7 +5,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jinja2
@@ -108,9 +108,11 @@ def _sections(tree: xr.DataTree, rows: Rows) -> Iterator[_Section]:
 
 
 def _plot(panel: Panel) -> _Plot:
+    # The page already gives the experiment and its sample.
+    panel = replace(panel, subject=panel.description, sample="")
     # As an image, an SVG can run nothing, and its styles stay its own.
     content = base64.b64encode(render([panel], "svg")[0]).decode()
-    return _Plot(f"data:image/svg+xml;base64,{content}", f"{panel.title}: {panel.description}")
+    return _Plot(f"data:image/svg+xml;base64,{content}", f"A plot of {panel.title}")
 
 
 def _agreement(rows: Rows) -> _Agreement:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from pipeline.errors import InputError
 from pipeline.names import plain_name, unknown_name
+from pipeline.report.slabs import samples_in_slabs
 from pipeline.stats.agreement import agreement, unexplained
 from pipeline.stats.metrics import IntervalMethod
 from pipeline.store.samples import metric_samples
@@ -157,7 +159,7 @@ def cell_rows(
         columns[name] = labels_at(labels, place)
     columns |= results
     columns["trials"] = flat(dataset, "trials")[cells]
-    columns["stop_reason"] = labels_at(flat(dataset, "stop_reason").tolist(), cells)
+    columns["stop_reason"] = labels_at(list(map(sys.intern, flat(dataset, "stop_reason"))), cells)
     gaps = np.zeros(len(cells), bool)
     confidence, method = tree.attrs["confidence"], tree.attrs["interval"]
     return Rows(columns, {experiment: dimensions}, cells, p_values, gaps, confidence, method)
@@ -199,10 +201,11 @@ def _experiment_rows(tree: xr.DataTree, experiment: str) -> Rows:
     def column(by_metric: Sequence[Column]) -> Column:
         return np.asarray(np.stack(by_metric, axis=1)[present] if metrics else [], dtype=float)
 
+    # First, so that the counts have been let go before the columns take their room.
+    agreements = [_metric_agreement(dataset, name) for name in metrics]
     results = {"metric": labels_at(metrics, metric_places)}
     for field, suffix in STORED_FIELDS.items():
         results[field] = column([flat(dataset, name + suffix) for name in metrics])
-    agreements = [_metric_agreement(dataset, name) for name in metrics]
     results["z"] = column([z for z, _ in agreements])
     return cell_rows(tree, experiment, cells, results, column([p for _, p in agreements]))
 
@@ -210,13 +213,12 @@ def _experiment_rows(tree: xr.DataTree, experiment: str) -> Rows:
 def _metric_agreement(dataset: xr.Dataset, name: str) -> tuple[Column, Column]:
     exact = flat(dataset, f"{name}_exact")
     z, p_values = np.full((2, exact.size), np.nan)
-    # Counts are large, so they are read only if there is something to hold them against.
-    if np.any(~np.isnan(exact) & (flat(dataset, "trials") > 0)):
-        for sample in metric_samples(dataset, name):
-            found = agreement(
-                sample.metric, sample.observable, sample.counts, exact[sample.cells], sample.law
-            )
-            z[sample.cells], p_values[sample.cells] = found.z, found.p_value
+    comparable = np.flatnonzero(~np.isnan(exact) & (flat(dataset, "trials") > 0))
+    for sample in samples_in_slabs(metric_samples, dataset, name, comparable):
+        found = agreement(
+            sample.metric, sample.observable, sample.counts, exact[sample.cells], sample.law
+        )
+        z[sample.cells], p_values[sample.cells] = found.z, found.p_value
     return z, p_values
 
 

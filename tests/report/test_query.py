@@ -155,6 +155,16 @@ def test_a_distribution_by_card(rows):
     assert set(column(found, "move", "estimate")) == {("cut", 1.0)}
 
 
+@pytest.mark.parametrize("most_bins", [40, 200])
+def test_reading_counts_in_slabs_changes_nothing(rows, monkeypatch, most_bins):
+    options = "--experiment swaps --where deck_size=5,9 --where swaps=3,8"
+    queries = [f"{options} --confidence 0.9", f"{options} --distribution matches"]
+    expected = list(map(rows, queries))
+    monkeypatch.setattr("pipeline.report.slabs._MOST_BINS", most_bins)
+    for query, whole in zip(queries, expected, strict=True):
+        assert rows(query) == [pytest.approx(row) for row in whole]
+
+
 def test_too_many_values_are_refused_with_the_limit(query, monkeypatch):
     monkeypatch.setattr("pipeline.report.distributions.MOST_VALUES", 100)
     assert "the limit is 100" in query("--distribution matches", status=2).err

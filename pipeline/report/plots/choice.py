@@ -13,9 +13,10 @@ from pipeline.report.distributions import distribution_rows, observing_cells
 from pipeline.report.plots.grid import Grid, grid_of, laid_out, present_labels
 from pipeline.report.plots.heat_maps import draw_cards, draw_heat_map, draw_tournament
 from pipeline.report.plots.histograms import draw_histogram
-from pipeline.report.plots.panel import COLOURS, Panel, short_label
+from pipeline.report.plots.panel import COLOURS, Panel, Quantity, short_label
 from pipeline.report.plots.series import draw_curves, draw_dots
 from pipeline.report.rows import Rows, flat
+from pipeline.report.slabs import samples_in_slabs
 from pipeline.report.tables import is_number
 from pipeline.report.text import label_text
 from pipeline.store.samples import observable_samples
@@ -37,9 +38,9 @@ def metric_panels(tree: xr.DataTree, experiment: Rows, metric: str) -> Iterator[
     rows = experiment.where("metric", {metric})
     if not has_values(rows):
         return
-    group, varying = tree[rows["experiment"][0]], _varying(rows)
+    group, varying = tree[_experiment(rows)], _varying(rows)
     if not varying:
-        yield from distribution_panels(tree, rows, metric_rule(tree, rows, metric)["observable"])
+        yield from distribution_panels(tree, rows, _metric_rule(tree, rows, metric)["observable"])
     elif metric == "win" and (sides := _sides(varying)) and "lose" in group.attrs["metrics"]:
         yield from _tournaments(tree, rows, sides)
     else:
@@ -51,7 +52,7 @@ def metric_panels(tree: xr.DataTree, experiment: Rows, metric: str) -> Iterator[
 
 def distribution_panels(tree: xr.DataTree, experiment: Rows, observable: str) -> Iterator[Panel]:
     """A picture of the observable for each cell among the rows of one experiment."""
-    name = experiment["experiment"][0]
+    name = _experiment(experiment)
     dataset = tree[name].dataset
     if observable not in dataset.attrs["observables"]:
         return
@@ -74,16 +75,16 @@ def has_values(rows: Rows) -> bool:
     return bool(np.any(np.isfinite(rows["estimate"]) | np.isfinite(rows["exact"])))
 
 
-def metric_rule(tree: xr.DataTree, rows: Rows, metric: str) -> Mapping[str, Any]:
+def _metric_rule(tree: xr.DataTree, rows: Rows, metric: str) -> Mapping[str, Any]:
     """The stored rule of a metric in the first of `rows`."""
-    group = tree[rows["experiment"][0]]
+    group = tree[_experiment(rows)]
     rules = group.attrs["rule_sets"][flat(group.dataset, "rule_set")[rows.cells[0]]]
     rule: Mapping[str, Any] = rules["metrics"][metric]
     return rule
 
 
 def _varying(rows: Rows) -> dict[str, list[Any]]:
-    names = rows.dimensions[rows["experiment"][0]]
+    names = rows.dimensions[_experiment(rows)]
     labels = {name: present_labels(rows, name) for name in names}
     return {name: own for name, own in labels.items() if len(own) > 1}
 
@@ -121,27 +122,30 @@ def _arrangement(varying: Labels) -> tuple[Labels, bool]:
 
 def _facets(rows: Rows, shown: Labels) -> Iterator[tuple[str, Rows]]:
     """The rows of each panel, with the labels that all of them share."""
-    fixed = [name for name in rows.dimensions[rows["experiment"][0]] if name not in shown]
+    fixed = [name for name in rows.dimensions[_experiment(rows)] if name not in shown]
     for labels, places in rows.groups(fixed).items():
         yield cell_description(dict(zip(fixed, labels, strict=True))), rows.take(places)
 
 
 def _sweep(tree: xr.DataTree, rows: Rows, place: str, shown: Labels, is_heat_map: bool) -> Panel:
     metric, main = rows["metric"][0], next(iter(shown.values()))
-    quantity = f"{short_label(metric)} ({_UNITS[metric_rule(tree, rows, metric)['kind']]})"
+    kind = _metric_rule(tree, rows, metric)["kind"]
+    quantity = Quantity(f"{short_label(metric)} ({_UNITS[kind]})", marks_zero=kind == "profit")
     is_curve = is_number(main[0]) and len(main) > 2
     draw = draw_heat_map if is_heat_map else draw_curves if is_curve else draw_dots
     return Panel(
-        _title(rows, place),
+        _experiment(rows),
+        place,
         label_text(f"{metric} by {' and '.join(shown)}"),
-        [sample_description(tree, rows, intervals=not is_heat_map), *metric_notes(tree, rows)],
+        sample_description(tree, rows, intervals=not is_heat_map),
+        metric_notes(tree, rows),
         functools.partial(draw, grid=grid_of(rows, shown), quantity=quantity),
     )
 
 
 def _tournaments(tree: xr.DataTree, rows: Rows, sides: Labels) -> Iterator[Panel]:
     """The panels share one scale of colours."""
-    dataset = tree[rows["experiment"][0]].dataset
+    dataset = tree[_experiment(rows)].dataset
     win, lose = (
         np.where(flat(dataset, "trials") > 0, flat(dataset, name), flat(dataset, f"{name}_exact"))
         for name in ("win", "lose")
@@ -153,13 +157,11 @@ def _tournaments(tree: xr.DataTree, rows: Rows, sides: Labels) -> Iterator[Panel
             continue
         wins, edge = grid_of(part, sides), laid_out(part, sides, edges[part.cells])
         yield Panel(
-            _title(part, place),
-            label_text(f"win for every pairing of {' and '.join(reversed(list(sides)))}"),
-            [
-                sample_description(tree, part, intervals=False),
-                "Each number is the player's chance of a win.",
-                *metric_notes(tree, part),
-            ],
+            _experiment(part),
+            place,
+            label_text(f"win by {' and '.join(reversed(list(sides)))}"),
+            sample_description(tree, part, intervals=False),
+            ["Each number is the player's chance of a win.", *metric_notes(tree, part)],
             functools.partial(draw_tournament, wins=wins, edge=edge, reach=reach),
         )
 
@@ -181,15 +183,18 @@ def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
         rows["exact"],
     )
     return Panel(
-        _cell_title(cell),
-        f"the distribution of {label_text(observable)}",
-        [sample_description(tree, cell)],
+        _experiment(cell),
+        _place_of(cell),
+        f"distribution of {label_text(observable)}",
+        sample_description(tree, cell),
+        [],
         functools.partial(draw_histogram, grid=grid),
     )
 
 
 def _cards(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
-    samples = observable_samples(tree[cell["experiment"][0]].dataset, observable)
+    dataset = tree[_experiment(cell)].dataset
+    samples = samples_in_slabs(observable_samples, dataset, observable, cell.cells)
     sample = next(each for each in samples if cell.cells[0] in each.cells)
     place, trials = np.flatnonzero(sample.cells == cell.cells[0])[0], cell["trials"][0]
     chances = sample.counts[place] / trials if trials else sample.law[place]
@@ -197,17 +202,18 @@ def _cards(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
         return None
     low = sample.observable.low
     return Panel(
-        _cell_title(cell),
+        _experiment(cell),
+        _place_of(cell),
         f"each card's {label_text(observable)}",
-        [sample_description(tree, cell, intervals=False)],
+        sample_description(tree, cell, intervals=False),
+        [],
         functools.partial(draw_cards, chances=chances, low=low, observable=observable),
     )
 
 
-def _cell_title(cell: Rows) -> str:
-    names = cell.dimensions[cell["experiment"][0]]
-    return _title(cell, cell_description({name: cell[name][0] for name in names}))
+def _place_of(cell: Rows) -> str:
+    return cell_description({name: cell[name][0] for name in cell.dimensions[_experiment(cell)]})
 
 
-def _title(rows: Rows, place: str) -> str:
-    return label_text(rows["experiment"][0]) + (f": {place}" if place else "")
+def _experiment(rows: Rows) -> str:
+    return str(rows["experiment"][0])

@@ -14,8 +14,9 @@ from matplotlib.font_manager import fontManager
 from pipeline.report.plots.panel import FAINT_INK, INK, Panel, wrapped
 from pipeline.report.text import printable
 
-_PANEL_WIDTH, _PANEL_HEIGHT = 5.4, 3.9
-_LONE_PANEL_WIDTH = 7.0
+_PANEL_SIZE = (5.4, 4.0)
+_LONE_PANEL_SIZE = (7.0, 4.3)
+_SMALL_PANEL_SIZE = (4.9, 3.4)  # its letters are still legible when a phone shrinks it
 _LINE_HEIGHT = 0.16
 _STYLE: dict[str, Any] = {
     # Labels come from users: a dollar sign is a dollar sign.
@@ -46,6 +47,7 @@ _STYLE: dict[str, Any] = {
     "legend.handletextpad": 0.5,
     "figure.constrained_layout.h_pad": 0.07,
     "figure.constrained_layout.w_pad": 0.08,
+    "image.interpolation": "nearest",
     "savefig.dpi": 160,
     "agg.path.chunksize": 10_000,
     "pdf.fonttype": 42,
@@ -71,7 +73,10 @@ _NO_DATES: dict[str, dict[str, Any]] = {
 
 
 def render(panels: Sequence[Panel], format: str, *, heading: str = "") -> tuple[bytes, bool]:
-    """The file's bytes, which the same run always gives, and whether a font lacked a letter."""
+    """The file's bytes, which the same run always gives, and whether a font lacked a letter.
+
+    With no heading the picture is to go in a page, and is made small.
+    """
     with _own_style(), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         file = io.BytesIO()
@@ -92,11 +97,13 @@ def _own_style() -> Iterator[None]:
 def _figure(panels: Sequence[Panel], heading: str) -> Figure:
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     lines = math.ceil(len(panels) / columns)
-    panel_width = _LONE_PANEL_WIDTH if heading and len(panels) == 1 else _PANEL_WIDTH
+    panel_width, panel_height = _PANEL_SIZE if len(panels) > 1 else _LONE_PANEL_SIZE
+    if not heading:
+        panel_width, panel_height = _SMALL_PANEL_SIZE
     heading = wrapped(printable(heading), round(columns * panel_width * 10.5), 4)
     captions = [_caption(panel, panel_width) for panel in panels]
     caption_lines = max(caption.count("\n") for caption in captions)
-    height = lines * (_PANEL_HEIGHT + _LINE_HEIGHT * caption_lines)
+    height = lines * (panel_height + _LINE_HEIGHT * caption_lines)
     heading_height = 0.16 + 0.22 * len(heading.splitlines()) if heading else 0
     figure = Figure((columns * panel_width, height + heading_height), layout="constrained")
     if heading:
@@ -112,11 +119,13 @@ def _figure(panels: Sequence[Panel], heading: str) -> Figure:
 
 
 def _caption(panel: Panel, width: float) -> str:
-    return "\n".join(wrapped(caption, round(width * 15.5), 5) for caption in panel.captions)
+    captions = [panel.sample, *panel.notes]
+    return "\n".join(wrapped(caption, round(width * 15.5), 5) for caption in captions if caption)
 
 
 def _draw(part: SubFigure, panel: Panel, caption: str, width: float) -> None:
     left: dict[str, Any] = {"x": 0.08 / width, "ha": "left", "ma": "left"}
     part.suptitle(wrapped(panel.title, round(width * 10.5), 2), size=10.5, weight="bold", **left)
-    part.supxlabel(caption, size=8.5, color=FAINT_INK, **left)
+    if caption:
+        part.supxlabel(caption, size=8.5, color=FAINT_INK, **left)
     panel.draw(part.add_subplot())

@@ -4,11 +4,19 @@ import math
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm, Normalize, PowerNorm
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import CenteredNorm, LogNorm, Normalize
 from matplotlib.image import AxesImage
 
 from pipeline.report.plots.grid import Grid
-from pipeline.report.plots.panel import name_places, short_label, whole_ticks
+from pipeline.report.plots.panel import (
+    Quantity,
+    name_places,
+    needs_logarithms,
+    plain_logarithmic_ticks,
+    short_label,
+    whole_ticks,
+)
 from pipeline.report.rounding import supported_decimals
 from pipeline.report.rows import Column
 
@@ -17,18 +25,23 @@ _SEQUENTIAL = "viridis"
 _DIVERGING = "PuOr"
 _MOST_WRITTEN = (12, 8)
 _MOST_TICKS = (16, 13)
-_AXIS_CHARACTERS = 46
+_AXIS_CHARACTERS = 40
+_MOST_TIMES_UNIFORM = 4
 
 
-def draw_heat_map(axes: Axes, *, grid: Grid, quantity: str) -> None:
+def draw_heat_map(axes: Axes, *, grid: Grid, quantity: Quantity) -> None:
     """The grid's first dimension runs across, and its second up (numbers) or down (names)."""
     _, y_labels = grid.labels.values()
-    image = axes.imshow(grid.values.T, _SEQUENTIAL, aspect="auto")
+    norm: Normalize | None
+    colours, norm = (_DIVERGING, CenteredNorm()) if quantity.marks_zero else (_SEQUENTIAL, None)
+    if not quantity.marks_zero and needs_logarithms(grid.values):
+        norm = LogNorm()
+    image = axes.imshow(grid.values.T, colours, norm, aspect="auto")
     if not isinstance(y_labels[0], str):
         axes.invert_yaxis()
     _label_grid(axes, grid)
     _write_values(axes, image, grid, grid.values)
-    _add_scale(axes, image, quantity)
+    _add_scale(axes, image, quantity.label)
 
 
 def draw_tournament(axes: Axes, *, wins: Grid, edge: Column, reach: float) -> None:
@@ -42,15 +55,17 @@ def draw_tournament(axes: Axes, *, wins: Grid, edge: Column, reach: float) -> No
 def draw_cards(axes: Axes, *, chances: Column, low: int, observable: str) -> None:
     """`chances` is [card, value], with values from `low`."""
     cards, width = chances.shape
-    # A uniform deck lies mid-scale, so that its noise does not look like a pattern.
-    top = max(2 / width, float(chances.max()))
-    norm = PowerNorm(0.5, 0, top) if top > 6 / width else Normalize(0, top)
+    # One fixed scale: panels can be compared, and a uniform deck's noise stays pale.
+    norm = LogNorm(1 / _MOST_TIMES_UNIFORM, _MOST_TIMES_UNIFORM)
+    multiples = np.maximum(chances * width, 0.5 / _MOST_TIMES_UNIFORM)
     extent = (low - 0.5, low + width - 0.5, cards + 0.5, 0.5)
-    image = axes.imshow(chances, _SEQUENTIAL, norm, aspect="auto", extent=extent)
+    image = axes.imshow(multiples, _DIVERGING, norm, aspect="auto", extent=extent)
     whole_ticks(axes.xaxis)
     whole_ticks(axes.yaxis)
     axes.set(xlabel=short_label(observable), ylabel="card")
-    _add_scale(axes, image, f"probability (uniform: {1 / width:.3g})")
+    scale = _add_scale(axes, image, "probability, as a multiple of uniform", extend="both")
+    scale.set_ticks(np.geomspace(1 / _MOST_TIMES_UNIFORM, _MOST_TIMES_UNIFORM, 5).tolist())
+    scale.minorticks_off()
 
 
 def _label_grid(axes: Axes, grid: Grid) -> None:
@@ -72,19 +87,29 @@ def _write_values(axes: Axes, image: AxesImage, grid: Grid, shades: Column) -> N
     if down > _MOST_WRITTEN[0] or across > _MOST_WRITTEN[1]:
         return
     for x, y in np.argwhere(np.isfinite(grid.values)):
-        value = grid.values[x, y]
-        supported = supported_decimals(value, grid.low[x, y], grid.high[x, y])
-        fitting = max(0, 2 - math.floor(math.log10(max(abs(value), 0.1))))
-        decimals = fitting if supported is None else min(fitting, max(supported - 1, 0))
+        text = _brief(grid.values[x, y], grid.low[x, y], grid.high[x, y])
         red, green, blue, _ = image.cmap(image.norm(shades[x, y]))
         ink = "black" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "white"
-        axes.text(x, y, f"{value:z.{decimals}f}", color=ink, size=8.5, ha="center", va="center")
+        axes.text(x, y, text, color=ink, size=8.5, ha="center", va="center")
 
 
-def _add_scale(axes: Axes, image: AxesImage, quantity: str) -> None:
+def _brief(value: float, low: float, high: float) -> str:
+    """Three digits at most, and none that the interval does not support."""
+    if value and not 1e-3 <= abs(value) < 1e5:
+        return f"{value:.0e}"
+    fitting = max(0, 2 - math.floor(math.log10(max(abs(value), 0.1))))
+    supported = supported_decimals(value, low, high)
+    decimals = fitting if supported is None else min(fitting, max(supported - 1, 0))
+    return f"{value:z.{decimals}f}"
+
+
+def _add_scale(axes: Axes, image: AxesImage, quantity: str, extend: str = "neither") -> Colorbar:
     axes.grid(False)
     # What shows through where a cell has no value must not pass for a colour of the scale.
     axes.patch.set(hatch="///", hatchcolor="#d0d0d0")
     axes.spines[:].set_visible(False)
-    scale = axes.figure.colorbar(image, ax=axes, label=quantity, pad=0.03)
+    scale = axes.figure.colorbar(image, ax=axes, label=quantity, pad=0.03, extend=extend)
     scale.ax.spines[:].set_visible(False)
+    if isinstance(image.norm, LogNorm):
+        plain_logarithmic_ticks(scale.ax.yaxis)
+    return scale

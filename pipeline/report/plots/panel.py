@@ -1,5 +1,6 @@
 """A panel, and what the kinds of panel have in common."""
 
+import itertools
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,13 +31,14 @@ EXACT_MARK: dict[str, Any] = {
     "zorder": 4,
 }
 EXACT_LINE: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 3)), "linewidth": 1, "zorder": 4}
+ZERO_LINE: dict[str, Any] = {"color": FAINT_INK, "linewidth": 0.8, "zorder": 1}
 MOST_MARKED_POINTS = 32
 
 Entry = tuple[Artist | tuple[Artist, ...], str]
 """A legend's sample and its label."""
 
 _LONGEST_LABEL = 24
-_LEGEND_CHARACTERS = 62
+_LEGEND_CHARACTERS = 56
 _LOGARITHMIC_SPREAD = 100
 
 
@@ -44,10 +46,26 @@ _LOGARITHMIC_SPREAD = 100
 class Panel:
     """One picture. `description` says in words what `draw` shows."""
 
-    title: str
+    subject: str
+    place: str
+    """The labels that all of its cells share."""
     description: str
-    captions: Sequence[str]
+    sample: str
+    """The game, the trials and the level of the intervals."""
+    notes: Sequence[str]
     draw: Callable[[Axes], None]
+
+    @property
+    def title(self) -> str:
+        return label_text(self.subject) + (f": {self.place}" if self.place else "")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """What an axis or a scale of colours measures. A bet breaks even at zero, so that is marked."""
+
+    label: str
+    marks_zero: bool
 
 
 def short_label(label: object) -> str:
@@ -62,7 +80,8 @@ def wrapped(text: str, width: int, most_lines: int) -> str:
 
 def name_places(axis: Axis, labels: Sequence[object], most: int) -> None:
     """Label the places 0, 1, 2... of an axis, or evenly spaced ones if there are too many."""
-    places = range(0, len(labels), -(-len(labels) // most))
+    strides = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
+    places = range(0, len(labels), next(each for each in strides if len(labels) <= most * each))
     axis.set_ticks(places, [short_label(labels[place]) for place in places])
 
 

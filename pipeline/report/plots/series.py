@@ -16,7 +16,9 @@ from pipeline.report.plots.panel import (
     EXACT_MARK,
     MARKERS,
     MOST_MARKED_POINTS,
+    ZERO_LINE,
     Entry,
+    Quantity,
     add_legend,
     name_places,
     needs_logarithms,
@@ -41,7 +43,7 @@ class _Series(NamedTuple):
     exact: Column
 
 
-def draw_curves(axes: Axes, *, grid: Grid, quantity: str) -> None:
+def draw_curves(axes: Axes, *, grid: Grid, quantity: Quantity) -> None:
     """The first dimension runs along the axis, and the labels of the others each get a curve."""
     dimension, labels = next(iter(grid.labels.items()))
     x = np.array(labels, dtype=float)
@@ -68,14 +70,16 @@ def draw_curves(axes: Axes, *, grid: Grid, quantity: str) -> None:
             axes.set_xticks([], minor=True)
     elif isinstance(labels[0], int):
         whole_ticks(axes.xaxis)
-    if needs_logarithms(grid.values):
+    if quantity.marks_zero:
+        axes.axhline(0, **ZERO_LINE)
+    elif needs_logarithms(grid.values):
         axes.set_yscale("log")
         plain_logarithmic_ticks(axes.yaxis)
-    axes.set(xlabel=short_label(dimension), ylabel=quantity)
+    axes.set(xlabel=short_label(dimension), ylabel=quantity.label)
     add_legend(axes, entries + _exact_entry(grid, Line2D([], [], **exact_style)))
 
 
-def draw_dots(axes: Axes, *, grid: Grid, quantity: str) -> None:
+def draw_dots(axes: Axes, *, grid: Grid, quantity: Quantity) -> None:
     """A line of the panel for each label of the first dimension, with a dot for each series."""
     dimension, labels = next(iter(grid.labels.items()))
     every = list(_series(grid))
@@ -89,12 +93,17 @@ def draw_dots(axes: Axes, *, grid: Grid, quantity: str) -> None:
         handle = Line2D([], [], color=series.colour, marker=series.marker)
         entries.append((handle, series.name))
     name_places(axes.yaxis, labels, _MOST_NAMES)
-    if needs_logarithms(grid.values):
+    if len(every) > 1 and len(labels) <= _MOST_NAMES:
+        axes.grid(False, axis="y")
+        for place in range(0, len(labels), 2):
+            axes.axhspan(place - 0.5, place + 0.5, color="#f3f3f3", linewidth=0, zorder=0)
+    axes.locator_params(axis="x", nbins=5)
+    if quantity.marks_zero:
+        axes.axvline(0, **ZERO_LINE)
+    elif needs_logarithms(grid.values):
         axes.set_xscale("log")
         plain_logarithmic_ticks(axes.xaxis)
-    else:
-        axes.locator_params(axis="x", nbins=5)
-    axes.set(xlabel=quantity, ylabel=short_label(dimension), ylim=(len(labels) - 0.5, -0.5))
+    axes.set(xlabel=quantity.label, ylabel=short_label(dimension), ylim=(len(labels) - 0.5, -0.5))
     add_legend(axes, entries + _exact_entry(grid, Line2D([], [], **EXACT_MARK)))
 
 
@@ -106,7 +115,7 @@ def _series(grid: Grid) -> Iterator[_Series]:
     for place, labels in enumerate(combinations):
         parts = [
             short_label(label)
-            if isinstance(label, str)
+            if isinstance(label, str) and len(others) > 1
             else f"{short_label(name)}={short_label(label)}"
             for name, label in zip(others, labels, strict=True)
         ]

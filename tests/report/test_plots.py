@@ -1,0 +1,177 @@
+import os
+import shlex
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import pipeline
+from pipeline.report.filters import parse_filter
+from pipeline.report.plots.figure import render
+from pipeline.report.plots.overview import MOST_PANELS, overview, selected_rows
+from pipeline.report.selection import Selection
+from tests.report.conftest import AWKWARD, QUESTION
+
+
+def panels_of(tree, experiment, *filters, **options):
+    tests = list(map(parse_filter, filters))
+    selection = Selection(experiments=[experiment], filters=tests, **options)
+    return overview(tree, selected_rows(tree, selection), selection)[0]
+
+
+def drawn(panel):
+    axes = Figure().add_subplot()
+    panel.draw(axes)
+    return axes
+
+
+def names(labels):
+    return [label.get_text() for label in labels]
+
+
+def svg_texts(content):
+    return [element.text for element in ElementTree.fromstring(content).findall(".//{*}text")]
+
+
+@pytest.fixture
+def plot(tour, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pipeline.cli.plot.open_with_notes", lambda *_: tour)
+    return lambda options, **how: command("plot", "tour", *shlex.split(options), **how)
+
+
+def test_a_numeric_sweep_is_curves_with_bands_and_exact_values(tour):
+    (panel,) = panels_of(tour, "riffles")
+    axes, cells = drawn(panel), tour["riffles"].dataset.sel(deck_size=52)
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("riffles", "win (probability)")
+    assert names(axes.get_legend().texts) == ["deck_size=8", "deck_size=52", "exact"]
+    small, _, curve, exact = axes.lines
+    assert curve.get_xydata().T.tolist() == [list(range(3, 9)), cells["win"].values.tolist()]
+    assert exact.get_ydata().tolist() == cells["win_exact"].values.tolist()
+    band = set(axes.collections[2].get_paths()[0].vertices[:, 1])
+    assert band == {*cells["win_low"].values, *cells["win_high"].values}
+    assert np.isnan(small.get_ydata()[-1])
+    assert small.get_color() != curve.get_color()
+    assert small.get_marker() != curve.get_marker()
+
+
+def test_a_sweep_of_names_is_dots_and_keeps_the_metrics_note(tour):
+    (panel,) = panels_of(tour, "houses", metrics=["distance_at_least"])
+    dots = drawn(panel).lines[0].get_xdata()
+    assert dots.tolist() == tour["houses"]["distance_at_least"].values.tolist()
+    assert panel.notes[0].startswith("distance_at_least: ")
+    assert any(text.startswith("distance_at_least: ") for text in svg_texts(render([panel], "svg")[0]))
+
+
+def test_one_cell_is_a_histogram_against_its_exact_law(tour):
+    (panel,) = panels_of(tour, "single")
+    axes = drawn(panel)
+    counts = tour["single"]["matches_counts"].values
+    heights = [bar.get_height() for bar in axes.patches]
+    assert heights == pytest.approx(counts[: len(heights)] / 4000)
+    assert sum(heights) == pytest.approx(1)
+    assert axes.lines[0].get_ydata()[:3] == pytest.approx(np.exp(-1) / np.array([1, 1, 2]))
+
+
+def test_two_long_dimensions_are_a_heat_map(tour):
+    (panel,) = panels_of(tour, "swaps")
+    axes = drawn(panel)
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("swaps", "deck_size")
+    expected = tour["swaps"]["win"].transpose("deck_size", "swaps").values
+    assert axes.images[0].get_array().tolist() == expected.tolist()
+    assert names(axes.get_yticklabels()) == list(map(str, range(4, 11)))
+
+
+def test_dice_against_each_other_are_a_tournament(tour):
+    (panel,) = panels_of(tour, "tournament", metrics=["win"])
+    axes = drawn(panel)
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("opponent", "player")
+    assert names(axes.get_xticklabels()) == names(axes.get_yticklabels()) == ["red", "green", "blue"]
+    edge = axes.images[0].get_array()
+    assert edge.mask[0, 0]
+    assert [edge[1, 0], edge[2, 1], edge[0, 2]] == pytest.approx([1 / 6, 1 / 6, 7 / 18], abs=0.07)
+    written = {text.get_position(): float(text.get_text()) for text in axes.texts}
+    assert written[2, 0] == pytest.approx(25 / 36, abs=0.035)
+
+
+def test_counted_positions_are_a_map_of_card_by_position(tour):
+    still, cut = panels_of(tour, "positions")
+    assert (still.title, cut.title) == ("positions: move=still", "positions: move=cut")
+    assert drawn(cut).images[0].get_array().argmax(axis=1).tolist() == [4, 5, 0, 1, 2, 3]
+
+
+def test_a_run_with_no_trials_shows_its_exact_values(tour):
+    (panel,) = panels_of(tour, "unplayed")
+    axes = drawn(panel)
+    assert axes.lines[0].get_ydata()[-1] == pytest.approx(0.7610678415)
+    assert names(axes.get_legend().texts) == ["exact"]
+
+
+def test_a_distribution_gets_a_panel_for_each_cell_chosen(tour):
+    panels = panels_of(tour, "riffles", "deck_size=52", "riffles=6,7", distribution="passes")
+    assert [panel.place for panel in panels] == [f"deck_size=52, riffles={k}" for k in (6, 7)]
+    assert drawn(panels[0]).get_xlabel() == "passes"
+
+
+def test_users_text_is_drawn_as_it_is_whatever_their_matplotlibrc_says(plot, tmp_path):
+    with matplotlib.rc_context({"text.usetex": True}):
+        plot("--experiment houses -o houses.svg")
+        assert matplotlib.rcParams["text.usetex"]
+    texts = svg_texts((tmp_path / "houses.svg").read_bytes())
+    assert {QUESTION, *(label for label in AWKWARD if len(label) <= 24)} <= set(texts)
+
+
+def test_a_label_that_starts_with_an_underscore_or_a_long_one_stays_in_the_picture(tmp_path):
+    houses = {"_a": "uniform", "b" * 60 + "end": "riffle"}
+    experiment = {"game": "match", "shuffle": "$_h", "deck_size": [2, 4, 16, 64, 256]}
+    experiment |= {"sweep": {"_h": houses}, "trials": 50}
+    tree = pipeline.run({"experiments": {"e": experiment}}, workers=1)
+    texts = svg_texts(render(panels_of(tree, "e"), "svg")[0])
+    assert {"_h=_a", f"_h={'b' * 15}…bbbbbend", "256"} <= set(texts)
+    assert not any("mathdefault" in text for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.png", b"\x89PNG"), ("a b.SVG", b"<?xml"), ("a.pdf", b"%PDF")]
+)
+def test_the_extension_picks_the_format_and_a_run_always_gives_one_file(plot, tmp_path, name, start):
+    assert plot(f"--experiment single -o '{name}'").out == f"{name}\n"
+    first = (tmp_path / name).read_bytes()
+    plot(f"--experiment single --output '{name}'")
+    assert first.startswith(start)
+    assert (tmp_path / name).read_bytes() == first
+
+
+def test_too_many_panels_are_cut_with_a_note_and_each_experiment_has_a_share(tour):
+    selection = Selection(distribution="matches")
+    panels, is_cut = overview(tour, selected_rows(tour, selection), selection)
+    assert is_cut
+    assert [panel.subject for panel in panels] == ["single"] + ["swaps"] * (MOST_PANELS - 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-o a.jpg", "End it in .png, .svg or .pdf"),
+        ("--experiment single -o nowhere/a.png", "there is no folder"),
+        ("--where 'riffles>99'", "no row passes"),
+        ("--experiment unplayed --metric passes", "no trials and no exact values"),
+        ("--experiment single --distribution won", "Choose from: matches."),
+        ("--metric wn", "Did you mean 'win'?"),
+    ],
+)
+def test_bad_input_names_the_cause_and_writes_nothing(plot, tmp_path, options, message):
+    assert message in plot(options, status=2).err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_plot_needs_no_options_no_display_and_no_home(tour, cli, tmp_path, monkeypatch):
+    for name in ("DISPLAY", "MPLCONFIGDIR", "PIPELINE_CACHE", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    process = cli("plot", tour.encoding["source"], env={"HOME": os.devnull, "MPLBACKEND": "TkAgg"})
+    assert process.stdout == "tour.png\n"
+    assert "matplotlib" not in process.stderr.lower()
+    assert (tmp_path / "tour.png").read_bytes().startswith(b"\x89PNG")
