@@ -98,17 +98,24 @@ def _join_thousands(
     stream: Iterable[Event], text: str, start: Place, problems: Problems
 ) -> Iterator[Event]:
     """Report `[1,000]`, which YAML reads as two values, and go on as if it were one."""
-    seen_to, joined_to = 0, -1
+    seen_to, joined_to, after_piece = 0, 0, False
     for event in stream:
-        if isinstance(event, events.ScalarEvent) and not event.style:
-            begin, end = event.start_mark.index, event.end_mark.index
-            if begin <= joined_to:
-                continue
-            if begin >= seen_to and (rest := _TIGHT_COMMAS.match(text, end)):
-                seen_to, run = rest.end(), text[begin : rest.end()].rstrip()
-                if _has_thousands(run.split(",")):
-                    problems.add(place_of(start, event.start_mark.line), _thousands_message(run))
-                    event.value, joined_to = run.replace(",", ""), rest.end()
+        is_plain = isinstance(event, events.ScalarEvent) and not event.style
+        is_piece = is_plain and bool(event.value) and event.start_mark.index < joined_to
+        # In braces, each further piece is a key, and an empty value follows it.
+        is_dropped, after_piece = (
+            is_piece or (after_piece and is_plain and not event.value),
+            is_piece,
+        )
+        if is_dropped:
+            continue
+        if is_plain and event.value and event.start_mark.index >= seen_to:
+            rest = _TIGHT_COMMAS.match(text, event.end_mark.index)
+            seen_to = rest.end() if rest else seen_to
+            run = text[event.start_mark.index : seen_to].rstrip()
+            if rest and _has_thousands(run.split(",")):
+                problems.add(place_of(start, event.start_mark.line), _thousands_message(run))
+                event.value, joined_to = run.replace(",", ""), seen_to
         yield event
 
 

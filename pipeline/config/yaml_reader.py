@@ -92,7 +92,8 @@ class _Composer:
     def _table(self, place: Place, children: list[Node]) -> Table:
         entries: dict[str, tuple[Scalar, Node]] = {}
         merged: list[tuple[Scalar, Node]] = []
-        for key, value in zip(children[::2], children[1::2], strict=True):
+        # A key can be left over only after thousands commas, which have been reported.
+        for key, value in zip(children[::2], children[1::2], strict=False):
             if not isinstance(key, Scalar):
                 self._problems.add(key.place, f"{shown(key)} cannot be a key. Use a name.")
             elif key.text == "<<":

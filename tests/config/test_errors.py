@@ -26,6 +26,8 @@ IN_AN_EXPERIMENT = [
     (["trials: {relative: 5, max: 9}"], 4, "0.01 or 1%, not 5"),
     (["trials: {relative: 1%, max: 9, metric: wins}"], 4, "Did you mean 'win'?"),
     (["trials: {relative: 1%, max: 1,000,000}"], 4, "Write 1_000_000 for thousands"),
+    (["trials: {max: 1,000  # note", "  , relative: 1%}"], 4, "Write 1_000 for thousands"),
+    (["seed: $s", "sweep: {s: {a: 1,000,000,b: 2}}"], 5, "Write 1_000_000 for thousands"),
     (["deck_size: [1,000, 52]"], 4, "1,000 is in doubt"),
     (["deck_size: [1,500]"], 4, "1,500 is in doubt"),
     (["seed: $s", "sweep: {s: 1..1,000}"], 5, "Write 1..1_000"),
@@ -140,6 +142,11 @@ experiments:
     assert heading == "11 problems:"
     lines = [int(problem.split(":")[1]) for problem in problems]
     assert lines == [1, 2, 5, 5, 6, 7, 8, 11, 12, 13, 13]
+
+
+@pytest.mark.parametrize("braces", ["{a1,000, trials: 5}", "{trials: 1,000\n  : 5}"])
+def test_thousands_commas_around_a_key(refusal, braces):
+    assert "1,000 is in doubt" in refusal(f"defaults: {braces}\n{MATCH}")
 
 
 def test_a_bad_range_is_one_problem(refusal):
