@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -6,6 +7,9 @@ import pytest
 
 import pipeline
 from tests.support import counts
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands tested would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -111,10 +111,6 @@ def test_counts_of_another_revision_are_not_reused(monkeypatch):
     blocks_played(match_config(BLOCK))
     before = stored()
     monkeypatch.setattr(GAMES["match"], "revision", 2)
-    from pipeline.components import keys
-
-    for cached in vars(keys).values():
-        getattr(cached, "cache_clear", lambda: None)()
     assert len(blocks_played(match_config(BLOCK))) == 2
     assert stored() != before
 

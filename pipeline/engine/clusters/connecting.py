@@ -24,13 +24,19 @@ QUIET_SETTINGS = {
 
 _CONNECT_SECONDS = 8
 _CLOSE_SECONDS = 2
+_NOISY = ("distributed", "tornado", "asyncio")
+
+
+class _Client(Client):
+    def __del__(self) -> None:
+        """It is closed explicitly. One that failed to connect would hang here, at exit."""
 
 
 @contextlib.contextmanager
 def existing_scheduler(spec: SchedulerSpec) -> Iterator[Client]:
     with _dask_kept_quiet():
         try:
-            client = Client(
+            client = _Client(
                 spec.address,
                 security=_security(spec),
                 timeout=_CONNECT_SECONDS,
@@ -61,7 +67,7 @@ def own_scheduler(*, security: Security | None = None, **listening: Any) -> Iter
             )
         except (OSError, RuntimeError) as error:
             raise ClusterError(f"The scheduler could not start: {_root_cause(error)}") from error
-        with _closing(cluster), _closing(Client(cluster, set_as_default=False)) as client:
+        with _closing(cluster), _closing(_Client(cluster, set_as_default=False)) as client:
             yield client
 
 
@@ -110,7 +116,8 @@ def _closing(thing: Any) -> Iterator[Any]:
 def _dask_kept_quiet() -> Iterator[None]:
     """What matters of dask's logs and warnings is said in this package's own messages."""
     warnings.filterwarnings("ignore", category=VersionMismatchWarning)
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio")]
+    names = [name for name in logging.root.manager.loggerDict if name.startswith(_NOISY)]
+    loggers = list(map(logging.getLogger, names))
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL + 1)
