@@ -1,7 +1,7 @@
 """Puts the commands together, and turns errors and signals into exit statuses."""
 
 import functools
-import importlib.util
+import importlib
 import io
 import os
 import signal
@@ -80,8 +80,6 @@ def _discard_output() -> None:
 
 for heading, names in COMMANDS.items():
     for name in names:
-        if not importlib.util.find_spec(f"pipeline.cli.{name}"):  # TEMPORARY
-            continue
         function = getattr(importlib.import_module(f"pipeline.cli.{name}"), name)
         app.command(name, rich_help_panel=heading)(_with_exit_status(function))
 

@@ -1,6 +1,7 @@
 """`pipeline plan`."""
 
 from pipeline.cli.amounts import duration
+from pipeline.cli.loading import read_config
 from pipeline.cli.options import (
     ConfigArgument,
     Format,
@@ -31,9 +32,8 @@ def plan(
         pipeline plan configs/high-low.yaml
         pipeline plan sweep.yaml --set trials=1e12 --workers 1000
     """
-    from pipeline.config.loading import load_config
 
-    loaded = load_config(config, overrides=overrides or ())
+    loaded = read_config(config, overrides)
 
     from pipeline.cli.progress import showing_progress
     from pipeline.engine.clusters.local_pool import announcing_compiles, usable_cores

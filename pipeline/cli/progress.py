@@ -11,6 +11,7 @@ import rich.progress
 from rich.console import Console
 
 from pipeline.cli.amounts import progress_line
+from pipeline.cli.loading import plugins_kept_off_stdout
 from pipeline.cli.output import note
 from pipeline.engine.observer import Observer
 from pipeline.store.status import Progress
@@ -22,11 +23,10 @@ _MOST_SECONDS_BETWEEN_LINES = 300
 
 @contextlib.contextmanager
 def showing_progress(if_interrupted: str = "Stopped.") -> Iterator[Observer]:
-    """Meanwhile, whatever a plug-in prints goes to stderr, and not among the results."""
     console = Console(stderr=True)
     observer = _Bar(console) if sys.stderr.isatty() and console.is_interactive else _Lines()
     try:
-        with contextlib.redirect_stdout(sys.stderr), contextlib.closing(observer):
+        with plugins_kept_off_stdout(), contextlib.closing(observer):
             yield observer
     except KeyboardInterrupt:
         note(if_interrupted)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline.cli.loading import plugins_kept_off_stdout
 from pipeline.cli.options import (
     ClusterOption,
     Format,
@@ -37,5 +38,6 @@ def rerun(
     from pipeline.store.reading import fetch_finished
 
     provenance = fetch_finished(run, store, note).attributes
-    config = restore_config(provenance, trust_plugins=trust_plugins)
+    with plugins_kept_off_stdout():
+        config = restore_config(provenance, trust_plugins=trust_plugins)
     run_and_print(config, to, workers, cluster, format)

@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from pipeline.cli.amounts import duration
+from pipeline.cli.loading import read_config
 from pipeline.cli.opening import open_with_notes
 from pipeline.cli.options import (
     ClusterOption,
@@ -40,9 +41,8 @@ def run(
         pipeline run sweep.yaml --set trials=1e9 --store s3://bucket/results
         pipeline run sweep.yaml --cluster tcp://scheduler:8786 --format json
     """
-    from pipeline.config.loading import load_config
 
-    run_and_print(load_config(config, overrides=overrides or ()), store, workers, cluster, format)
+    run_and_print(read_config(config, overrides), store, workers, cluster, format)
 
 
 def run_and_print(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline.cli.loading import read_config
 from pipeline.cli.options import ConfigArgument, SetOption, StoreOption
 from pipeline.cli.output import note
 
@@ -29,10 +30,9 @@ def submit(
         pipeline submit sweep.yaml --cluster slurm.yaml --store /shared/results
         pipeline submit sweep.yaml --cluster tcp://scheduler:8786 --store s3://bucket/results
     """
-    from pipeline.config.loading import load_config
     from pipeline.engine.clusters.spec import read_cluster
 
-    loaded, spec = load_config(config, overrides=overrides or ()), read_cluster(cluster)
+    loaded, spec = read_config(config, overrides), read_cluster(cluster)
 
     from pipeline.cli.progress import showing_progress
     from pipeline.engine.submitting import submit_config

@@ -74,5 +74,7 @@ class S3Files(Files):
             cause = _USER_AND_PASSWORD.sub("", str(error) or type(error).__name__)
             if isinstance(error, NoCredentialsError):
                 cause += ". Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            elif isinstance(error, PermissionError):
+                cause += ". Check the credentials, and that they may use this bucket."
             # Not chained: the original may quote an endpoint's password.
             raise UnavailableError(f"cannot {action} {self.locate(path)}: {cause}") from None

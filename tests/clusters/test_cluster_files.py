@@ -1,4 +1,5 @@
 import dataclasses
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -31,14 +32,14 @@ def test_the_examples_make_job_scripts(system, directives, cores):
     require("bash")
     spec = read_cluster(str(EXAMPLES / f"{system}.yaml"))
     spec = dataclasses.replace(spec, account="acct", python="/my python/bin/python")
-    workers, driver = worker_script(spec, "tls://head:1"), driver_script(spec, "{}")
+    workers, driver = worker_script(spec, "w", "tls://head:1"), driver_script(spec, "{}")
     assert [each for each in directives if each not in workers] == []
     assert f"--nworkers {cores}" in workers or cores == 1
     assert "--nthreads 1" in workers
     assert "--lifetime 14340s" in workers
     assert "pipeline.engine.batch_driver" in driver
     for script in (workers, driver):
-        assert " acct\n" in script
+        assert re.search(r'(?m)^#.* -[AP] "?acct"?$', script)
         assert "'/my python/bin/python' " in script
         subprocess.run(["bash", "-n"], input=script, text=True, check=True)
 

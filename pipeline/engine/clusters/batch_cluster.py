@@ -5,6 +5,7 @@ job, and do not replace a lost job that held several workers.
 """
 
 import contextlib
+import itertools
 import tempfile
 import threading
 import time
@@ -42,7 +43,7 @@ def batch_pool(
         client = stack.enter_context(
             own_scheduler(security=security, host=spec.host, interface=spec.interface)
         )
-        jobs = _Jobs(spec, worker_script(spec, scheduler_address(client), arguments))
+        jobs = _Jobs(spec, scheduler_address(client), arguments)
         stack.callback(jobs.cancel)
         jobs.submit_one(arrivals=0)
         observer.note(f"Asking {spec.system} for {spec.jobs} jobs of {spec.cores} cores.")
@@ -74,9 +75,12 @@ def _tls_arguments(security: Security | None, shared: Path) -> Iterator[list[str
 class _Jobs:
     """Keeps `spec.jobs` worker jobs in the queue."""
 
-    def __init__(self, spec: BatchSpec, script: str) -> None:
+    def __init__(self, spec: BatchSpec, scheduler: str, arguments: Sequence[str]) -> None:
         self._spec = spec
-        self._script = script
+        self._scripts = (
+            worker_script(spec, f"pipeline-worker-{number}", scheduler, arguments)
+            for number in itertools.count()
+        )
         self._queue = QUEUES[spec.system]
         self._logs = Path(spec.log_directory)
         self._arrivals_at_submission: dict[str, int] = {}
@@ -90,7 +94,7 @@ class _Jobs:
     def submit_one(self, arrivals: int) -> None:
         with self._changing:
             if not self._cancelled:
-                job = self._queue.submit(self._script, self._logs)
+                job = self._queue.submit(next(self._scripts), self._logs)
                 self._arrivals_at_submission[job] = arrivals
 
     def cancel(self) -> None:

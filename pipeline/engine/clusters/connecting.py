@@ -28,6 +28,9 @@ _NOISY = ("distributed", "tornado", "asyncio")
 
 
 class _Client(Client):
+    def __init__(self, scheduler: object, **options: Any) -> None:
+        super().__init__(scheduler, set_as_default=False, **options)
+
     def __del__(self) -> None:
         """It is closed explicitly. One that failed to connect would hang here, at exit."""
 
@@ -40,7 +43,6 @@ def existing_scheduler(spec: SchedulerSpec) -> Iterator[Client]:
                 spec.address,
                 security=_security(spec),
                 timeout=_CONNECT_SECONDS,
-                set_as_default=False,
             )
         except (OSError, TypeError, ValueError, RuntimeError) as error:
             raise ClusterError(_unreachable(spec, error)) from error
@@ -67,7 +69,7 @@ def own_scheduler(*, security: Security | None = None, **listening: Any) -> Iter
             )
         except (OSError, RuntimeError) as error:
             raise ClusterError(f"The scheduler could not start: {_root_cause(error)}") from error
-        with _closing(cluster), _closing(_Client(cluster, set_as_default=False)) as client:
+        with _closing(cluster), _closing(_Client(cluster)) as client:
             yield client
 
 

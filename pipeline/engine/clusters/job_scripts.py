@@ -1,6 +1,5 @@
 """Job scripts, written by dask-jobqueue, for workers and for a submitted run's driver."""
 
-import contextlib
 import importlib
 import shlex
 import sys
@@ -17,7 +16,7 @@ _DRIVER_MEMORY = "2GB"
 _SECONDS_TO_RETIRE = 60
 
 
-def worker_script(spec: BatchSpec, scheduler: str, arguments: Sequence[str] = ()) -> str:
+def worker_script(spec: BatchSpec, name: str, scheduler: str, arguments: Sequence[str] = ()) -> str:
     """A worker for each core. They retire shortly before the wall time would kill them."""
     lifetime = spec.wall_seconds - min(_SECONDS_TO_RETIRE, spec.wall_seconds // 4)
     options = [
@@ -30,21 +29,24 @@ def worker_script(spec: BatchSpec, scheduler: str, arguments: Sequence[str] = ()
     job = _job(
         spec,
         scheduler=scheduler,
-        # The shell's process id keeps the names of different jobs' workers apart.
-        name='"$(hostname)-$$"',
+        name=name,
         job_name="pipeline-worker",
         cores=spec.cores,
         processes=spec.cores,
         memory=spec.memory,
         interface=spec.interface,
-        worker_extra_args=[shlex.quote(word) for word in (*options, *arguments)],
+        worker_extra_args=[
+            *(shlex.quote(word) for word in (*options, *arguments)),
+            *spec.options.get("worker_extra_args", ()),
+        ],
     )
     return str(job.job_script())
 
 
 def driver_script(spec: BatchSpec, order: str) -> str:
     """`order` is one line. It goes on standard input, where other users cannot see it."""
-    job = _job(spec, job_name="pipeline-driver", cores=1, processes=1, memory=_DRIVER_MEMORY)
+    name = "pipeline-driver"
+    job = _job(spec, name=name, job_name=name, cores=1, processes=1, memory=_DRIVER_MEMORY)
     command = f"exec {_python(spec)} -P -m pipeline.engine.batch_driver <<'ORDER'"
     return "\n".join([job.shebang, job.job_header, *_prologue(spec), command, order, "ORDER\n"])
 
@@ -65,8 +67,6 @@ def _job(spec: BatchSpec, **settings: Any) -> Any:
     }
     if spec.system == "lsf":
         settings["use_stdin"] = True
-    with contextlib.suppress(KeyError):
-        settings["worker_extra_args"] += spec.options["worker_extra_args"]
     try:
         return getattr(module, f"{spec.system.upper()}Job")(**(spec.options | settings))
     except (TypeError, ValueError) as error:
