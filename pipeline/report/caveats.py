@@ -79,8 +79,8 @@ def _max_warning(rows: Rows) -> str | None:
     if not cells:
         return None
     return (
-        f"{counted(len(cells), 'cell')} reached `max` trials before the precision target. "
-        "Raise `max` and run again: only the new trials are simulated."
+        f"{counted(len(cells), 'cell')} reached max trials before the precision target. "
+        "Raise max and run again: only the new trials are simulated."
     )
 
 

@@ -48,8 +48,10 @@ def _experiment_table(
     used = {flag for row_flags in flags for flag in row_flags}
     footnotes += [f"{flag}: {meaning}" for flag, meaning in _FLAG_MEANINGS.items() if flag in used]
     footnotes += left_out
+    if None in shown["trials"].tolist():
+        footnotes.append("never: no value in the sweep passes the filters.")
     if len(shown) < len(rows):
-        advice = "Narrow them with `pipeline query --where`, or use --format csv for all."
+        advice = "Narrow them with query --where, or use --format csv for all."
         footnotes.append(cut_short(len(shown), len(rows), advice))
     columns = [*_label_columns(shown, experiment), *_result_columns(shown)]
     if used:

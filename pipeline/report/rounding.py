@@ -12,8 +12,10 @@ _CONTEXT = Context(prec=700)  # enough for any float
 
 def supported_decimals(estimate: float, low: float, high: float) -> int | None:
     """The decimal places that give two digits of the interval's half-width."""
-    half_width = (high - low) / 2 if math.isfinite(high - low) else estimate - low
-    if not 0 < half_width < math.inf:
+    # Fair odds have no upper bound when there was no win, and then no finite estimate either.
+    widths = ((high - low) / 2, estimate - low, abs(low))
+    half_width = next(filter(math.isfinite, widths), 0)
+    if half_width <= 0:
         return None
     return max(0, _WIDTH_DIGITS - 1 - math.floor(math.log10(half_width)))
 

@@ -13,8 +13,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from pipeline.config import values
 from pipeline.errors import InputError
-from pipeline.names import plain_name, unknown_name
+from pipeline.names import unknown_name
 from pipeline.report.slabs import samples_in_slabs
 from pipeline.stats.agreement import agreement, unexplained
 from pipeline.stats.metrics import IntervalMethod
@@ -113,8 +114,8 @@ class Rows:
         for start in range(0, len(self), _RECORDS_AT_ONCE):
             part = slice(start, start + _RECORDS_AT_ONCE)
             columns = [_plain_values(column[part]) for column in self.columns.values()]
-            for values in zip(*columns, strict=True):
-                record = dict(zip(self.columns, values, strict=True))
+            for row in zip(*columns, strict=True):
+                record = dict(zip(self.columns, row, strict=True))
                 for name in foreign[record["experiment"]]:
                     del record[name]
                 yield record
@@ -181,12 +182,10 @@ def names_in(tree: xr.DataTree, experiments: Iterable[str], kind: str) -> list[s
 
 def find_name(kind: str, name: str, known: Sequence[str]) -> str:
     """The one of `known` that a user means by `name`."""
-    if name in known:
-        return name
-    for candidate in known:
-        if plain_name(candidate) == plain_name(name):
-            return candidate
-    raise InputError(unknown_name(kind, name, known))
+    found = values.find_name(name, known)
+    if found is None:
+        raise InputError(unknown_name(kind, name, known))
+    return found
 
 
 def _experiment_rows(tree: xr.DataTree, experiment: str) -> Rows:
@@ -236,5 +235,5 @@ def _plain_values(column: Column) -> list[Any]:
         unknown = ~np.isfinite(column)
         column = column.astype(object)
         column[unknown] = None
-    values: list[Any] = column.tolist()
-    return values
+    plain: list[Any] = column.tolist()
+    return plain

@@ -32,7 +32,9 @@ def test_users_text_is_escaped(page):
 
 def test_the_page_refers_to_nothing_outside_itself(page):
     addresses = re.findall(r'<[^>]*\b(?:src|href)="([^"]{1,20})', page)
-    assert {address.partition("/")[0] for address in addresses if address[0] != "#"} == {"data:image"}
+    assert {address.partition("/")[0] for address in addresses if address[0] != "#"} == {
+        "data:image"
+    }
     assert "url(" not in page
 
 
@@ -42,7 +44,7 @@ def test_the_page_has_plots_tables_agreement_and_provenance(tour, page):
     assert "more plots than fit here" in page
     assert "Only the first 200 of 224 rows" in page
     assert "Every estimate agrees with its exact value" in page
-    assert "reached `max`" in page
+    assert "reached max trials" in page
     assert f"numpy&nbsp;{tour.attrs['library_versions']['numpy']}" in page
     assert "high_low&nbsp;1" in page
 

@@ -62,7 +62,9 @@ def test_a_sweep_of_names_is_dots_and_keeps_the_metrics_note(tour):
     dots = drawn(panel).lines[0].get_xdata()
     assert dots.tolist() == tour["houses"]["distance_at_least"].values.tolist()
     assert panel.notes[0].startswith("distance_at_least: ")
-    assert any(text.startswith("distance_at_least: ") for text in svg_texts(render([panel], "svg")[0]))
+    assert any(
+        text.startswith("distance_at_least: ") for text in svg_texts(render([panel], "svg")[0])
+    )
 
 
 def test_one_cell_is_a_histogram_against_its_exact_law(tour):
@@ -88,7 +90,9 @@ def test_dice_against_each_other_are_a_tournament(tour):
     (panel,) = panels_of(tour, "tournament", metrics=["win"])
     axes = drawn(panel)
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("opponent", "player")
-    assert names(axes.get_xticklabels()) == names(axes.get_yticklabels()) == ["red", "green", "blue"]
+    assert (
+        names(axes.get_xticklabels()) == names(axes.get_yticklabels()) == ["red", "green", "blue"]
+    )
     edge = axes.images[0].get_array()
     assert edge.mask[0, 0]
     assert [edge[1, 0], edge[2, 1], edge[0, 2]] == pytest.approx([1 / 6, 1 / 6, 7 / 18], abs=0.07)
@@ -136,7 +140,9 @@ def test_a_label_that_starts_with_an_underscore_or_a_long_one_stays_in_the_pictu
 @pytest.mark.parametrize(
     ("name", "start"), [("a.png", b"\x89PNG"), ("a b.SVG", b"<?xml"), ("a.pdf", b"%PDF")]
 )
-def test_the_extension_picks_the_format_and_a_run_always_gives_one_file(plot, tmp_path, name, start):
+def test_the_extension_picks_the_format_and_a_run_always_gives_one_file(
+    plot, tmp_path, name, start
+):
     assert plot(f"--experiment single -o '{name}'").out == f"{name}\n"
     first = (tmp_path / name).read_bytes()
     plot(f"--experiment single --output '{name}'")
@@ -157,7 +163,7 @@ def test_too_many_panels_are_cut_with_a_note_and_each_experiment_has_a_share(tou
         ("-o a.jpg", "End it in .png, .svg or .pdf"),
         ("--experiment single -o nowhere/a.png", "there is no folder"),
         ("--where 'riffles>99'", "no row passes"),
-        ("--experiment unplayed --metric passes", "no trials and no exact values"),
+        ("--experiment unplayed --metric passes", "none has a finite estimate"),
         ("--experiment single --distribution won", "Choose from: matches."),
         ("--metric wn", "Did you mean 'win'?"),
     ],

@@ -73,7 +73,7 @@ def test_thresholds_per_group_with_a_row_for_those_that_never_get_there(query, r
     assert reached == next(r for r in every if (r["deck_size"], r["riffles"]) == (8, fewest))
     labels = {"experiment": "riffles", "deck_size": 52, "metric": "win"}
     assert never == dict.fromkeys(reached) | labels
-    assert query(options).out.splitlines()[-1].split() == ["52", "never", "win"]
+    assert query(options).out.splitlines()[-2].split() == ["52", "never", "win"]
 
 
 def test_the_largest_that_passes(rows):
@@ -126,9 +126,11 @@ def test_a_table_says_what_its_intervals_are(query):
 
 
 def test_filters_on_bounds_use_the_level_asked_for(rows):
-    options = f"{WINS} --where deck_size=52 --where riffles=8 --where 'high<0.67'"
-    assert len(rows(options)) == 1
-    assert rows(f"{options} --confidence 0.999999999999") == []
+    options = f"{WINS} --where deck_size=52 --where riffles=8"
+    (row,) = rows(options)
+    options += f" --where 'high<={row['high']}'"
+    assert rows(options) == [row]
+    assert rows(f"{options} --confidence 0.96") == []
 
 
 def test_a_distribution_has_an_interval_for_each_value_and_the_exact_law(tour, rows):

@@ -16,7 +16,7 @@ from pipeline.report.rounding import exact_text, interval_texts, percent_text, z
         ((-0.00001, -0.0213, 0.0213), ("0.000", "-0.022", "0.022")),
         ((0.0, 0.0, 3.84e-12), ("0", "0", "3.9e-12")),
         ((1.0, 1 - 3.84e-12, 1.0), ("1.0000000000000", "0.9999999999961", "1.0000000000000")),
-        ((math.inf, 260.3, math.inf), ("inf", "260.3", "inf")),
+        ((math.inf, 260.3, math.inf), ("inf", "260", "inf")),
         ((math.nan, math.nan, math.nan), ("", "", "")),
     ],
 )

@@ -104,7 +104,7 @@ def test_cells_that_reached_max_are_flagged(tour, printed):
     out, err = printed(tour, "table")
     flagged = [line.split()[:2] for line in out.splitlines() if line.endswith(" max")]
     assert flagged == [["9", "win"], ["9", "passes"]]
-    assert "1 cell reached `max`" in err
+    assert "1 cell reached max" in err
 
 
 def test_a_metrics_note_goes_with_it_in_every_format(tour, printed):

@@ -45,9 +45,10 @@ def metric_panels(tree: xr.DataTree, experiment: Rows, metric: str) -> Iterator[
         yield from _tournaments(tree, rows, sides)
     else:
         shown, is_heat_map = _arrangement(varying)
+        quantity = _quantity(tree, rows, metric)
         for place, part in _facets(rows, shown):
             if has_values(part):
-                yield _sweep(tree, part, place, shown, is_heat_map)
+                yield _sweep(tree, part, place, shown, quantity, is_heat_map)
 
 
 def distribution_panels(tree: xr.DataTree, experiment: Rows, observable: str) -> Iterator[Panel]:
@@ -127,10 +128,18 @@ def _facets(rows: Rows, shown: Labels) -> Iterator[tuple[str, Rows]]:
         yield cell_description(dict(zip(fixed, labels, strict=True))), rows.take(places)
 
 
-def _sweep(tree: xr.DataTree, rows: Rows, place: str, shown: Labels, is_heat_map: bool) -> Panel:
-    metric, main = rows["metric"][0], next(iter(shown.values()))
+def _quantity(tree: xr.DataTree, rows: Rows, metric: str) -> Quantity:
     kind = _metric_rule(tree, rows, metric)["kind"]
-    quantity = Quantity(f"{short_label(metric)} ({_UNITS[kind]})", marks_zero=kind == "profit")
+    # A scale that spans the bounds too does not turn noise into strong colours.
+    values = np.concatenate([rows[field] for field in ("estimate", "low", "high", "exact")])
+    label = f"{short_label(metric)} ({_UNITS[kind]})"
+    return Quantity(label, kind == "profit", values[np.isfinite(values)])
+
+
+def _sweep(
+    tree: xr.DataTree, rows: Rows, place: str, shown: Labels, quantity: Quantity, is_heat_map: bool
+) -> Panel:
+    metric, main = rows["metric"][0], next(iter(shown.values()))
     is_curve = is_number(main[0]) and len(main) > 2
     draw = draw_heat_map if is_heat_map else draw_curves if is_curve else draw_dots
     return Panel(

@@ -100,7 +100,7 @@ def _figure(panels: Sequence[Panel], heading: str) -> Figure:
     panel_width, panel_height = _PANEL_SIZE if len(panels) > 1 else _LONE_PANEL_SIZE
     if not heading:
         panel_width, panel_height = _SMALL_PANEL_SIZE
-    heading = wrapped(printable(heading), round(columns * panel_width * 10.5), 4)
+    heading = wrapped(printable(" ".join(heading.split())), round(columns * panel_width * 10.5), 4)
     captions = [_caption(panel, panel_width) for panel in panels]
     caption_lines = max(caption.count("\n") for caption in captions)
     height = lines * (panel_height + _LINE_HEIGHT * caption_lines)

@@ -32,10 +32,9 @@ _MOST_TIMES_UNIFORM = 4
 def draw_heat_map(axes: Axes, *, grid: Grid, quantity: Quantity) -> None:
     """The grid's first dimension runs across, and its second up (numbers) or down (names)."""
     _, y_labels = grid.labels.values()
-    norm: Normalize | None
-    colours, norm = (_DIVERGING, CenteredNorm()) if quantity.marks_zero else (_SEQUENTIAL, None)
-    if not quantity.marks_zero and needs_logarithms(grid.values):
-        norm = LogNorm()
+    norm = LogNorm() if needs_logarithms(quantity.extent) else Normalize()
+    colours, norm = (_DIVERGING, CenteredNorm()) if quantity.marks_zero else (_SEQUENTIAL, norm)
+    norm.autoscale(quantity.extent)
     image = axes.imshow(grid.values.T, colours, norm, aspect="auto")
     if not isinstance(y_labels[0], str):
         axes.invert_yaxis()

@@ -1,7 +1,6 @@
 """An observable's distribution in one cell, against its exact law."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from pipeline.report.plots.grid import Grid
@@ -28,15 +27,17 @@ def draw_histogram(axes: Axes, *, grid: Grid) -> None:
     ((observable, labels),) = grid.labels.items()
     x = np.array(labels)
     step = x[1] - x[0] if len(x) > 1 else 1
-    shape: Artist
+    name = "observed" if grid.has_estimates else "exact"
+    entries: list[Entry]
     if len(x) <= _MOST_BARS:
-        shape = axes.bar(x, grid.values, 0.82 * step, color=COLOURS[0], alpha=0.55, zorder=2)[0]
+        bars = axes.bar(x, grid.values, 0.82 * step, color=COLOURS[0], alpha=0.55, zorder=2)
         axes.vlines(x, grid.low, grid.high, color=INK, linewidth=1.2, zorder=3)
+        entries = [(bars[0], name)]
     else:
-        edges = np.append(x, x[-1] + step) - step / 2
-        shape = axes.stairs(grid.values, edges, fill=True, color=COLOURS[0], alpha=0.45)
-        axes.fill_between(x, grid.low, grid.high, step="mid", color=COLOURS[0], alpha=0.35, lw=0)
-    entries: list[Entry] = [(shape, "observed" if grid.has_estimates else "exact")]
+        band = axes.fill_between(x, grid.low, grid.high, step="mid", color=COLOURS[0], alpha=0.22)
+        band.set(linewidth=0, rasterized=True)
+        (line,) = axes.step(x, grid.values, where="mid", color=COLOURS[0], linewidth=0.8)
+        entries = [((band, line), name)]
     if grid.has_estimates and np.isfinite(grid.exact).any():
         # Values that cannot occur would saw a line to pieces.
         possible = grid.exact > 0
@@ -49,5 +50,6 @@ def draw_histogram(axes: Axes, *, grid: Grid) -> None:
     if len(x) <= _MOST_ON_LOGARITHMIC_SCALE and needs_logarithms(seen):
         axes.set_yscale("log")
         plain_logarithmic_ticks(axes.yaxis)
+    axes.set_xlim(x[0] - 0.9 * step, x[-1] + 0.9 * step)
     axes.set(xlabel=short_label(observable), ylabel="probability")
     add_legend(axes, entries)

@@ -37,7 +37,7 @@ def overview(tree: xr.DataTree, rows: Rows, selection: Selection) -> tuple[list[
     ]
     panels, is_cut = fair_share(sources, MOST_PANELS)
     if not panels:
-        cause = "they have no trials and no exact values" if len(rows) else "no row passes"
+        cause = "none has a finite estimate or exact value" if len(rows) else "no row passes"
         raise InputError(f"there is nothing to plot in the rows asked for: {cause}.")
     return panels, is_cut
 

@@ -66,6 +66,8 @@ class Quantity:
 
     label: str
     marks_zero: bool
+    extent: Column
+    """The values that a scale of colours must span, in this panel and in its neighbours."""
 
 
 def short_label(label: object) -> str:
