@@ -26,7 +26,7 @@ from pipeline.stats.agreement import FALSE_ALARM
 
 _MOST_EXPERIMENTS = 40
 _MOST_PLOTS = 48
-_MOST_PLOTS_EACH = 8
+_MOST_PLOTS_EACH = 12
 _MOST_TABLE_ROWS = 2000
 _METHODS = {"wilson": "Wilson", "exact": "Clopper-Pearson"}
 

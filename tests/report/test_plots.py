@@ -164,6 +164,7 @@ def test_too_many_panels_are_cut_with_a_note_and_each_experiment_has_a_share(tou
         ("--experiment single -o nowhere/a.png", "there is no folder"),
         ("--where 'riffles>99'", "no row passes"),
         ("--experiment unplayed --metric passes", "none has a finite estimate"),
+        ("--experiment unplayed --distribution passes", "none has a finite estimate"),
         ("--experiment single --distribution won", "Choose from: matches."),
         ("--metric wn", "Did you mean 'win'?"),
     ],

@@ -39,12 +39,13 @@ def metric_panels(tree: xr.DataTree, experiment: Rows, metric: str) -> Iterator[
     if not has_values(rows):
         return
     group, varying = tree[_experiment(rows)], _varying(rows)
+    sides = _sides(varying)
     if not varying:
         yield from distribution_panels(tree, rows, _metric_rule(tree, rows, metric)["observable"])
-    elif metric == "win" and (sides := _sides(varying)) and "lose" in group.attrs["metrics"]:
+    elif sides and metric == "win" and "lose" in group.attrs["metrics"]:
         yield from _tournaments(tree, rows, sides)
     else:
-        shown, is_heat_map = _arrangement(varying)
+        shown, is_heat_map = (sides, True) if sides else _arrangement(varying)
         quantity = _quantity(tree, rows, metric)
         for place, part in _facets(rows, shown):
             if has_values(part):
@@ -59,12 +60,14 @@ def distribution_panels(tree: xr.DataTree, experiment: Rows, observable: str) ->
         return
     cells = observing_cells(tree, [name], observable)
     cells = cells.take(np.isin(cells.cells, experiment.cells))
-    if f"{observable}_exact_law" not in dataset:
-        cells = cells.take(cells["trials"] > 0)
+    can_show = flat(dataset, "trials") > 0
+    unplayed = cells.cells[~can_show[cells.cells]]
+    for sample in samples_in_slabs(observable_samples, dataset, observable, unplayed):
+        can_show[sample.cells] |= ~np.isnan(sample.law.reshape(len(sample.cells), -1)[:, 0])
+    cells = cells.take(can_show[cells.cells])
     draw = _cards if f"{observable}_card" in dataset.dims else _histogram
     for place in range(len(cells)):
-        if panel := draw(tree, cells.take(slice(place, place + 1)), observable):
-            yield panel
+        yield draw(tree, cells.take(slice(place, place + 1)), observable)
 
 
 def card_observables(tree: xr.DataTree, experiment: str) -> list[str]:
@@ -175,10 +178,8 @@ def _tournaments(tree: xr.DataTree, rows: Rows, sides: Labels) -> Iterator[Panel
         )
 
 
-def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
+def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel:
     rows = distribution_rows(tree, observable, cell)
-    if not has_values(rows):
-        return None
     visible = (rows["count"] > 0) | (rows["exact"] * max(cell["trials"][0], 1e4) > 0.5)
     places = np.flatnonzero(visible)
     # A margin with no ties takes only every other value, and would look like a comb.
@@ -201,14 +202,12 @@ def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
     )
 
 
-def _cards(tree: xr.DataTree, cell: Rows, observable: str) -> Panel | None:
+def _cards(tree: xr.DataTree, cell: Rows, observable: str) -> Panel:
     dataset = tree[_experiment(cell)].dataset
     samples = samples_in_slabs(observable_samples, dataset, observable, cell.cells)
     sample = next(each for each in samples if cell.cells[0] in each.cells)
     place, trials = np.flatnonzero(sample.cells == cell.cells[0])[0], cell["trials"][0]
     chances = sample.counts[place] / trials if trials else sample.law[place]
-    if np.isnan(chances).any():
-        return None
     low = sample.observable.low
     return Panel(
         _experiment(cell),

@@ -120,7 +120,7 @@ def _figure(panels: Sequence[Panel], heading: str) -> Figure:
 
 def _caption(panel: Panel, width: float) -> str:
     captions = [panel.sample, *panel.notes]
-    return "\n".join(wrapped(caption, round(width * 15.5), 5) for caption in captions if caption)
+    return "\n".join(wrapped(caption, round(width * 15.5), 12) for caption in captions if caption)
 
 
 def _draw(part: SubFigure, panel: Panel, caption: str, width: float) -> None:

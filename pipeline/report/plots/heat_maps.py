@@ -48,7 +48,7 @@ def draw_tournament(axes: Axes, *, wins: Grid, edge: Column, reach: float) -> No
     image = axes.imshow(edge.T, _DIVERGING, CenteredNorm(0, min(1.25 * reach, 1)), aspect="auto")
     _label_grid(axes, wins)
     _write_values(axes, image, wins, edge)
-    _add_scale(axes, image, "the player's edge (win less lose)")
+    _add_scale(axes, image, "edge (win less lose)")
 
 
 def draw_cards(axes: Axes, *, chances: Column, low: int, observable: str) -> None:
@@ -62,7 +62,7 @@ def draw_cards(axes: Axes, *, chances: Column, low: int, observable: str) -> Non
     whole_ticks(axes.xaxis)
     whole_ticks(axes.yaxis)
     axes.set(xlabel=short_label(observable), ylabel="card")
-    scale = _add_scale(axes, image, "probability, as a multiple of uniform", extend="both")
+    scale = _add_scale(axes, image, "times the uniform chance", extend="both")
     scale.set_ticks(np.geomspace(1 / _MOST_TIMES_UNIFORM, _MOST_TIMES_UNIFORM, 5).tolist())
     scale.minorticks_off()
 
