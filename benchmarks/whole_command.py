@@ -83,12 +83,15 @@ def start() -> Rows:
 def workers() -> Rows:
     """The slope between two lengths of run, both long enough for the workers to have started."""
     yield "Workers", "A game of High/Low", "Speed over one", "Target"
-    short, long = 2 * 10**8, 8 * 10**8
+    short, long = 10**8, 4 * 10**8
     _run(f"{HIGH_LOW}, trials: 1")
     slopes = []
     for count in (1, 2):
-        few, many = (_run(f"{HIGH_LOW}, trials: {n * count // 2}", count) for n in (short, long))
-        slopes.append((many.seconds - few.seconds) * 1e9 / ((long - short) * count // 2))
+        few, many = (
+            min(_run(f"{HIGH_LOW}, trials: {each * count}", count).seconds for _ in range(3))
+            for each in (short, long)
+        )
+        slopes.append((many - few) * 1e9 / ((long - short) * count))
     one, two = slopes
     yield "1", f"{one:.1f} ns", "", ""
     yield "2", f"{two:.1f} ns", judged(f"{one / two:.2f}x", one / two >= 1.8), "1.8x"

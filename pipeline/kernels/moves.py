@@ -4,8 +4,8 @@ import numpy as np
 
 from pipeline.kernels.arrays import Rows, card_type, new_rows, rows_like
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.compiling import kernel
-from pipeline.kernels.lanes import copy_lanes, like, load, store, where
+from pipeline.kernels.compiling import inline, kernel
+from pipeline.kernels.lanes import Vector, copy_lanes, like, load, store, where
 
 
 def rotated(position: Rows, cuts: Rows) -> Rows:
@@ -96,14 +96,23 @@ def _insert(places: Rows, tile: Rows, result: Rows) -> None:
 
 @kernel
 def _exchange(position: Rows, first: Rows, second: Rows, tile: Rows, result: Rows) -> None:
+    """Two swaps to each pass over the cards. An odd one out is paired with an idle one."""
+    swaps = first.shape[0]
     for trial in range(0, position.shape[1], LANES):
         copy_lanes(position, trial, tile, 0)
-        for swap in range(first.shape[0]):
-            a, b = like(tile, load(first, swap, trial)), like(tile, load(second, swap, trial))
+        for swap in range(0, swaps, 2):
+            a, b = load(first, swap, trial), load(second, swap, trial)
+            c, d = a, a
+            if swap + 1 < swaps:
+                c, d = load(first, swap + 1, trial), load(second, swap + 1, trial)
             for card in range(tile.shape[0]):
-                place = load(tile, card, 0)
-                store(tile, card, 0, where(place == a, b, where(place == b, a, place)))
+                store(tile, card, 0, _exchanged(_exchanged(load(tile, card, 0), a, b), c, d))
         copy_lanes(tile, 0, result, trial)
+
+
+@inline
+def _exchanged(place: Vector, a: Vector, b: Vector) -> Vector:
+    return where(place == a, b, where(place == b, a, place))
 
 
 @kernel
