@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from pipeline.text import counted
+
 if TYPE_CHECKING:
     from pipeline.store.status import Progress
 
@@ -26,17 +28,15 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
 
 
-def percent_done(progress: Progress) -> str:
-    return f"{100 * progress.trials // max(progress.trials_wanted, 1)}%"
-
-
 def progress_line(progress: Progress) -> str:
+    at_least = "at least " if progress.is_open_ended else ""
+    percent = 100 * progress.trials // max(progress.trials_wanted, 1)
     parts = [
-        f"{percent_done(progress)} of {short_count(progress.trials_wanted)} trials",
+        f"{percent}% of {at_least}{short_count(progress.trials_wanted)} trials",
         f"{progress.cells_done:,}/{progress.cells:,} cells",
     ]
     if progress.trials_per_second and progress.seconds_left is not None:
-        workers = f"{progress.workers:,} worker{'' if progress.workers == 1 else 's'}"
+        workers = counted(progress.workers, "worker")
         parts.append(f"{short_count(progress.trials_per_second)}/s on {workers}")
-        parts.append(f"{duration(progress.seconds_left)} left")
+        parts.append(f"{at_least}{duration(progress.seconds_left)} left")
     return ", ".join(parts)

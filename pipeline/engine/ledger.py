@@ -59,12 +59,13 @@ class Ledger:
         self.streams: dict[str, Stream] = {}
         """The streams that are unfinished."""
         self._results: list[dict[int, CellResult]] = [{} for _ in experiments]
-        self.trials_done = self.trials_wanted = self.cells_done = 0
+        self.trials_done = self.trials_wanted = self.cells_done = self._open_targets = 0
         self.cells = sum(len(experiment.cells) for experiment in experiments)
         for number, experiment in enumerate(experiments):
             for place, cell in enumerate(experiment.cells):
                 most = cell.trials.maximum
                 checkpoint = min(BLOCK, most) if cell.trials.has_target else most
+                self._open_targets += cell.trials.has_target
                 stream = self.streams.setdefault(cell.simulation.key, Stream(cell.simulation))
                 stream.wishes.append(Wish(number, place, cell, checkpoint))
 
@@ -105,6 +106,7 @@ class Ledger:
             trials_wanted=self.trials_wanted,
             cells_done=self.cells_done,
             cells=self.cells,
+            is_open_ended=self._open_targets > 0,
         )
 
     def describe(self, stream: Stream) -> str:
@@ -162,6 +164,7 @@ class Ledger:
         reason = "precision" if precise else "max" if trials.has_target else "trials"
         self._results[wish.experiment][wish.place] = CellResult(wish.checkpoint, reason, counts)
         self.cells_done += 1
+        self._open_targets -= trials.has_target
 
     def _goes_on(self, stream: Stream) -> bool:
         stream.wishes = [wish for wish in stream.wishes if wish.checkpoint > stream.goal]

@@ -90,6 +90,7 @@ class Recorder(Keeper):
     def flush(self) -> None:
         """Return once all work so far is safely in the journal, and the journal is compact."""
         self.patiently(lambda: self._write(compact=True))
+        self.patiently(self._write_status)
 
     def patiently(self, action: Callable[[], _Result]) -> _Result:
         """Do `action`, waiting out a store that is away for a while."""

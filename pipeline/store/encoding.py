@@ -29,7 +29,7 @@ def encode(
         **outline.attributes,
         "id": status.id,
         "state": state,
-        "trials": sum(cell.trials for cells in results for cell in cells),
+        "trials": _distinct_trials(outline, results),
         "started": iso_time(status.started),
         "finished": iso_time(status.updated),
         "seconds": round(status.updated - status.started, 3),
@@ -65,6 +65,15 @@ def cell_keys(files: Mapping[str, bytes]) -> list[str]:
     root = zarr.open_group(_in_memory(files), mode="r", zarr_format=3)
     arrays: list[Any] = [group["cell_key"] for _, group in root.groups()]
     return [key for array in arrays for key in np.ravel(array[...]).tolist()]
+
+
+def _distinct_trials(outline: Outline, results: Sequence[Sequence[CellResult]]) -> int:
+    """Cells with one key share their trials, which count once."""
+    most: dict[str, int] = {}
+    for experiment, cells in zip(outline.experiments, results, strict=True):
+        for key, cell in zip(experiment.keys, cells, strict=True):
+            most[key] = max(most.get(key, 0), cell.trials)
+    return sum(most.values())
 
 
 def _in_memory(files: Mapping[str, bytes]) -> Any:

@@ -119,7 +119,7 @@ def _histograms(dataset: xr.Dataset, name: str) -> Histograms:
     shape = (cells.size, *dataset[f"{name}_counts"].shape[cells.ndim :])
     laws = dataset.get(f"{name}_exact_law")
     return Histograms(
-        low=int(dataset[f"{name}_value"][0]),
+        low=int(dataset[f"{name}_value"].to_numpy()[0]),
         counts=dataset[f"{name}_counts"].to_numpy().reshape(shape),
         laws=None if laws is None else laws.to_numpy().reshape(shape),
         stopped=had_target(dataset["stop_reason"].to_numpy().ravel()),

@@ -21,12 +21,13 @@ def iso_time(seconds: float) -> str:
 
 
 class Progress(BaseModel):
-    """`trials_wanted` grows as cells with precision targets pass their checkpoints."""
+    """While `is_open_ended`, precision targets may yet raise `trials_wanted` and `seconds_left`."""
 
     trials: int = 0
     trials_wanted: int = 0
     cells_done: int = 0
     cells: int = 0
+    is_open_ended: bool = False
     workers: int = 0
     trials_per_second: float | None = None
     seconds_left: float | None = None

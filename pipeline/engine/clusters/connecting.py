@@ -29,7 +29,7 @@ _NOISY = ("distributed", "tornado", "asyncio")
 
 class _Client(Client):
     def __init__(self, scheduler: object, **options: Any) -> None:
-        super().__init__(scheduler, set_as_default=False, **options)
+        super().__init__(scheduler, set_as_default=False, **options)  # type: ignore[no-untyped-call]
 
     def __del__(self) -> None:
         """It is closed explicitly. One that failed to connect would hang here, at exit."""

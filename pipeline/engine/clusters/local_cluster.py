@@ -76,7 +76,7 @@ class _Workers(contextlib.AbstractContextManager["_Workers"]):
 
     def check(self) -> None:
         if all(process.poll() is not None for process in self._processes):
-            raise ClusterError("The local workers could not start. `--workers 1` needs none.")
+            raise ClusterError("its workers exited at once.")
 
     def replace_dead(self, roster: Roster) -> None:
         self.are_ready = self.are_ready or bool(roster.fit)

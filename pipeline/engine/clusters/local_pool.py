@@ -4,7 +4,6 @@ import contextlib
 import queue
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
 
 from pipeline.config.model import Config
 from pipeline.engine.observer import Observer
@@ -54,7 +53,7 @@ class _LocalPool(Pool):
         self._outcomes: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
         self._tasks_played = 0
         self._cluster: Pool | None = None
-        self._starting: Future[Pool] | None = None
+        self._is_starting = False
         self._threads = [threading.Thread(target=self._play, name="player", daemon=True)]
         self._threads[0].start()
 
@@ -67,10 +66,8 @@ class _LocalPool(Pool):
     def slots(self, seconds_left: float) -> int:
         if self._cluster:
             return self._cluster.slots(seconds_left)
-        if self._starting is None:
+        if not self._is_starting:
             self._consider_a_cluster(seconds_left)
-        elif self._starting.done():
-            self._cluster = self._starting.result()
         return 1
 
     def submit(self, tasks: Sequence[Task]) -> None:
@@ -81,9 +78,10 @@ class _LocalPool(Pool):
                 self._tasks.put(task)
 
     def collect(self, timeout: float) -> list[Outcome]:
-        outcomes = self._cluster.collect(timeout) if self._cluster else []
+        cluster = self._cluster
+        outcomes = cluster.collect(timeout) if cluster else []
         with contextlib.suppress(queue.Empty):
-            outcome = self._outcomes.get(block=not self._cluster, timeout=timeout)
+            outcome = self._outcomes.get(block=not cluster, timeout=timeout)
             if isinstance(outcome, BaseException):
                 raise outcome
             outcomes.append(outcome)
@@ -106,18 +104,17 @@ class _LocalPool(Pool):
             return
         workers = min(self._workers or usable_cores(), int(seconds_left / _SECONDS_WORTH_A_WORKER))
         if workers > 1:
-            self._starting = Future()
-            arguments = (workers, self._starting)
-            self._threads.append(threading.Thread(target=self._host, args=arguments, daemon=True))
+            self._is_starting = True
+            self._threads.append(threading.Thread(target=self._host, args=(workers,), daemon=True))
             self._threads[-1].start()
 
-    def _host(self, workers: int, started: Future[Pool]) -> None:
+    def _host(self, workers: int) -> None:
         try:
             from pipeline.engine.clusters.local_cluster import local_cluster
 
             with local_cluster(self._config, workers, self._observer, self._closing) as pool:
-                started.set_result(pool)
+                self._cluster = pool
                 self._closing.wait()
-        except BaseException as error:
-            if not started.done():
-                started.set_exception(error)
+        except Exception as error:  # Whatever went wrong, the thread here can finish the run.
+            if not self._closing.is_set():
+                self._observer.warn(f"Going on with one core, as no cluster would start: {error}")

@@ -8,8 +8,8 @@ import sys
 import threading
 
 
-def _exit_with_launcher() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _exit_when_closed(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(0)
 
 
@@ -34,6 +34,8 @@ async def _work(scheduler: str) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_launcher, daemon=True).start()
+    threading.Thread(target=_exit_when_closed, args=(os.dup(0),), daemon=True).start()
+    # On Windows, loading a library stalls while standard input itself is being read.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Standard output is for the results.
     asyncio.run(_work(sys.argv[1]))
