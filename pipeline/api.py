@@ -42,9 +42,10 @@ def run(
 
     if client is not None:
         _check_client(client)
-    loaded, opened, observer = load_config(config), Store(store), Observer()
-    finished = run_config(loaded, opened, choose_pool(loaded, observer, client, workers), observer)
-    return open_run(finished.status.label, opened.url)
+    loaded, observer = load_config(config), Observer()
+    start_pool = choose_pool(loaded, observer, client, workers)
+    finished = run_config(loaded, Store(store), start_pool, observer)
+    return open_run(finished.status.label, finished.store.url)
 
 
 def open_run(

@@ -19,7 +19,7 @@ LAYERS = [
     {"exact", "stats"},
     {"kernels"},
     {"cache", "extras", "limits", "names"},
-    {"errors", "text", "version"},
+    {"errors", "memory", "text", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

@@ -1,6 +1,8 @@
 """Puts the commands together, and turns errors and signals into exit statuses."""
 
+import atexit
 import functools
+import gc
 import importlib
 import io
 import os
@@ -24,6 +26,7 @@ COMMANDS = {
 """By heading in the help. Each is the function of that name in the module of that name."""
 
 _CLOSED_PIPE_STATUS = 141
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -85,6 +88,9 @@ for heading, names in COMMANDS.items():
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, as they load and at exit, costs half a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Data in a file or a pipe is UTF-8 whatever the locale; a terminal shows what it can.

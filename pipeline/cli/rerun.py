@@ -15,7 +15,7 @@ from pipeline.cli.options import (
     WorkersOption,
 )
 from pipeline.cli.output import note
-from pipeline.cli.run import run_and_print
+from pipeline.cli.run import print_run, run_with_progress
 
 
 def rerun(
@@ -40,4 +40,4 @@ def rerun(
     provenance = fetch_finished(run, store, note).attributes
     with plugins_kept_off_stdout():
         config = restore_config(provenance, trust_plugins=trust_plugins)
-    run_and_print(config, to, workers, cluster, format)
+    print_run(run_with_progress(config, to, workers, cluster), format)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING
 
 from pipeline.cli.amounts import duration
@@ -18,9 +17,11 @@ from pipeline.cli.options import (
     WorkersOption,
 )
 from pipeline.cli.output import note, print_results
+from pipeline.memory import return_freed_memory
 
 if TYPE_CHECKING:
     from pipeline.config.model import Config
+    from pipeline.engine.runs import Finished
 
 
 def run(
@@ -42,12 +43,12 @@ def run(
         pipeline run sweep.yaml --cluster tcp://scheduler:8786 --format json
     """
 
-    run_and_print(read_config(config, overrides), store, workers, cluster, format)
+    print_run(run_with_progress(read_config(config, overrides), store, workers, cluster), format)
 
 
-def run_and_print(
-    config: Config, store: str | None, workers: int | None, cluster: str | None, format: Format
-) -> None:
+def run_with_progress(
+    config: Config, store: str | None, workers: int | None, cluster: str | None
+) -> Finished:
     from pipeline.engine.clusters.spec import read_cluster
 
     spec = None if cluster is None else read_cluster(cluster)
@@ -57,17 +58,17 @@ def run_and_print(
     from pipeline.engine.runs import run_config
     from pipeline.store.store import Store
 
-    began, opened = time.monotonic(), Store(store)
     with showing_progress("Stopped. Finished work is kept: the same command resumes.") as observer:
-        finished = run_config(
-            config, opened, choose_pool(config, observer, spec, workers), observer
-        )
-    seconds = time.monotonic() - began
-    tree = open_with_notes(finished.status.label, opened.url)
+        start_pool = choose_pool(config, observer, spec, workers)
+        return run_config(config, Store(store), start_pool, observer)
+
+
+def print_run(finished: Finished, format: Format) -> None:
+    return_freed_memory()
+    tree = open_with_notes(finished.status.label, finished.store.url)
     print_results(tree, format)
+    work = "nothing needed simulating"
     if finished.trials_played:
-        work = f"simulated {finished.trials_played:,} trials in {duration(seconds)}"
-    else:
-        work = "nothing needed simulating"
+        work = f"simulated {finished.trials_played:,} trials in {duration(finished.seconds)}"
     note(f"\nRun {finished.status.label}: {work}. Open it with")
     note(f'  xarray.open_datatree({tree.encoding["source"]!r}, engine="zarr")')

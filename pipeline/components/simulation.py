@@ -17,8 +17,9 @@ from pipeline.components.randomness import Streams
 from pipeline.components.replay import replay
 from pipeline.components.shuffle import Steps, simplified_steps
 from pipeline.components.vetting import check_echoes, check_repeats, echo, require_same
-from pipeline.kernels.arrays import Rows, keep_freed_memory
+from pipeline.kernels.arrays import Rows
 from pipeline.kernels.blocks import BLOCK
+from pipeline.memory import keep_freed_memory
 from pipeline.stats.metrics import Metric
 from pipeline.stats.observables import Observable, Tally
 

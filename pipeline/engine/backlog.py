@@ -50,8 +50,6 @@ class Backlog:
         self._gaps: deque[Gap] = deque()
         self._cards_left: Counter[int] = Counter()
         self._paces: dict[int, _Pace] = {}
-        self._own_paces: dict[Stream, float] = {}
-        self._experiments: dict[Stream, int] = {}
         self.suspects: set[Stream] = set()
         """Streams that may have killed a worker. Each gets tasks to itself, to find out."""
 
@@ -61,8 +59,7 @@ class Backlog:
     def add(self, gaps: Iterable[Gap]) -> None:
         for gap in gaps:
             stream, start, stop = gap
-            experiment = self._experiments.setdefault(stream, stream.wishes[0].experiment)
-            self._cards_left[experiment] += cards_dealt(stream, stop - start)
+            self._cards_left[stream.experiment] += cards_dealt(stream, stop - start)
             self._gaps.append(gap)
 
     def drop(self, streams: set[Stream]) -> None:
@@ -70,9 +67,8 @@ class Backlog:
 
     def observe(self, stream: Stream, trials: int, seconds: float) -> None:
         cards = cards_dealt(stream, trials)
-        self._paces.setdefault(self._experiments[stream], _Pace()).observe(seconds, cards)
-        if trials < stream.missing:
-            self._own_paces[stream] = seconds / cards
+        self._paces.setdefault(stream.experiment, _Pace()).observe(seconds, cards)
+        stream.pace = seconds / cards
 
     def seconds_left(self) -> float:
         """The CPU time that the backlog should take."""
@@ -88,7 +84,7 @@ class Backlog:
             if pieces and self._gaps[0][0] in self.suspects:
                 break
             stream, start, stop = self._pop()
-            pace = self._own_paces.get(stream) or self._pace(self._experiments[stream])
+            pace = stream.pace or self._pace(stream.experiment)
             blocks = max(1, int(room / (pace * cards_dealt(stream, 0))))
             # A round stop makes for few journal entries.
             unit = BLOCK << max(0, blocks.bit_length() - 4)
@@ -103,7 +99,7 @@ class Backlog:
 
     def _pop(self) -> Gap:
         stream, start, stop = gap = self._gaps.popleft()
-        self._cards_left[self._experiments[stream]] -= cards_dealt(stream, stop - start)
+        self._cards_left[stream.experiment] -= cards_dealt(stream, stop - start)
         return gap
 
     def _pace(self, experiment: int) -> float:

@@ -40,12 +40,15 @@ class Stream:
     """
 
     simulation: Simulation
+    experiment: int
     wishes: list[Wish] = field(default_factory=list)
     record: bytes = b""
     tidy_length: int = 0
     goal: int = 0
     missing: int = 0
     wanted: int = 0
+    pace: float | None = None
+    """Seconds for each card dealt, once it has been timed."""
 
 
 Gap = tuple[Stream, int, int]
@@ -66,7 +69,8 @@ class Ledger:
                 most = cell.trials.maximum
                 checkpoint = min(BLOCK, most) if cell.trials.has_target else most
                 self._open_targets += cell.trials.has_target
-                stream = self.streams.setdefault(cell.simulation.key, Stream(cell.simulation))
+                stream = Stream(cell.simulation, number)
+                stream = self.streams.setdefault(cell.simulation.key, stream)
                 stream.wishes.append(Wish(number, place, cell, checkpoint))
 
     def load(self, stored: Iterable[tuple[str, bytes]]) -> list[Gap]:
@@ -77,7 +81,7 @@ class Ledger:
             for key, record in some:
                 self.streams[key].record = record
             gaps += self._advance([self.streams[key] for key, _ in some])
-        return sorted(gaps, key=lambda gap: (gap[0].wishes[0].experiment, gap[0].wishes[0].place))
+        return sorted(gaps, key=lambda gap: (gap[0].experiment, gap[0].wishes[0].place))
 
     def add(self, played: Iterable[tuple[Stream, bytes, int]]) -> list[Gap]:
         """Take in new records, each with its number of trials, and say what is needed next."""
@@ -169,7 +173,6 @@ class Ledger:
     def _goes_on(self, stream: Stream) -> bool:
         stream.wishes = [wish for wish in stream.wishes if wish.checkpoint > stream.goal]
         if not stream.wishes:
-            stream.record = b""
             del self.streams[stream.simulation.key]
         return bool(stream.wishes)
 

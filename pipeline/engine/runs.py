@@ -13,6 +13,7 @@ from pipeline.engine.outlining import outline_of, revisions_of, run_digest
 from pipeline.engine.pool import PoolFactory
 from pipeline.engine.recorder import Recorder
 from pipeline.errors import StoreError
+from pipeline.memory import return_freed_memory
 from pipeline.store import datasets
 from pipeline.store.cleanup import run_files
 from pipeline.store.format import DamagedError
@@ -24,7 +25,9 @@ from pipeline.store.store import Store, paths_of
 @dataclass(frozen=True)
 class Finished:
     status: Status
-    trials_played: int
+    store: Store
+    trials_played: int = 0
+    seconds: float = 0
 
 
 @dataclass
@@ -97,7 +100,7 @@ def run_config(
     for damage in twins.damage:
         observer.warn(f"{damage} It will be made good.")
     if earlier := reusable(config, twins, journal):
-        return Finished(mark_reused(store, earlier), 0)
+        return Finished(mark_reused(store, earlier), store)
     store.create()
     return carry_out(config, store, new_status(config), journal, start_pool, observer)
 
@@ -111,8 +114,6 @@ def carry_out(
     observer: Observer,
 ) -> Finished:
     """Take the run that `status` names to its end, from wherever the journal has got to."""
-    from pipeline.store.encoding import encode
-
     paths = paths_of(status)
     with Recorder(store, status, journal, observer) as recorder:
         outline = outline_of(config)
@@ -128,6 +129,9 @@ def carry_out(
             with start_pool() as pool:
                 Driver(ledger, pool, recorder, observer).run(gaps)
             recorder.flush()
+        return_freed_memory()
+
+        from pipeline.store.encoding import encode  # Not sooner, so that work starts sooner.
 
         status.updated = time.time()
         contents = encode(outline, ledger.results(), status, state="finished")
@@ -138,7 +142,7 @@ def carry_out(
         store.files.delete(map(paths.file, ("outline", "job", "cancel")))
         if published is not status:
             store.files.delete(run_files(store, status))
-    return Finished(published, ledger.trials_done - stored)
+    return Finished(published, store, ledger.trials_done - stored, time.time() - status.started)
 
 
 def _publish(config: Config, store: Store, status: Status, contents: dict[str, bytes]) -> Status:

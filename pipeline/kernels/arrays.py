@@ -1,9 +1,6 @@
 """The arrays that kernels work on: a row for each card or draw, a column for each trial."""
 
-import contextlib
 import ctypes
-import functools
-import sys
 from typing import Any
 
 import numpy as np
@@ -13,8 +10,6 @@ Rows = NDArray[Any]
 """A C-contiguous array of two dimensions whose width is a whole number of blocks."""
 
 _CACHE_LINE = 64
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_LARGEST_FROM_HEAP = 32 << 20
 
 
 def new_rows(rows: int, columns: int, dtype: DTypeLike) -> Rows:
@@ -39,16 +34,3 @@ def narrowest(largest: int) -> type[np.signedinteger[Any]]:
 def card_type(deck_size: int) -> type[np.signedinteger[Any]]:
     """The type of cards and positions. The sum or difference of any two fits in it."""
     return narrowest(2 * deck_size - 1)
-
-
-@functools.cache
-def keep_freed_memory() -> None:
-    """Have glibc reuse a batch's arrays for the next, instead of paging new ones in each time.
-
-    These are the thresholds that it would itself reach after freeing one large array.
-    """
-    if sys.platform == "linux":
-        with contextlib.suppress(AttributeError, OSError):
-            mallopt = ctypes.CDLL(None).mallopt
-            mallopt(_M_MMAP_THRESHOLD, _LARGEST_FROM_HEAP)
-            mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_FROM_HEAP)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from pipeline.errors import InputError
 from pipeline.report.rows import Column, Rows, cell_rows, flat, join_rows, labels_at
-from pipeline.report.slabs import samples_in_slabs
 from pipeline.stats.agreement import agreement
 from pipeline.stats.estimates import Estimates, estimate
 from pipeline.stats.metrics import IntervalMethod, Probability
@@ -73,7 +72,7 @@ def _sample_rows(
 ) -> Iterator[Rows]:
     dataset = tree[experiment].dataset
     trials, reasons = flat(dataset, "trials"), flat(dataset, "stop_reason")
-    for sample in samples_in_slabs(observable_samples, dataset, name, wanted):
+    for sample in observable_samples(dataset, name, wanted):
         chosen = np.isin(sample.cells, wanted)
         if not chosen.any():
             continue

@@ -8,7 +8,6 @@ import xarray as xr
 from pipeline.errors import InputError
 from pipeline.report.distributions import interval_columns, value_chances
 from pipeline.report.rows import Column, Rows
-from pipeline.report.slabs import samples_in_slabs
 from pipeline.stats.estimates import estimate
 from pipeline.stats.metrics import IntervalMethod
 from pipeline.store.samples import metric_samples
@@ -44,7 +43,7 @@ def _metric_bounds(
     for (experiment, metric), places in rows.groups(["experiment", "metric"]).items():
         dataset, cells = tree[experiment].dataset, rows.cells[places]
         by_cell = np.full((2, dataset["trials"].size), np.nan)
-        for sample in samples_in_slabs(metric_samples, dataset, metric, cells):
+        for sample in metric_samples(dataset, metric, cells):
             found = estimate(
                 sample.metric,
                 sample.observable,

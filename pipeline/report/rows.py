@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from pipeline.config import values
 from pipeline.errors import InputError
 from pipeline.names import unknown_name
-from pipeline.report.slabs import samples_in_slabs
 from pipeline.stats.agreement import agreement, unexplained
 from pipeline.stats.metrics import IntervalMethod
 from pipeline.store.samples import metric_samples
@@ -213,7 +212,7 @@ def _metric_agreement(dataset: xr.Dataset, name: str) -> tuple[Column, Column]:
     exact = flat(dataset, f"{name}_exact")
     z, p_values = np.full((2, exact.size), np.nan)
     comparable = np.flatnonzero(~np.isnan(exact) & (flat(dataset, "trials") > 0))
-    for sample in samples_in_slabs(metric_samples, dataset, name, comparable):
+    for sample in metric_samples(dataset, name, comparable):
         found = agreement(
             sample.metric, sample.observable, sample.counts, exact[sample.cells], sample.law
         )

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from zarr.core.buffer.cpu import Buffer
 from zarr.storage import MemoryStore
 
 from pipeline.store.outline import CellResult, Outline
+from pipeline.store.slabs import chunk_shape
 from pipeline.store.status import Status, iso_time
 from pipeline.store.variables import ExperimentVariables, Variable
 
-_MOST_VALUES_PER_CHUNK = 1 << 19
 # What plain zarr reads where a chunk is lost: never anything that could pass for a count.
 _FILL_VALUES = {"i": -1, "f": math.nan, "b": False, "O": ""}
 
@@ -44,13 +44,11 @@ def encode(
             experiment, cells, outline.attributes["confidence"], outline.attributes["interval"]
         )
         group = root.create_group(experiment.name, attributes=variables.attributes())
-        for variable in variables:
-            _add(group, variable)
-            del variable
+        _write(group, variables)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         zarr.consolidate_metadata(store)
-    return {path: buffer.to_bytes() for path, buffer in buffers.items()}
+    return {path: buffers.pop(path).to_bytes() for path in list(buffers)}
 
 
 def decode(files: Mapping[str, bytes], source: str) -> xr.DataTree:
@@ -81,31 +79,18 @@ def _in_memory(files: Mapping[str, bytes]) -> Any:
     return MemoryStore(buffers, read_only=True)
 
 
-def _add(group: zarr.Group, variable: Variable) -> None:
-    values = variable.values
-    array = group.create_array(
-        variable.name,
-        shape=values.shape,
-        dtype=str if values.dtype.kind == "O" else values.dtype,
-        chunks=_chunk_shape(values.shape),
-        fill_value=_FILL_VALUES[values.dtype.kind],
-        dimension_names=variable.dimensions,
-        compressors=ZstdCodec(level=3, checksum=True),
-        config={"write_empty_chunks": True},
-    )
-    # A slab at a time, or zarr copies every chunk at once.
-    step = array.chunks[0] if values.ndim else 0
-    if not step:
-        array[...] = values
-        return
-    for first in range(0, len(values), step):
-        array[first : first + step] = values[first : first + step]
-
-
-def _chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Whole trailing axes, and as much of the leading ones as fits."""
-    chunks: list[int] = []
-    for length in reversed(shape):
-        room = _MOST_VALUES_PER_CHUNK // math.prod(chunks)
-        chunks.insert(0, int(np.clip(room, 1, length)))
-    return tuple(chunks)
+def _write(group: zarr.Group, variables: Iterable[Variable]) -> None:
+    arrays: dict[str, Any] = {}
+    for name, dimensions, values, where, whole in variables:
+        if name not in arrays:
+            arrays[name] = group.create_array(
+                name,
+                shape=whole or values.shape,
+                dtype=str if values.dtype.kind == "O" else values.dtype,
+                chunks=chunk_shape(whole or values.shape),
+                fill_value=_FILL_VALUES[values.dtype.kind],
+                dimension_names=dimensions,
+                compressors=ZstdCodec(level=3, checksum=True),
+                config={"write_empty_chunks": True},
+            )
+        arrays[name][(*where, ...)] = values

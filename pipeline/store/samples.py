@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,24 +13,28 @@ from numpy.typing import NDArray
 from pipeline.stats.metrics import Metric
 from pipeline.stats.observables import Observable
 from pipeline.store.outline import RuleSet
+from pipeline.store.slabs import slabs
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_MOST_BINS_AT_ONCE = 1 << 18
+Cells = NDArray[np.intp]
+"""Flat indices into an experiment's grid, in C order."""
+
+_MOST_BINS_PER_SAMPLE = 1 << 16  # The statistics make a dozen arrays of this size.
+_Rule = TypeVar("_Rule")
 
 
 @dataclass(frozen=True)
 class Sample:
     """Cells in which an observable has the same range.
 
-    `cells` are flat indices into the experiment's grid, in C order. `counts` and `law` are
-    [cell, value] over the observable's own range, or [cell, card, value]; `law` is NaN where
-    unknown. `stopped` marks the cells that had a precision target.
+    `counts` and `law` are [cell, value] over the observable's own range, or [cell, card, value];
+    `law` is NaN where unknown. `stopped` marks the cells that had a precision target.
     """
 
     observable: Observable
-    cells: NDArray[np.intp]
+    cells: Cells
     counts: NDArray[np.int64]
     law: NDArray[np.float64]
     stopped: NDArray[np.bool_]
@@ -43,84 +47,115 @@ class MetricSample(Sample):
     metric: Metric
 
 
-class CellRules:
-    """Which cells of an experiment follow which rules."""
-
-    def __init__(self, rule_sets: Sequence[RuleSet], indices: NDArray[np.int64]) -> None:
-        self.rule_sets = rule_sets
-        order = np.argsort(indices, kind="stable")
-        bounds = np.searchsorted(indices[order], np.arange(len(rule_sets) + 1))
-        self._members = [order[bounds[each] : bounds[each + 1]] for each in range(len(rule_sets))]
-
-    def by_observable(self, name: str) -> dict[Observable, NDArray[np.intp]]:
-        groups = defaultdict(list)
-        for rules, cells in zip(self.rule_sets, self._members, strict=True):
-            if name in rules.observables:
-                groups[rules.observables[name]].append(cells)
-        return {observable: np.concatenate(cells) for observable, cells in groups.items()}
-
-    def by_metric(self, name: str) -> dict[tuple[Metric, Observable], NDArray[np.intp]]:
-        groups = defaultdict(list)
-        for rules, cells in zip(self.rule_sets, self._members, strict=True):
-            if metric := rules.metrics.get(name):
-                groups[metric, rules.observables[metric.observable]].append(cells)
-        return {rule: np.concatenate(cells) for rule, cells in groups.items()}
-
-
 @dataclass(frozen=True)
 class Histograms:
-    """One observable's counts and laws for every cell, on values that begin at `low`."""
+    """One observable's counts and laws in a slab of cells, on values that begin at `low`."""
 
+    name: str
     low: int
+    cells: range
     counts: NDArray[np.int64]
     laws: NDArray[np.float64] | None
-    stopped: NDArray[np.bool_]
-
-    def samples(self, observable: Observable, cells: NDArray[np.intp]) -> Iterator[Sample]:
-        """These cells, in parts small enough that work on them takes little memory."""
-        own = [slice(observable.cards)] if observable.cards else []
-        own.append(slice(observable.low - self.low, observable.high - self.low + 1))
-        step = max(1, _MOST_BINS_AT_ONCE // observable.bins)
-        for first in range(0, len(cells), step):
-            part = cells[first : first + step]
-            index: tuple[Any, ...] = (part, *own)
-            counts = self.counts[index]
-            law = np.full(counts.shape, np.nan) if self.laws is None else self.laws[index]
-            yield Sample(observable, part, counts, law, self.stopped[part])
 
 
-def had_target(stop_reasons: NDArray[np.object_]) -> NDArray[np.bool_]:
+def had_target(stop_reasons: NDArray[Any]) -> NDArray[np.bool_]:
     stopped: NDArray[np.bool_] = (stop_reasons == "precision") | (stop_reasons == "max")
     return stopped
 
 
-def observable_samples(dataset: xr.Dataset, name: str) -> Iterator[Sample]:
-    histograms = _histograms(dataset, name)
-    for observable, cells in _cell_rules(dataset).by_observable(name).items():
-        yield from histograms.samples(observable, cells)
+class CellRules:
+    """Which rules each cell of an experiment follows. `indices` is -1 for an excluded cell."""
+
+    def __init__(
+        self, rule_sets: Sequence[RuleSet], indices: NDArray[np.int64], stop_reasons: NDArray[Any]
+    ) -> None:
+        self.rule_sets = rule_sets
+        self._indices = indices
+        self._stopped = had_target(stop_reasons)
+
+    def observable_samples(self, histograms: Histograms) -> Iterator[Sample]:
+        groups = self._groups(histograms.cells, lambda each: each.observables.get(histograms.name))
+        for observable, cells in groups.items():
+            yield from self._samples(histograms, observable, cells)
+
+    def metric_samples(self, histograms: Histograms, name: str) -> Iterator[MetricSample]:
+        def rule_of(rules: RuleSet) -> tuple[Metric, Observable] | None:
+            metric = rules.metrics.get(name)
+            if metric is None or metric.observable != histograms.name:
+                return None
+            return metric, rules.observables[metric.observable]
+
+        for (metric, observable), cells in self._groups(histograms.cells, rule_of).items():
+            for sample in self._samples(histograms, observable, cells):
+                yield MetricSample(**vars(sample), metric=metric)
+
+    def observables_of(self, metric: str) -> set[str]:
+        return {
+            each.metrics[metric].observable for each in self.rule_sets if metric in each.metrics
+        }
+
+    def _groups(
+        self, cells: range, rule_of: Callable[[RuleSet], _Rule | None]
+    ) -> dict[_Rule, Cells]:
+        indices = self._indices[cells.start : cells.stop]
+        order = np.argsort(indices, kind="stable")
+        present, starts = np.unique(indices[order], return_index=True)
+        groups = defaultdict(list)
+        for index, members in zip(present, np.split(order + cells.start, starts[1:]), strict=True):
+            if index >= 0 and (rule := rule_of(self.rule_sets[index])) is not None:
+                groups[rule].append(members)
+        return {rule: np.concatenate(members) for rule, members in groups.items()}
+
+    def _samples(
+        self, histograms: Histograms, observable: Observable, cells: Cells
+    ) -> Iterator[Sample]:
+        cards = [slice(observable.cards)] if observable.cards else []
+        values = slice(observable.low - histograms.low, observable.high - histograms.low + 1)
+        step = max(1, _MOST_BINS_PER_SAMPLE // observable.bins)
+        for part in np.split(cells, range(step, len(cells), step)):
+            index: tuple[Any, ...] = (part - histograms.cells.start, *cards, values)
+            counts, laws = histograms.counts[index], histograms.laws
+            law = np.full(counts.shape, np.nan) if laws is None else laws[index]
+            yield Sample(observable, part, counts, law, self._stopped[part])
 
 
-def metric_samples(dataset: xr.Dataset, name: str) -> Iterator[MetricSample]:
-    loaded: dict[str, Histograms] = {}
-    for (metric, observable), cells in _cell_rules(dataset).by_metric(name).items():
-        if metric.observable not in loaded:
-            loaded[metric.observable] = _histograms(dataset, metric.observable)
-        for sample in loaded[metric.observable].samples(observable, cells):
-            yield MetricSample(**vars(sample), metric=metric)
+def observable_samples(
+    dataset: xr.Dataset, name: str, wanted: Cells | None = None
+) -> Iterator[Sample]:
+    """Given `wanted`, slabs that hold none of those cells are not read."""
+    rules = _cell_rules(dataset)
+    for histograms in _histograms(dataset, name, wanted):
+        yield from rules.observable_samples(histograms)
+
+
+def metric_samples(
+    dataset: xr.Dataset, name: str, wanted: Cells | None = None
+) -> Iterator[MetricSample]:
+    rules = _cell_rules(dataset)
+    for observable in sorted(rules.observables_of(name)):
+        for histograms in _histograms(dataset, observable, wanted):
+            yield from rules.metric_samples(histograms, name)
 
 
 def _cell_rules(dataset: xr.Dataset) -> CellRules:
     rule_sets = [RuleSet.from_json(data) for data in dataset.attrs["rule_sets"]]
-    return CellRules(rule_sets, dataset["rule_set"].to_numpy().ravel())
+    indices, reasons = (dataset[name].to_numpy().ravel() for name in ("rule_set", "stop_reason"))
+    return CellRules(rule_sets, indices, reasons)
 
 
-def _histograms(dataset: xr.Dataset, name: str) -> Histograms:
-    cells = dataset["rule_set"]
-    shape = (cells.size, *dataset[f"{name}_counts"].shape[cells.ndim :])
-    laws = dataset.get(f"{name}_exact_law")
-    return Histograms(
-        low=int(dataset[f"{name}_value"].to_numpy()[0]),
-        counts=dataset[f"{name}_counts"].to_numpy().reshape(shape),
-        laws=None if laws is None else laws.to_numpy().reshape(shape),
-        stopped=had_target(dataset["stop_reason"].to_numpy().ravel()),
-    )
+def _histograms(dataset: xr.Dataset, name: str, wanted: Cells | None) -> Iterator[Histograms]:
+    grid, counts = dataset["rule_set"], dataset[f"{name}_counts"].variable
+    laws = dataset.variables.get(f"{name}_exact_law")
+    low, per_cell = int(dataset[f"{name}_value"].to_numpy()[0]), counts.shape[grid.ndim :]
+    is_wanted = np.zeros(grid.size, np.bool_)
+    is_wanted[slice(None) if wanted is None else wanted] = True
+
+    def read(variable: xr.Variable, index: tuple[slice, ...]) -> NDArray[Any]:
+        # Only if need be, since any index makes xarray spend half a second importing dask.array.
+        is_whole = all(part == slice(0, size) for part, size in zip(index, grid.shape, strict=True))
+        return (variable if is_whole else variable[index]).to_numpy().reshape(-1, *per_cell)
+
+    for index, cells in slabs(grid.shape, per_cell):
+        if is_wanted[cells.start : cells.stop].any():
+            law = None if laws is None else read(laws, index)
+            yield Histograms(name, low, cells, read(counts, index), law)

@@ -9,22 +9,30 @@ from numpy.typing import NDArray
 
 from pipeline.stats.estimates import estimate, value_under
 from pipeline.stats.metrics import IntervalMethod
-from pipeline.stats.observables import tally_slices
+from pipeline.stats.observables import Observable, tally_slices
 from pipeline.store.entries import unpack_tally
 from pipeline.store.outline import CellResult, ExperimentOutline
-from pipeline.store.samples import CellRules, Histograms, had_target
+from pipeline.store.samples import CellRules, Histograms
+from pipeline.store.slabs import slabs
 
 _METRIC_SUFFIXES = ("", "_low", "_high", "_stderr", "_exact")
 
+Fields = NDArray[np.float64]
+"""A metric's results: a row for each suffix, and a column for each cell."""
+
 
 class Variable(NamedTuple):
+    """An array, or with `where` the part of an array of the shape `whole` that lies there."""
+
     name: str
     dimensions: tuple[str, ...]
     values: NDArray[Any]
+    where: tuple[slice, ...] = ()
+    whole: tuple[int, ...] | None = None
 
 
 class ExperimentVariables:
-    """Yields the arrays one observable at a time, so that only one's counts are ever in memory."""
+    """Yields the arrays, and the counts among them a slab at a time."""
 
     def __init__(
         self,
@@ -40,9 +48,10 @@ class ExperimentVariables:
         self._shape = tuple(map(len, outline.dimensions.values()))
         self._size = math.prod(self._shape)
         self._rule_set = self._per_cell(outline.rule_set_indices, -1, np.int64)
-        self._rules = CellRules(outline.rule_sets, self._rule_set)
         self._stop_reason = self._per_cell([each.stop_reason for each in results], "excluded")
+        self._numbers = self._per_cell(range(len(results)), -1, np.intp)
         rule_sets = outline.rule_sets
+        self._rules = CellRules(rule_sets, self._rule_set, self._stop_reason)
         self._observables = list({name: 0 for each in rule_sets for name in each.observables})
         self._metrics = list({name: 0 for each in rule_sets for name in each.metrics})
 
@@ -66,89 +75,96 @@ class ExperimentVariables:
         yield self._on_grid("stop_reason", self._stop_reason)
         yield self._on_grid("rule_set", self._rule_set)
 
-        fields = {name: self._blank_fields(name) for name in self._metrics}
+        awaited = {metric: self._rules.observables_of(metric) for metric in self._metrics}
+        fields: dict[str, Fields] = {}
         for name in self._observables:
-            histograms = self._histograms(name)
-            yield from self._distribution(name, histograms)
-            for metric_name in self._metrics:
-                self._estimate(metric_name, name, histograms, fields[metric_name])
-            del histograms
-        for name, rows in fields.items():
-            for suffix, row in zip(_METRIC_SUFFIXES, rows, strict=True):
-                yield self._on_grid(name + suffix, row)
+            own = [metric for metric, observables in awaited.items() if name in observables]
+            fields |= {metric: self._blank_fields(metric) for metric in own if metric not in fields}
+            yield from self._distribution(name, {metric: fields[metric] for metric in own})
+            for metric in own:
+                awaited[metric].remove(name)
+                if not awaited[metric]:
+                    rows = zip(_METRIC_SUFFIXES, fields.pop(metric), strict=True)
+                    yield from (self._on_grid(metric + suffix, row) for suffix, row in rows)
 
     def _per_cell(self, values: Sequence[Any], excluded: Any, dtype: Any = object) -> NDArray[Any]:
         grid = np.full(self._size, excluded, dtype)
         grid[self._outline.places] = values
         return grid
 
-    def _on_grid(self, name: str, values: NDArray[Any], *inner: str) -> Variable:
-        dimensions = (*self._outline.dimensions, *inner)
-        return Variable(name, dimensions, values.reshape(self._shape + values.shape[1:]))
+    def _on_grid(self, name: str, values: NDArray[Any]) -> Variable:
+        return Variable(name, tuple(self._outline.dimensions), values.reshape(self._shape))
 
-    def _histograms(self, name: str) -> Histograms:
+    def _distribution(self, name: str, fields: dict[str, Fields]) -> Iterator[Variable]:
+        """An observable's arrays. The `fields` of its metrics are filled in on the way."""
+        rule_sets = self._outline.rule_sets
+        ranges = {each.observables[name] for each in rule_sets if name in each.observables}
+        span = Observable(
+            min(each.low for each in ranges),
+            max(each.high for each in ranges),
+            cards=max(each.cards or 0 for each in ranges) or None,
+        )
+        axes = {f"{name}_card": np.arange(1, span.cards + 1)} if span.cards else {}
+        axes[f"{name}_value"] = np.arange(span.width) + span.low
+        yield from (Variable(axis, (axis,), labels) for axis, labels in axes.items())
+
+        dimensions, per_cell = (*self._outline.dimensions, *axes), tuple(map(len, axes.values()))
+        has_laws = any(name in exact.laws for exact in self._outline.exacts)
+        for slab in slabs(self._shape, per_cell):
+            histograms = self._histograms(name, span, slab.cells, has_laws=has_laws)
+            for metric, own in fields.items():
+                self._estimate(histograms, metric, own)
+            for suffix, values in (("_counts", histograms.counts), ("_exact_law", histograms.laws)):
+                if values is not None:
+                    part = values.reshape(slab.shape + per_cell)
+                    yield Variable(
+                        name + suffix, dimensions, part, slab.where, self._shape + per_cell
+                    )
+
+    def _histograms(
+        self, name: str, span: Observable, cells: range, *, has_laws: bool
+    ) -> Histograms:
         outline = self._outline
-        ranges = self._rules.by_observable(name)
-        low, high = min(each.low for each in ranges), max(each.high for each in ranges)
-        cards = max(each.cards or 0 for each in ranges)
-        counts = np.zeros((self._size, cards or 1, high - low + 1), np.int64)
-        known = any(name in exact.laws for exact in outline.exacts)
-        laws = np.full(counts.shape, np.nan) if known else None
-        slices = [tally_slices(each.observables).get(name) for each in outline.rule_sets]
-        for place, rules, exact, result in zip(
-            outline.places,
-            outline.rule_set_indices,
-            outline.exact_indices,
-            self._results,
-            strict=True,
-        ):
-            if (part := slices[rules]) is None:
+        counts = np.zeros((len(cells), span.cards or 1, span.width), np.int64)
+        laws = np.full(counts.shape, np.nan) if has_laws else None
+        for row, number in enumerate(self._numbers[cells.start : cells.stop].tolist()):
+            observables = outline.rule_sets[outline.rule_set_indices[number]].observables
+            if number < 0 or (each := observables.get(name)) is None:
                 continue
-            each = outline.rule_sets[rules].observables[name]
-            own = (place, slice(each.cards or 1), slice(each.low - low, each.high - low + 1))
-            if result.counts:
-                counts[own] = unpack_tally(result.counts)[part].reshape(-1, each.width)
-            if laws is not None and name in outline.exacts[exact].laws:
+            own = (
+                row,
+                slice(each.cards or 1),
+                slice(each.low - span.low, each.high - span.low + 1),
+            )
+            if packed := self._results[number].counts:
+                histogram = unpack_tally(packed)[tally_slices(observables)[name]]
+                counts[own] = histogram.reshape(-1, each.width)
+            law = outline.exacts[outline.exact_indices[number]].laws.get(name)
+            if laws is not None and law is not None:
                 laws[own[:2]] = 0
-                laws[own] = outline.exacts[exact].laws[name].reshape(-1, each.width)
-        if not cards:
+                laws[own] = law.reshape(-1, each.width)
+        if not span.cards:
             counts, laws = counts[:, 0], None if laws is None else laws[:, 0]
-        return Histograms(low, counts, laws, had_target(self._stop_reason))
+        return Histograms(name, span.low, cells, counts, laws)
 
-    def _distribution(self, name: str, histograms: Histograms) -> Iterator[Variable]:
-        *cards, width = histograms.counts.shape[1:]
-        axes = {f"{name}_card": np.arange(1, count + 1) for count in cards}
-        axes[f"{name}_value"] = np.arange(width) + histograms.low
-        for axis, labels in axes.items():
-            yield Variable(axis, (axis,), labels)
-        yield self._on_grid(f"{name}_counts", histograms.counts, *axes)
-        if histograms.laws is not None:
-            yield self._on_grid(f"{name}_exact_law", histograms.laws, *axes)
-
-    def _blank_fields(self, name: str) -> NDArray[np.float64]:
-        """A row per suffix, holding only the exact values that the game gave directly."""
+    def _blank_fields(self, name: str) -> Fields:
+        """Holding only the exact values that the game gave directly."""
         fields = np.full((len(_METRIC_SUFFIXES), self._size), np.nan)
         given = np.array([exact.values.get(name, np.nan) for exact in self._outline.exacts])
         fields[-1, self._outline.places] = given[self._outline.exact_indices]
         return fields
 
-    def _estimate(
-        self, name: str, observable_name: str, histograms: Histograms, fields: NDArray[np.float64]
-    ) -> None:
-        for (metric, observable), cells in self._rules.by_metric(name).items():
-            if metric.observable != observable_name:
-                continue
-            for sample in histograms.samples(observable, cells):
-                found = estimate(
-                    metric,
-                    observable,
-                    sample.counts,
-                    confidence=self._confidence,
-                    method=self._method,
-                    stopped=sample.stopped,
-                )
-                given = fields[-1, sample.cells]
-                exact = np.where(
-                    np.isnan(given), value_under(metric, observable, sample.law), given
-                )
-                fields[:, sample.cells] = found.estimate, found.low, found.high, found.stderr, exact
+    def _estimate(self, histograms: Histograms, name: str, fields: Fields) -> None:
+        for sample in self._rules.metric_samples(histograms, name):
+            found = estimate(
+                sample.metric,
+                sample.observable,
+                sample.counts,
+                confidence=self._confidence,
+                method=self._method,
+                stopped=sample.stopped,
+            )
+            given = fields[-1, sample.cells]
+            derived = value_under(sample.metric, sample.observable, sample.law)
+            exact = np.where(np.isnan(given), derived, given)
+            fields[:, sample.cells] = found.estimate, found.low, found.high, found.stderr, exact

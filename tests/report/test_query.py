@@ -162,7 +162,7 @@ def test_reading_counts_in_slabs_changes_nothing(rows, monkeypatch, most_bins):
     options = "--experiment swaps --where deck_size=5,9 --where swaps=3,8"
     queries = [f"{options} --confidence 0.9", f"{options} --distribution matches"]
     expected = list(map(rows, queries))
-    monkeypatch.setattr("pipeline.report.slabs._MOST_BINS", most_bins)
+    monkeypatch.setattr("pipeline.store.slabs.MOST_VALUES_PER_CHUNK", most_bins)
     for query, whole in zip(queries, expected, strict=True):
         assert rows(query) == [pytest.approx(row) for row in whole]
 

@@ -16,7 +16,6 @@ from pipeline.report.plots.histograms import draw_histogram
 from pipeline.report.plots.panel import COLOURS, Panel, Quantity, short_label
 from pipeline.report.plots.series import draw_curves, draw_dots
 from pipeline.report.rows import Rows, flat
-from pipeline.report.slabs import samples_in_slabs
 from pipeline.report.tables import is_number
 from pipeline.report.text import label_text
 from pipeline.store.samples import observable_samples
@@ -62,7 +61,7 @@ def distribution_panels(tree: xr.DataTree, experiment: Rows, observable: str) ->
     cells = cells.take(np.isin(cells.cells, experiment.cells))
     can_show = flat(dataset, "trials") > 0
     unplayed = cells.cells[~can_show[cells.cells]]
-    for sample in samples_in_slabs(observable_samples, dataset, observable, unplayed):
+    for sample in observable_samples(dataset, observable, unplayed):
         can_show[sample.cells] |= ~np.isnan(sample.law.reshape(len(sample.cells), -1)[:, 0])
     cells = cells.take(can_show[cells.cells])
     draw = _cards if f"{observable}_card" in dataset.dims else _histogram
@@ -204,7 +203,7 @@ def _histogram(tree: xr.DataTree, cell: Rows, observable: str) -> Panel:
 
 def _cards(tree: xr.DataTree, cell: Rows, observable: str) -> Panel:
     dataset = tree[_experiment(cell)].dataset
-    samples = samples_in_slabs(observable_samples, dataset, observable, cell.cells)
+    samples = observable_samples(dataset, observable, cell.cells)
     sample = next(each for each in samples if cell.cells[0] in each.cells)
     place, trials = np.flatnonzero(sample.cells == cell.cells[0])[0], cell["trials"][0]
     chances = sample.counts[place] / trials if trials else sample.law[place]
