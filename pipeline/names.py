@@ -2,7 +2,9 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from pipeline.errors import InputError
 
 _MOST_LISTED = 30
 _LONGEST_QUOTED = 120
@@ -12,6 +14,21 @@ def plain_name(name: str) -> str:
     """The spelling that names are compared in: `High-Low` and `high low` are `high_low`."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "_".join(folded.replace("-", " ").split())
+
+
+def find_name(typed: str, names: Collection[str]) -> str | None:
+    """The one of `names` that `typed` spells, if any."""
+    if typed in names:
+        return typed
+    wanted = plain_name(typed)
+    return next((name for name in names if plain_name(name) == wanted), None)
+
+
+def known_name(kind: str, typed: str, names: Collection[str]) -> str:
+    """As `find_name`, but an unknown name is an error that lists the right ones."""
+    if (found := find_name(typed, names)) is None:
+        raise InputError(unknown_name(kind, typed, names))
+    return found
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from pipeline.cli.output import note, print_records, print_tables
 from pipeline.errors import InputError
 from pipeline.names import plain_name, unknown_name
 from pipeline.report.tables import Table, records_table
-from pipeline.report.text import label_text
+from pipeline.text import label_text
 
 Entry = dict[str, Any]
 

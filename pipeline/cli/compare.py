@@ -7,9 +7,9 @@ import typer
 from pipeline.cli.opening import open_with_notes
 from pipeline.cli.options import Format, FormatOption, RunArgument, StoreOption
 from pipeline.cli.output import note, print_records, print_tables
-from pipeline.cli.selecting import ExperimentOption, MetricOption
+from pipeline.cli.selecting import ExperimentOption, MetricOption, confidence_level
 from pipeline.errors import InputError
-from pipeline.report.text import counted
+from pipeline.text import counted
 
 
 def compare(
@@ -60,7 +60,6 @@ def compare(
     if baseline is not None and across is None:
         raise InputError("--baseline goes with --across. Of two runs, the first is the baseline.")
 
-    from pipeline.cli.query import _level
     from pipeline.report.caveats import metric_notes
     from pipeline.report.comparison import compared
     from pipeline.report.comparison_pairs import pairs_across, pairs_between
@@ -68,7 +67,7 @@ def compare(
     from pipeline.report.filters import parse_filter
     from pipeline.report.selection import Selection
 
-    level = None if confidence is None else _level(confidence)
+    level = confidence_level(confidence)
     filters = [parse_filter(text) for text in where or ()]
     selection = Selection(experiments=experiment or (), metrics=metric or (), filters=filters)
     tree = open_with_notes(run, store)

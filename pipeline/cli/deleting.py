@@ -6,8 +6,8 @@ import typer
 
 from pipeline.cli.amounts import short_count
 from pipeline.cli.output import note
-from pipeline.report.text import printable
 from pipeline.store.cleanup import Deletion
+from pipeline.text import printable
 
 
 def delete(deletions: list[Deletion], *, yes: bool, dry_run: bool) -> None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from pipeline.cli.options import Format
 from pipeline.report.tables import MOST_ROWS, Table, records_table
-from pipeline.report.text import printable
 from pipeline.report.writers import Record, write_csv, write_json
+from pipeline.text import printable
 
 if TYPE_CHECKING:
     from xarray import DataTree

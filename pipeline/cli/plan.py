@@ -11,7 +11,7 @@ from pipeline.cli.options import (
     WorkersOption,
 )
 from pipeline.cli.output import note, print_records
-from pipeline.report.text import counted
+from pipeline.text import counted
 
 _COLUMNS = ("experiment", "cells", "trials_stored", "trials_to_do", "seconds")
 

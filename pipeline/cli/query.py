@@ -13,10 +13,16 @@ import typer
 from pipeline.cli.opening import open_with_notes
 from pipeline.cli.options import Format, FormatOption, RunArgument, StoreOption
 from pipeline.cli.output import note, print_rows
-from pipeline.cli.selecting import DistributionOption, ExperimentOption, MetricOption, WhereOption
+from pipeline.cli.selecting import (
+    DistributionOption,
+    ExperimentOption,
+    MetricOption,
+    WhereOption,
+    confidence_level,
+)
 from pipeline.errors import InputError
 from pipeline.report.tables import MOST_ROWS
-from pipeline.report.text import printable
+from pipeline.text import printable
 
 
 class Interval(StrEnum):
@@ -96,7 +102,7 @@ def query(
         metrics=metric or (),
         distribution=distribution,
         filters=[parse_filter(text) for text in where or ()],
-        confidence=None if confidence is None else _level(confidence),
+        confidence=confidence_level(confidence),
         method=None if interval is None else interval.value,
         simultaneous=simultaneous,
         threshold=None if dimension is None else Threshold(dimension, largest is not None),
@@ -110,23 +116,12 @@ def query(
         note("No row passes the filters.")
 
 
-def _level(text: str) -> float:
-    from pipeline.config.numbers import parse_exact
-
-    try:
-        level = float(parse_exact(text))
-    except ValueError as error:
-        raise InputError(f"--confidence: {error}") from None
-    if not 0 < level < 1:
-        raise InputError(f"--confidence lies between 0 and 1, such as 0.99 or 99%, not at {text}.")
-    return level
-
-
 def _print_config(attributes: Mapping[Any, Any], format: Format) -> None:
     if format == Format.CSV:
         raise InputError("a config has no CSV form. Leave out --format, or use --format json.")
     resolved = json.dumps(attributes["config_resolved"], indent=2)
-    text = resolved if format == Format.JSON else attributes["config"]
+    overrides = attributes["overrides"]
+    text = resolved if format == Format.JSON or overrides else attributes["config"]
     print((printable(text) if sys.stdout.isatty() else text).removesuffix("\n"))
-    if format != Format.JSON:
-        note("This is the config as written. --format json also has any --set that it ran with.")
+    if overrides:
+        note(f"This is the config as resolved, since it ran with --set {' --set '.join(overrides)}")

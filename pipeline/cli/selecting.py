@@ -1,8 +1,10 @@
-"""The options with which `query` and `plot` choose part of a run."""
+"""The options that the commands which read a run share."""
 
 from typing import Annotated
 
 import typer
+
+from pipeline.errors import InputError
 
 ExperimentOption = Annotated[
     list[str] | None,
@@ -29,3 +31,17 @@ DistributionOption = Annotated[
         help="The chance of each of its values, instead of metrics.",
     ),
 ]
+
+
+def confidence_level(text: str | None) -> float | None:
+    from pipeline.config.numbers import parse_exact
+
+    if text is None:
+        return None
+    try:
+        level = float(parse_exact(text))
+    except ValueError as error:
+        raise InputError(f"--confidence: {error}") from None
+    if not 0 < level < 1:
+        raise InputError(f"--confidence lies between 0 and 1, such as 0.99 or 99%, not at {text}.")
+    return level

@@ -1,17 +1,19 @@
-"""`pipeline show`"""
+"""`pipeline show`."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from itertools import compress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline.cli.loading import plugins_kept_off_stdout, read_config
 from pipeline.cli.options import ConfigArgument, SetOption
+from pipeline.cli.output import note
 from pipeline.errors import InputError
 from pipeline.limits import MAX_TRIALS
-from pipeline.names import unknown_name
+from pipeline.names import known_name
+from pipeline.text import label_text, printable
 
 if TYPE_CHECKING:
     from pipeline.config.model import Cell, Config, Experiment
@@ -42,13 +44,10 @@ def show(
 
         pipeline show configs/high-low.yaml --where riffles=7 --trial 1e9 --set seed=2
     """
-    from pipeline.cli.output import note
-    from pipeline.config.loading import load_config
     from pipeline.report.filters import parse_filter
-    from pipeline.report.text import label_text, printable
 
     number, filters = _trial_number(trial), [parse_filter(text) for text in where or ()]
-    experiments = _experiments(load_config(config, overrides=overrides or ()), experiment)
+    experiments = _experiments(read_config(config, overrides), experiment)
     (chosen, cell), *others = _cells(experiments, filters)
     if others:
         choices = _choices(chosen, others)
@@ -56,7 +55,8 @@ def show(
     if number >= cell.trials.maximum:
         note(f"A run counts this trial only if trials is at least {number + 1:,}.")
     labels = [f"{name}={label_text(label)}" for name, label in chosen.labels(cell).items()]
-    lines = cell.simulation.replay(number)
+    with plugins_kept_off_stdout():
+        lines = cell.simulation.replay(number)
     print(", ".join([label_text(chosen.name), *labels, f"trial {number:,}"]))
     print(printable("\n".join(lines)))
 
@@ -76,7 +76,9 @@ def _trial_number(text: str) -> int:
 def _experiments(config: Config, name: str | None) -> list[Experiment]:
     by_name = {experiment.name: experiment for experiment in config.experiments}
     return (
-        list(by_name.values()) if name is None else [by_name[_known("experiment", name, by_name)]]
+        list(by_name.values())
+        if name is None
+        else [by_name[known_name("experiment", name, by_name)]]
     )
 
 
@@ -85,7 +87,7 @@ def _cells(experiments: list[Experiment], filters: list[Filter]) -> list[tuple[E
     cells = [(experiment, cell) for experiment in experiments for cell in experiment.cells]
     dimensions = {name: None for experiment in experiments for name in experiment.dimensions}
     for test in filters:
-        name = _known("dimension", test.name, dimensions)
+        name = known_name("dimension", test.name, dimensions)
         labels = [label for each in experiments for label in each.dimensions.get(name, ())]
         # By text, since Python holds True equal to 1.
         accepted = {repr(label) for label in compress(labels, test.accepts(labels))}
@@ -94,14 +96,6 @@ def _cells(experiments: list[Experiment], filters: list[Filter]) -> list[tuple[E
         wanted = " and ".join(map(str, filters))
         raise InputError(f"no cell has {wanted}, or all that do are excluded.")
     return cells
-
-
-def _known(kind: str, name: str, known: Collection[str]) -> str:
-    from pipeline.config.values import find_name
-
-    if (found := find_name(name, known)) is None:
-        raise InputError(unknown_name(kind, name, known))
-    return found
 
 
 def _choices(chosen: Experiment, others: list[tuple[Experiment, Cell]]) -> str:

@@ -10,7 +10,7 @@ import typer
 from pipeline.cli.amounts import duration, progress_line
 from pipeline.cli.options import Format, FormatOption, StoreOption
 from pipeline.cli.output import note, print_records
-from pipeline.report.text import printable
+from pipeline.text import printable
 
 if TYPE_CHECKING:
     from pipeline.store.status import Status

@@ -8,7 +8,7 @@ import typer
 from pipeline.cli.options import ClusterOption, RunArgument, StoreOption, TrustOption, WorkersOption
 from pipeline.cli.output import note
 from pipeline.errors import InputError, StoreError
-from pipeline.report.text import counted, printable
+from pipeline.text import counted, printable
 
 
 def verify(

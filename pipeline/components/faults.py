@@ -1,5 +1,6 @@
 """Turns what a plug-in does wrong into a message that names the plug-in and the cause."""
 
+import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,13 @@ from pathlib import PurePath
 from pipeline.components.base import Component
 from pipeline.components.shuffle import Shuffle
 from pipeline.errors import SimulationError
+
+PACKAGE_PREFIX = "_pipeline_plugin_"
+"""With its hash, the name of the package that a plug-in's files are loaded as."""
+DECLARATION = "PLUGIN_FILES"
+"""The list in which a plug-in names its other files."""
+
+_PRIVATE_FOLDER = re.compile(rf"""[^\s'"(]*{PACKAGE_PREFIX}[0-9a-f]{{32}}[./\\]+""")
 
 
 def fault(component: Component, problem: str) -> SimulationError:
@@ -25,19 +33,21 @@ def blaming(component: Component) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if component.is_built_in():
             raise
-        place = _place(error, type(component).__module__)
-        problem = f"raised {type(error).__name__}{place}: {error}".removesuffix(": ")
-        if "read-only" in problem:
-            problem += ". Change a .copy() of the decks' array instead"
-        raise fault(component, problem) from error
+        package = type(component).__module__.partition(".")[0]
+        raise fault(component, f"raised {describe_failure(error, package)}") from error
 
 
-def _place(error: BaseException, module: str) -> str:
-    """The innermost line within the package that holds `module`."""
-    package = module.partition(".")[0]
+def describe_failure(error: BaseException, package: str = PACKAGE_PREFIX) -> str:
+    """An exception in one line, with the innermost file and line of the plug-in that led to it."""
     places = [
         f" at {PurePath(frame.f_code.co_filename).name}:{line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] == package
+        if frame.f_globals.get("__name__", "").startswith(package)
     ]
-    return places[-1] if places else ""
+    message = _PRIVATE_FOLDER.sub("", " ".join(str(error).split())).rstrip(".")
+    summary = f"{type(error).__name__}{''.join(places[-1:])}: {message}".removesuffix(": ")
+    if isinstance(error, FileNotFoundError):
+        return f"{summary}. Name the files that it reads in {DECLARATION}."
+    if "read-only" in message:
+        return f"{summary}. Change a .copy() of the decks' array instead."
+    return f"{summary}."

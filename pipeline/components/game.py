@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from pipeline.components.batch import Batch
     from pipeline.components.trial import Trial
 
+_CARDS_IN_SMALL_PACKETS = 64
+
 
 class Game(Component):
     """A game: what it observes in each trial, the metrics made from that, and how it is played.
@@ -50,6 +52,10 @@ class Game(Component):
         """Raise `ValueError`, naming the cause, if the game cannot use this deck or shuffle."""
         for step in shuffle:
             step.check(deck_size)
+
+    def cards_in_play(self, deck_size: int) -> int:
+        """About how many cards one trial holds at once. It sizes batches, and changes no count."""
+        return deck_size or (_CARDS_IN_SMALL_PACKETS if self.uses_shuffle else 1)
 
     def simplified(self, deck_size: int, shuffle: Steps) -> Self:
         """The one spelling of this game that goes into a cell's key."""

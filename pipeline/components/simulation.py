@@ -25,7 +25,6 @@ from pipeline.stats.observables import Observable, Tally
 
 _CARDS_IN_A_BATCH = 1 << 21
 _MOST_BLOCKS_IN_A_BATCH = 95
-_CARDS_IN_PACKETS = 64
 _BLOCKS_WORTH_A_RECHECK = 16
 
 _vetted: set[str] = set()
@@ -104,7 +103,7 @@ class Simulation:
 
     def _batches(self, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
         """Many blocks at a time, to spread Python's share of the work."""
-        cards = self.deck_size or (_CARDS_IN_PACKETS if self.shuffle else 1)
+        cards = self.game.cards_in_play(self.deck_size)
         size = BLOCK * min(max(_CARDS_IN_A_BATCH // (BLOCK * cards), 1), _MOST_BLOCKS_IN_A_BATCH)
         return (self._play(first, min(size, stop - first)) for first in range(start, stop, size))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Generic, TypeVar
 
+from pipeline.components.faults import describe_failure
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.simulation import Simulation
@@ -15,12 +16,11 @@ from pipeline.config.nodes import Node, atom_text
 from pipeline.config.problems import LocatedError, Place, Problem, Problems, mistake
 from pipeline.config.templates import Template
 from pipeline.config.trials import read_trials
-from pipeline.config.values import find_name, read_count_within
+from pipeline.config.values import read_count_within
 from pipeline.config.variables import Choice, Variables
 from pipeline.limits import MAX_DECK_SIZE, MAX_SEED
-from pipeline.names import shortened, unknown_name
+from pipeline.names import find_name, shortened, unknown_name
 from pipeline.plugins.contract import check_declarations
-from pipeline.plugins.loading import describe_failure
 from pipeline.plugins.sources import PluginError
 from pipeline.stats.trials import Trials
 

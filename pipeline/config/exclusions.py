@@ -11,8 +11,8 @@ from pipeline.config.model import Label
 from pipeline.config.nodes import Items, Node, Scalar, atom_text, one_line, shown
 from pipeline.config.problems import Problems, mistake
 from pipeline.config.ranges import Range
-from pipeline.config.values import find_name, listed, read_table
-from pipeline.names import unknown_name
+from pipeline.config.values import listed, read_table
+from pipeline.names import find_name, unknown_name
 
 Rule = Mapping[str, tuple[int, ...]]
 """For some of the dimensions, the positions that are meant."""

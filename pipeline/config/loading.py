@@ -30,7 +30,6 @@ from pipeline.config.templates import (
 from pipeline.config.text import read_text_file
 from pipeline.config.trials import read_trials
 from pipeline.config.values import (
-    find_name,
     listed,
     read_choice,
     read_number,
@@ -42,6 +41,7 @@ from pipeline.config.variables import references, used_variables
 from pipeline.config.yaml_reader import read_yaml
 from pipeline.errors import ConfigError
 from pipeline.limits import MAX_EXPERIMENTS
+from pipeline.names import find_name
 from pipeline.plugins.capture import capture_file
 from pipeline.plugins.registry import Registry
 from pipeline.plugins.sources import PluginError, PluginSource
@@ -86,6 +86,7 @@ def _read_source(source: object, problems: Problems) -> tuple[Table, str, Path]:
 class _Loader:
     def __init__(self, root: Table, overrides: Sequence[str], problems: Problems) -> None:
         self._problems = problems
+        self._overrides = tuple(overrides)
         self._replaced = [scalar for scalar, _ in references([root])] if overrides else []
         for override in overrides:
             with problems:
@@ -116,6 +117,7 @@ class _Loader:
             experiments=experiments,
             plugins=sources,
             text=text,
+            overrides=self._overrides,
             resolved={**head, **_plugin_files(sources), "experiments": resolved},
         )
 

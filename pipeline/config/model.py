@@ -40,7 +40,7 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Config:
-    """`text` is the config as written.
+    """`text` is the config as written, before the `overrides` of `--set`.
 
     `resolved` is plain JSON data, with overrides and defaults applied, that loads to these same
     cells, labels and order when it is given `plugins`, with no other file at hand.
@@ -53,4 +53,5 @@ class Config:
     experiments: tuple[Experiment, ...]
     plugins: tuple[PluginSource, ...]
     text: str
+    overrides: tuple[str, ...]
     resolved: Mapping[str, Any]

@@ -12,9 +12,8 @@ from pipeline.config.templates import (
     is_several,
 )
 from pipeline.config.text import whole_characters
-from pipeline.config.values import find_name
 from pipeline.config.yaml_reader import read_yaml
-from pipeline.names import plain_name, shortened, unknown_name
+from pipeline.names import find_name, plain_name, shortened, unknown_name
 
 Path = Sequence[str]
 

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from pipeline.components.base import Component
+from pipeline.components.faults import describe_failure
 from pipeline.components.shuffle import Steps
 from pipeline.config.nodes import Items, Node, Scalar, Table, is_blank, plain, shown
 from pipeline.config.problems import LocatedError, Place, Problems, gathering, mistake
 from pipeline.config.refusals import Values, refusal
 from pipeline.config.shapes import Shape, parameter_shapes
 from pipeline.config.values import (
-    find_name,
     read_choice,
     read_count,
     read_flag,
@@ -23,8 +23,7 @@ from pipeline.config.values import (
     read_scalar,
     read_text,
 )
-from pipeline.names import plain_name
-from pipeline.plugins.loading import describe_failure
+from pipeline.names import find_name, plain_name
 
 C = TypeVar("C", bound=Component)
 StepsReader = Callable[[Node], Steps]

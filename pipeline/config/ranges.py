@@ -36,14 +36,22 @@ def is_range(text: str) -> bool:
     return ".." in text and _LOOKS_LIKE_ONE.match(text) is not None
 
 
-def parse_range(text: str) -> Range:
-    """Raises ValueError with the cause and the fix."""
+def range_parts(text: str) -> tuple[str, ...] | None:
+    """The start, the stop and any step, as written; None if `text` has not the form of a range."""
     span, *steps = _STEP.split(text)
     bounds = span.split("..")
     if len(bounds) != 2 or len(steps) > 1 or "..." in span:
+        return None
+    return tuple(part.strip() for part in (*bounds, *steps))
+
+
+def parse_range(text: str) -> Range:
+    """Raises ValueError with the cause and the fix."""
+    if (parts := range_parts(text)) is None:
         raise ValueError(f"{shortened(text)!r} is not a range. {_FORM}")
+    first, last, *steps = parts
     try:
-        start, stop, step = _values([*bounds, *(steps or ["1"])])
+        start, stop, step = _values([first, last, *(steps or ["1"])])
     except ValueError as error:
         raise ValueError(f"in the range {shortened(text)!r}, {error}") from None
     if not steps and (start.denominator, stop.denominator) != (1, 1):
@@ -51,7 +59,7 @@ def parse_range(text: str) -> Range:
     if step == 0:
         raise ValueError(f"the range {text} has a step of 0. {_FORM}")
     if (stop - start) * step < 0:
-        fix = f"{span.strip()} step {as_number(-step)}"
+        fix = f"{first}..{last} step {as_number(-step)}"
         raise ValueError(f"the range {text} is empty. Swap its ends, or write {fix}.")
     return Range(start, step, (stop - start) // step + 1)
 
@@ -73,9 +81,9 @@ def range_text(numbers: Sequence[Number]) -> str | None:
 
 
 def _values(texts: list[str]) -> list[Fraction]:
-    values = [parse_exact(text.strip()) for text in texts]
+    values = [parse_exact(text) for text in texts]
     if all(value.denominator == 1 for value in values):
         for text in texts:
             if "%" not in text:
-                parse_count(text.strip())  # refuses 1.000, which may mean a thousand
+                parse_count(text)  # refuses 1.000, which may mean a thousand
     return values

@@ -9,11 +9,10 @@ from typing import Any
 
 from pipeline.config.nodes import plain
 from pipeline.config.problems import gathering
-from pipeline.config.values import find_name
 from pipeline.config.yaml_reader import read_yaml_file
 from pipeline.errors import InputError
 from pipeline.games import GAMES
-from pipeline.names import unknown_name
+from pipeline.names import find_name, unknown_name
 from pipeline.plugins.capture import capture_file
 
 Files = Mapping[Path, bytes]

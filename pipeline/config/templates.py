@@ -11,10 +11,10 @@ from pipeline.config.nodes import Items, Node, Scalar, Table, one_line
 from pipeline.config.problems import Place, Problems, mistake
 from pipeline.config.ranges import is_range
 from pipeline.config.safe_names import named_entries
-from pipeline.config.values import find_name, read_table
+from pipeline.config.values import read_table
 from pipeline.config.variables import Variables, check_defined, used_variables
 from pipeline.limits import MAX_DIMENSIONS
-from pipeline.names import shortened
+from pipeline.names import find_name, shortened
 
 CONFIG_KEYS = (
     *("name", "description", "seed", "confidence", "interval"),

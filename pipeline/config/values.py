@@ -9,7 +9,7 @@ from pipeline.config.numbers import Number, parse_count, parse_number
 from pipeline.config.problems import LocatedError, Problems, mistake
 from pipeline.config.ranges import is_range
 from pipeline.config.yaml_reader import repeated_key
-from pipeline.names import plain_name, shortened, unknown_name
+from pipeline.names import find_name, plain_name, shortened, unknown_name
 
 T = TypeVar("T", int, Number)
 
@@ -61,13 +61,6 @@ def read_choice(node: Node, name: str, choices: Collection[str]) -> str:
         )
     scalar.read_as(choice)
     return choice
-
-
-def find_name(typed: str, names: Collection[str]) -> str | None:
-    if typed in names:
-        return typed
-    wanted = plain_name(typed)
-    return next((name for name in names if plain_name(name) == wanted), None)
 
 
 def read_scalar(node: Node, name: str) -> Scalar:

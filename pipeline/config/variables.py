@@ -6,9 +6,8 @@ from operator import itemgetter
 from pipeline.config.dimensions import Dimension
 from pipeline.config.nodes import Items, Node, Scalar, Table, scalars, shown
 from pipeline.config.problems import gathering, mistake
-from pipeline.config.values import find_name
 from pipeline.limits import MAX_EXPANSION
-from pipeline.names import shortened, unknown_name
+from pipeline.names import find_name, shortened, unknown_name
 
 Choice = Mapping[str, int]
 """A cell, as the position that it takes along each dimension."""

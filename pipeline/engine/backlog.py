@@ -10,17 +10,17 @@ from pipeline.kernels.blocks import BLOCK
 
 _GUESSED_SECONDS_PER_CARD = 1e-9
 _MOST_PIECES = 2000
-_OVERRUN = 1.5
+_OVERRUN = 1.3
 
 
 def task_seconds(slots: int, seconds_left: float) -> float:
     """How long a task should take, given the CPU seconds of work not yet handed out.
 
-    Tasks grow with the cluster, so that the scheduler sees at most 50 a second, and shrink
+    Tasks grow with the cluster, so that the scheduler sees about 25 a second, and shrink
     towards the end, so that all workers finish together.
     """
-    longest = min(max(slots * 0.02, 1.5), 30)
-    shortest = min(max(slots * 0.004, 0.1), longest)
+    longest = min(max(slots * 0.04, 1.5), 40)
+    shortest = min(max(slots * 0.008, 0.1), longest)
     return min(max(seconds_left / (2 * slots), shortest), longest)
 
 

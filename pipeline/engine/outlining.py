@@ -47,6 +47,7 @@ def provenance(config: Config) -> dict[str, Any]:
     """All that is needed to make the config again, with nothing but this package."""
     return {
         "config": config.text,
+        "overrides": list(config.overrides),
         "config_resolved": config.resolved,
         "plugins": [source.to_json() for source in config.plugins],
         "revisions": revisions_of(config),

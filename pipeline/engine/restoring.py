@@ -34,7 +34,9 @@ def restore_config(provenance: Mapping[str, Any], *, trust_plugins: bool) -> Con
         raise StoreError(
             f"Its counts come from other revisions ({changes}). {advice} Install that version."
         )
-    return dataclasses.replace(config, text=provenance["config"])
+    return dataclasses.replace(
+        config, text=provenance["config"], overrides=tuple(provenance["overrides"])
+    )
 
 
 def _playing_revisions(revisions: Mapping[str, Any]) -> dict[str, int]:

@@ -17,12 +17,13 @@ from pipeline.components.trial import Trial
 from pipeline.games.dice_sets import Faces
 from pipeline.games.rounds import Copies, RoundsGame
 from pipeline.kernels.arrays import Rows, narrowest
+from pipeline.limits import MAX_DECK_SIZE
 from pipeline.shuffles.laws import is_uniform
 
 if TYPE_CHECKING:
     from pipeline.exact.dice import Odds
 
-MAX_CARDS_IN_PLAY = 1024
+MAX_CARDS_IN_PLAY = 2 * MAX_DECK_SIZE
 """Every packet of every trial in a batch is held from one round to the next."""
 
 
@@ -40,12 +41,15 @@ class Packets(RoundsGame):
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
-        if (cards := self.copies * len(self.player + self.opponent)) > MAX_CARDS_IN_PLAY:
+        if (cards := self.cards_in_play(0)) > MAX_CARDS_IN_PLAY:
             raise ValueError(
                 f"the packets hold {cards:,} cards in all, but the limit is {MAX_CARDS_IN_PLAY:,}. "
                 "The game dice plays uniformly mixed packets of any size"
             )
         return self
+
+    def cards_in_play(self, deck_size: int) -> int:
+        return self.copies * len(self.player + self.opponent)
 
     def check(self, deck_size: int, shuffle: Steps) -> None:
         for side, cards in self._sides.items():

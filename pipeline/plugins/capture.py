@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pipeline.components.faults import DECLARATION
 from pipeline.limits import MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES
 from pipeline.names import shortened
-from pipeline.plugins.imports import DECLARATION
 from pipeline.plugins.sources import PluginError, PluginSource, is_inside
 from pipeline.plugins.undeclared import literal_text, refuse_undeclared
 

@@ -13,8 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-DECLARATION = "PLUGIN_FILES"
-PACKAGE_PREFIX = "_pipeline_plugin_"
+from pipeline.components.faults import DECLARATION, PACKAGE_PREFIX
 
 _installed = {*sys.stdlib_module_names, "pipeline"}
 

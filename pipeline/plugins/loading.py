@@ -2,10 +2,8 @@
 
 import importlib
 import inspect
-import re
 import sys
 import threading
-import traceback
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +11,15 @@ from types import ModuleType
 
 from pipeline.cache import cache_folder
 from pipeline.components.base import Component
+from pipeline.components.faults import PACKAGE_PREFIX, describe_failure
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle
 from pipeline.plugins.contract import check_class
-from pipeline.plugins.imports import DECLARATION, PACKAGE_PREFIX, create_package
+from pipeline.plugins.imports import create_package
 from pipeline.plugins.sources import PluginError, PluginSource
 
 Components = tuple[type[Component], ...]
 
-_PRIVATE_FOLDER = re.compile(rf"""[^\s'"(]*{PACKAGE_PREFIX}[0-9a-f]{{32}}[./\\]+""")
 _lock = threading.RLock()
 _loaded: dict[str, Components] = {}
 
@@ -32,19 +30,6 @@ def load_plugin(source: PluginSource) -> Components:
         if source.identity not in _loaded:
             _loaded[source.identity] = _load(source)
         return _loaded[source.identity]
-
-
-def describe_failure(error: BaseException) -> str:
-    """An exception from a plug-in's code in one line, with the file and line that raised it."""
-    frames = traceback.extract_tb(error.__traceback__)
-    places = [
-        f" at {frame.filename.rpartition(PACKAGE_PREFIX)[2][33:]}:{frame.lineno}"
-        for frame in frames
-        if PACKAGE_PREFIX in frame.filename
-    ]
-    message = _PRIVATE_FOLDER.sub("", " ".join(str(error).split())).rstrip(".")
-    hint = f" Name the files that it reads in {DECLARATION}." * isinstance(error, FileNotFoundError)
-    return f"{type(error).__name__}{''.join(places[-1:])}: {message}.{hint}"
 
 
 def _load(source: PluginSource) -> Components:

@@ -8,7 +8,8 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from pipeline.plugins.imports import DECLARATION, is_installed, local_names
+from pipeline.components.faults import DECLARATION
+from pipeline.plugins.imports import is_installed, local_names
 from pipeline.plugins.sources import PluginError, is_inside
 
 _READERS = {"open", "read_text", "read_bytes", "read_csv", "load", "loadtxt", "genfromtxt"}

@@ -8,7 +8,7 @@ import xarray as xr
 
 from pipeline.report.rounding import exact_text, interval_texts, percent_text, z_text
 from pipeline.report.rows import Rows, flat
-from pipeline.report.text import counted, label_text
+from pipeline.text import counted, label_text
 
 _MOST_GAPS_LISTED = 5
 

@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 
 from pipeline.errors import InputError
-from pipeline.names import plain_name
+from pipeline.names import known_name, plain_name
 from pipeline.report.filters import Filter
-from pipeline.report.rows import Rows, find_name
+from pipeline.report.rows import Rows
 from pipeline.report.selection import Selection, labelled_rows, passing, tests_result
-from pipeline.report.text import label_text
+from pipeline.text import label_text
 
 MOST_PAIRS = 200_000
 """The limit applies only where there would be more comparisons than rows."""
@@ -37,7 +37,7 @@ def pairs_across(
 ) -> Pairs:
     """Rows that differ in `dimension` alone: each against `baseline`, or against all before it."""
     every = _played_rows(tree, selection)
-    name = find_name("dimension", dimension, _dimensions(every))
+    name = known_name("dimension", dimension, _dimensions(every))
     every = every.of_experiments([each for each, own in every.dimensions.items() if name in own])
     others = [label for label in every.label_names if label != name]
     rows = _chosen(every, selection.filters)
@@ -65,7 +65,7 @@ def pairs_between(baseline_tree: xr.DataTree, tree: xr.DataTree, selection: Sele
     sides = [_played_rows(each, selection) for each in (baseline_tree, tree)]
     known = list(dict.fromkeys(name for side in sides for name in side.columns))
     filters = [
-        replace(test, name=find_name("dimension", test.name, known)) for test in selection.filters
+        replace(test, name=known_name("dimension", test.name, known)) for test in selection.filters
     ]
     baselines, rows = (
         _chosen(side, [test for test in filters if test.name in side.columns]) for side in sides

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pipeline.report.comparison_pairs import Pairs
+from pipeline.report.result_tables import by_metric, label_columns
 from pipeline.report.rounding import interval_texts, percent_text
 from pipeline.report.rows import Rows
 from pipeline.report.tables import (
@@ -13,10 +14,9 @@ from pipeline.report.tables import (
     Table,
     TableColumn,
     cut_short,
-    is_number,
     number_column,
 )
-from pipeline.report.text import counted, label_text
+from pipeline.text import counted, label_text
 
 _MEANINGS = {
     "higher": "above the baseline by more than chance explains",
@@ -28,15 +28,14 @@ _MEANINGS = {
 
 def comparison_tables(pairs: Pairs, rows: Rows) -> Iterator[Table]:
     for experiment, own in rows.split("experiment"):
-        by_metric = list(own.groups(["metric"]).values())
-        shown = own.take(np.concatenate(by_metric)[:MOST_ROWS])
-        starts = np.cumsum([len(places) for places in by_metric]).tolist()
+        ordered, starts = by_metric(own)
+        shown = ordered.take(slice(MOST_ROWS))
         yield Table(
-            [*_label_columns(shown), *_result_columns(shown)],
+            [*label_columns(shown, experiment), *_result_columns(shown)],
             title=label_text(f"{experiment}: {_subject(pairs)}"),
             subtitle=_level(rows),
             footnotes=list(_footnotes(own, len(shown))),
-            section_starts=frozenset(starts if len(own) > len(starts) else ()),
+            section_starts=starts,
         )
 
 
@@ -52,13 +51,6 @@ def _subject(pairs: Pairs) -> str:
 def _level(rows: Rows) -> str:
     joint = f" that hold for all {rows.family:,} comparisons at once" if rows.family > 1 else ""
     return f"{percent_text(rows.confidence)} intervals{joint}"
-
-
-def _label_columns(rows: Rows) -> Iterator[TableColumn]:
-    for name in rows.label_names[1:]:
-        if (labels := rows[name].tolist())[0] is not None:
-            texts = list(map(label_text, labels))
-            yield TableColumn(label_text(name), texts, numeric=is_number(labels[0]))
 
 
 def _result_columns(rows: Rows) -> Iterator[TableColumn]:

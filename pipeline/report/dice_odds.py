@@ -7,8 +7,8 @@ from fractions import Fraction
 from pipeline.exact.splits import MAX_LISTED, Split
 from pipeline.exact.tournaments import Tournament
 from pipeline.report.tables import Table, TableColumn, records_table
-from pipeline.report.text import counted, label_text
 from pipeline.report.writers import Record
+from pipeline.text import counted, label_text
 
 Dice = Mapping[str, Sequence[int]]
 

@@ -12,8 +12,8 @@ from pipeline.errors import InputError, PipelineError
 from pipeline.extras import require_extra
 from pipeline.names import unknown_name
 from pipeline.report.export_formats import write_csv_file, write_netcdf, write_parquet, write_zarr
+from pipeline.report.saving import check_replaceable
 from pipeline.report.selection import Selection, labelled_rows
-from pipeline.store.datasets import ROOT
 
 _TABLES = {".csv": write_csv_file, ".parquet": write_parquet}
 _DATASETS = {".nc": write_netcdf, ".zarr": write_zarr}
@@ -71,14 +71,8 @@ def _draft_of(path: Path, *, force: bool, folder: bool) -> Iterator[Path]:
 
 
 def _check_free(path: Path, *, force: bool, folder: bool) -> None:
-    if not path.parent.is_dir():
-        raise InputError(f"there is no folder {path.parent}. Create it first.")
-    if not path.exists():
-        return
-    if not (path / ROOT if folder else path).is_file():
-        kind = "a zarr dataset" if folder else "a file"
-        raise InputError(f"{path} exists and is not {kind}, so it will not be replaced.")
-    if not force:
+    check_replaceable(path, dataset=folder)
+    if path.exists() and not force:
         raise InputError(f"{path} exists. Add --force to replace it.")
 
 

@@ -9,12 +9,12 @@ import xarray as xr
 
 from pipeline.errors import InputError
 from pipeline.report.rows import Column, Rows
-from pipeline.report.text import label_text
 from pipeline.report.writers import write_csv
 from pipeline.store.datasets import publish
 from pipeline.store.format import DamagedError
 from pipeline.store.reading import fetch_finished
 from pipeline.store.store import open_files
+from pipeline.text import label_text
 
 
 def write_csv_file(rows: Rows, path: Path) -> None:

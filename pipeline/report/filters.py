@@ -8,13 +8,13 @@ from fractions import Fraction
 from typing import Any
 
 from pipeline.config.numbers import parse_exact
+from pipeline.config.ranges import range_parts
 from pipeline.errors import InputError
 from pipeline.names import plain_name, unknown_name
-from pipeline.report.text import label_text
+from pipeline.text import label_text
 
 _FILTER = re.compile(r"([^=!<>]*)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 _ITEM = re.compile(r"""\s*+(?:"([^"]*+)"\s*+|'([^']*+)'\s*+|([^,]*+))(,|\Z)""")
-_RANGE = re.compile(r"(\S+?)\s*+\.\.\s*+(\S++)(?:\s++step\s++(\S++))?")
 _THOUSANDS = re.compile(r",0[0-9]{2}\b")
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -107,13 +107,13 @@ class Filter:
         raise self._error(unknown_name(self.name, item, dict.fromkeys(texts)))
 
     def _range(self, item: str) -> _Range | None:
-        match = _RANGE.fullmatch(item)
-        if match is None:
+        if (parts := range_parts(item)) is None:
             return None
-        step = self._number(match[3]) if match[3] else None
-        span = _Range(self._number(match[1]), self._number(match[2]), step)
+        first, last, *steps = parts
+        step = self._number(steps[0]) if steps else None
+        span = _Range(self._number(first), self._number(last), step)
         if span.low > span.high:
-            raise self._error(f"the range runs backwards. Write {match[2]}..{match[1]}.")
+            raise self._error(f"the range runs backwards. Write {last}..{first}.")
         if step is not None and step <= 0:
             raise self._error("the step must be above 0.")
         return span

@@ -21,8 +21,8 @@ from pipeline.report.result_tables import result_tables
 from pipeline.report.rounding import percent_text
 from pipeline.report.rows import Rows
 from pipeline.report.tables import MOST_ROWS, Table
-from pipeline.report.text import printable
 from pipeline.stats.agreement import FALSE_ALARM
+from pipeline.text import printable
 
 _MOST_EXPERIMENTS = 40
 _MOST_PLOTS = 48

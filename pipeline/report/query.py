@@ -9,12 +9,13 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from pipeline.errors import InputError
+from pipeline.names import known_name
 from pipeline.report.filters import label_number
 from pipeline.report.intervals import with_intervals
-from pipeline.report.rows import Column, Rows, find_name
+from pipeline.report.rows import Column, Rows
 from pipeline.report.selection import Selection, column_name, labelled_rows, passes, tests_result
-from pipeline.report.text import label_text
 from pipeline.stats.metrics import IntervalMethod
+from pipeline.text import label_text
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def answer(tree: xr.DataTree, query: Query) -> Rows:
 
 def _thresholds(rows: Rows, passed: NDArray[np.bool_], threshold: Threshold) -> Rows:
     known = [name for name in rows.columns if rows.has_dimension(name)]
-    name = find_name("dimension", threshold.dimension, known)
+    name = known_name("dimension", threshold.dimension, known)
     swept = np.not_equal(rows[name], np.array(None))
     rows, passed = rows.take(swept), passed[swept]
     if len(rows) and all(label_number(label) is None for label in set(rows[name].tolist())):

@@ -16,7 +16,7 @@ from pipeline.report.tables import (
     is_number,
     number_column,
 )
-from pipeline.report.text import counted, label_text
+from pipeline.text import counted, label_text
 
 _EXACT_DIGITS_ALONE = 10
 _RARELY_EXPECTED = 0.5
@@ -42,7 +42,7 @@ def _experiment_table(
     shown = rows.take(slice(most_rows))
     sections: frozenset[int] = frozenset()
     if "metric" in rows.columns and rows.dimensions[experiment] and not keep_order:
-        shown, sections = _by_metric(shown)
+        shown, sections = by_metric(shown)
     flags = _flags(shown)
     footnotes = metric_notes(tree, shown)
     used = {flag for row_flags in flags for flag in row_flags}
@@ -53,7 +53,7 @@ def _experiment_table(
     if len(shown) < len(rows):
         advice = "Narrow them with query --where, or use --format csv for all."
         footnotes.append(cut_short(len(shown), len(rows), advice))
-    columns = [*_label_columns(shown, experiment), *_result_columns(shown)]
+    columns = [*label_columns(shown, experiment), *_result_columns(shown)]
     if used:
         columns.append(TableColumn("flag", [" ".join(row_flags) for row_flags in flags]))
     return Table(
@@ -80,9 +80,9 @@ def _without_blanks(rows: Rows) -> tuple[Rows, list[str]]:
     return rows.take(~blank), [f"Left out: {counted(int(blank.sum()), 'row')} {kind}."]
 
 
-def _by_metric(rows: Rows) -> tuple[Rows, frozenset[int]]:
-    metrics = dict.fromkeys(rows["metric"].tolist())
-    groups = [np.flatnonzero(rows["metric"] == metric) for metric in metrics]
+def by_metric(rows: Rows) -> tuple[Rows, frozenset[int]]:
+    """The rows with each metric's together, and where each metric starts."""
+    groups = list(rows.groups(["metric"]).values())
     starts = np.cumsum([len(group) for group in groups])[:-1].tolist()
     return rows.take(np.concatenate(groups)), frozenset(starts if len(rows) > len(groups) else ())
 
@@ -94,7 +94,7 @@ def _flags(rows: Rows) -> list[list[str]]:
     ]
 
 
-def _label_columns(rows: Rows, experiment: str) -> Iterator[TableColumn]:
+def label_columns(rows: Rows, experiment: str) -> Iterator[TableColumn]:
     for name in rows.label_names[1:]:
         labels = rows[name].tolist()
         if name not in rows.dimensions[experiment] and set(labels) == {None}:

@@ -13,9 +13,6 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from pipeline.config import values
-from pipeline.errors import InputError
-from pipeline.names import unknown_name
 from pipeline.stats.agreement import agreement, unexplained
 from pipeline.stats.metrics import IntervalMethod
 from pipeline.store.samples import metric_samples
@@ -177,14 +174,6 @@ def flat(dataset: xr.Dataset, variable: str) -> Column:
 def names_in(tree: xr.DataTree, experiments: Iterable[str], kind: str) -> list[str]:
     """The `metrics` or the `observables` of some experiments, each once."""
     return list(dict.fromkeys(name for each in experiments for name in tree[each].attrs[kind]))
-
-
-def find_name(kind: str, name: str, known: Sequence[str]) -> str:
-    """The one of `known` that a user means by `name`."""
-    found = values.find_name(name, known)
-    if found is None:
-        raise InputError(unknown_name(kind, name, known))
-    return found
 
 
 def _experiment_rows(tree: xr.DataTree, experiment: str) -> Rows:

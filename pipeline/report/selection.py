@@ -8,10 +8,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from pipeline.errors import InputError
-from pipeline.names import plain_name
+from pipeline.names import known_name, plain_name
 from pipeline.report.distributions import distribution_rows, observing_cells
 from pipeline.report.filters import Filter
-from pipeline.report.rows import STORED_FIELDS, Rows, find_name, names_in, run_rows
+from pipeline.report.rows import STORED_FIELDS, Rows, names_in, run_rows
 
 _NUMERIC_RESULTS = (*STORED_FIELDS, "z", "count", "trials")
 _STOP_REASONS = ("trials", "precision", "max", "unfinished")
@@ -63,7 +63,7 @@ def passes(rows: Rows, filters: Sequence[Filter]) -> NDArray[np.bool_]:
 
 
 def column_name(rows: Rows, name: str) -> str:
-    return find_name("dimension or field", name, list(rows.columns))
+    return known_name("dimension or field", name, list(rows.columns))
 
 
 def _label_passes(rows: Rows, name: str, test: Filter) -> NDArray[np.bool_]:
@@ -79,13 +79,13 @@ def _label_passes(rows: Rows, name: str, test: Filter) -> NDArray[np.bool_]:
 
 
 def _of_experiments(rows: Rows, names: Sequence[str]) -> Rows:
-    wanted = {find_name("experiment", name, list(rows.dimensions)) for name in names}
+    wanted = {known_name("experiment", name, list(rows.dimensions)) for name in names}
     return rows.of_experiments(wanted) if wanted else rows
 
 
 def _of_metrics(tree: xr.DataTree, rows: Rows, names: Sequence[str]) -> Rows:
     known = names_in(tree, rows.dimensions, "metrics")
-    wanted = {find_name("metric", name, known) for name in names}
+    wanted = {known_name("metric", name, known) for name in names}
     return rows.where("metric", wanted) if wanted else rows
 
 
@@ -101,9 +101,9 @@ def _refuse_metric_filters(tree: xr.DataTree, rows: Rows, filters: Sequence[Filt
 
 def _distribution_rows(tree: xr.DataTree, selection: Selection, name: str) -> Rows:
     every = tree.attrs["experiments"]
-    wanted = {find_name("experiment", each, every) for each in selection.experiments}
+    wanted = {known_name("experiment", each, every) for each in selection.experiments}
     experiments = [each for each in every if each in wanted or not wanted]
-    observable = find_name("observable", name, names_in(tree, experiments, "observables"))
+    observable = known_name("observable", name, names_in(tree, experiments, "observables"))
     cells = observing_cells(tree, experiments, observable)
     # Cells are chosen before their counts are read, so one cell of a huge run is cheap.
     swept = {plain_name(name) for own in cells.dimensions.values() for name in own}

@@ -6,8 +6,8 @@ from itertools import islice
 from numbers import Integral, Real
 
 from pipeline.report.rounding import exact_text, on_decimal_points
-from pipeline.report.text import label_text
 from pipeline.report.writers import Record
+from pipeline.text import label_text
 
 MOST_ROWS = 200
 """Where a table is cut short."""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
-from pipeline.report.text import printable
+from pipeline.text import printable
 
 Record = Mapping[str, Any]
 

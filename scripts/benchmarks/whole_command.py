@@ -100,8 +100,8 @@ def workers() -> Rows:
 def cells() -> Rows:
     yield "Cells of 1,000 trials", "A cell, beyond start-up", "Peak memory", "Files in the store"
 
-    def sweep(count: int) -> Measured:
-        return _run(f"{HIGH_LOW}, trials: 1000, seed: $s, sweep: {{s: 1..{count}}}")
+    def sweep(count: int, game: str = HIGH_LOW) -> Measured:
+        return _run(f"{game}, trials: 1000, seed: $s, sweep: {{s: 1..{count}}}")
 
     start_up, limit = min(sweep(1).seconds for _ in range(2)), 1.0
     for count in (10_000, 100_000):
@@ -109,6 +109,10 @@ def cells() -> Rows:
         cost = (run.seconds - start_up) * 1000 / count
         yield f"{count:,}", judged(f"{cost:.2f} ms", cost <= limit), _memory(run), str(run.files)
         limit = min(limit, 1.1 * cost)  # No more for each cell of a larger sweep, but for noise.
+    run = sweep(100_000, "game: mixing, shuffle: {riffle: 7}")
+    cost = (run.seconds - start_up) * 1000 / 100_000
+    title = "100,000 of `mixing`, which has the most bins"
+    yield title, judged(f"{cost:.2f} ms", cost <= 1), _memory(run), str(run.files)
 
 
 def trials() -> Rows:

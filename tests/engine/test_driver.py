@@ -24,8 +24,8 @@ def backlog_of(config):
 
 @pytest.mark.parametrize("slots", [1, 2, 64, 1000])
 def test_tasks_spare_the_scheduler_and_shrink_towards_the_end(slots):
-    assert slots / task_seconds(slots, 1e9) <= 50
-    assert task_seconds(slots, 1e9) <= 30
+    assert slots / task_seconds(slots, 1e9) <= 25
+    assert task_seconds(slots, 1e9) <= 40
     assert task_seconds(slots, 0) <= task_seconds(slots, 1e9) / 5
 
 

@@ -141,6 +141,12 @@ class TestPrecisionTargets:
             stored() == counts(pipeline.open_run("bets", tmp_path / "many")) == fresh(self.TARGET)
         )
 
+    def test_progress_is_open_ended_until_the_last_target_is_met(self):
+        observer, seen = Observer(), []
+        observer.progress = lambda progress: seen.append(progress.is_open_ended)
+        blocks_played(self.TARGET, observer=observer)
+        assert (seen[0], seen[-1]) == (True, False)
+
     def test_a_cell_that_reaches_its_max_first_is_flagged(self):
         cells = pipeline.run(match_config({"relative": 0.001, "max": 5000}))["e"]
         assert cells.trials.to_numpy().tolist() == [5000] * 2

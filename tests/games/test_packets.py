@@ -122,8 +122,8 @@ def test_a_shuffle_that_does_not_fit_the_packets_is_named(game, step, message):
 
 
 def test_too_many_cards_are_refused():
-    with pytest.raises(ValueError, match="1,200 cards in all, but the limit is 1,024"):
-        Packets(player="cards.red", opponent="cards.blue", copies=100)
+    with pytest.raises(ValueError, match="8,400 cards in all, but the limit is 8,192"):
+        Packets(player="cards.red", opponent="cards.blue", copies=700)
 
 
 @pytest.mark.parametrize(

@@ -183,6 +183,15 @@ def test_the_config_is_printed_as_written_or_as_resolved(tour, query):
     assert json.loads(query("--config --format json").out) == tour.attrs["config_resolved"]
 
 
+def test_a_printed_config_has_its_overrides_and_gives_the_same_run(cli, tmp_path):
+    (tmp_path / "bet.yaml").write_text("experiments: {e: {game: match}}")
+    cli("run", "bet.yaml", "--set", "trials=10")
+    printed = cli("query", "bet", "--config")
+    assert "--set trials=10" in printed.stderr
+    (tmp_path / "again.yaml").write_text(printed.stdout)
+    assert "nothing needed simulating" in cli("run", "again.yaml").stderr
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -52,6 +52,22 @@ assert tree["single"].trials == 2000
     subprocess.run([sys.executable, "-W", "error", "-c", script], check=True)
 
 
+@pytest.mark.parametrize("most_values", [1, 20, 100])
+def test_the_size_of_chunks_changes_no_value(tmp_path, monkeypatch, most_values):
+    experiment = {
+        "game": {"mixing": {"positions": "$cards"}},
+        "shuffle": {"riffle": 2},
+        "deck_size": [2, 3, 5],
+        "sweep": {"cards": [False, True]},
+        "exclude": [{"deck_size": 3, "cards": False}],
+        "trials": 50,
+    }
+    config = {"experiments": {"e": experiment}}
+    whole = pipeline.run(config, tmp_path / "whole")["e"].to_dataset().load()
+    monkeypatch.setattr("pipeline.store.slabs.MOST_VALUES_PER_CHUNK", most_values)
+    xr.testing.assert_allclose(pipeline.run(config)["e"].to_dataset(), whole, rtol=1e-12)
+
+
 def test_a_lost_chunk_is_not_zeros_even_in_plain_xarray(dataset):
     (dataset / "e/matches_counts/c/0/0").unlink()
     assert (xr.open_datatree(dataset, engine="zarr")["e"].matches_counts == -1).all()

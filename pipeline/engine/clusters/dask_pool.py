@@ -20,6 +20,8 @@ from pipeline.errors import ClusterError
 from pipeline.plugins.sources import PluginSource
 
 _POLL_SECONDS = 0.01
+_SECONDS_OF_WAVE_PER_TASK = 0.0005
+_LONGEST_WAVE_SECONDS = 1
 _SECONDS_OF_ERRORS = 5
 _SECONDS_BEFORE_SAYING_SO = 3
 _SECONDS_BETWEEN_REMINDERS = 300
@@ -116,6 +118,8 @@ class DaskPool(Pool):
 
     def collect(self, timeout: float) -> list[Outcome]:
         deadline = time.monotonic() + timeout
+        # A wave of tasks costs the scheduler less than the same tasks one by one.
+        time.sleep(min(len(self._tasks) * _SECONDS_OF_WAVE_PER_TASK, _LONGEST_WAVE_SECONDS))
         while not self._finished.has_ready() and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
         return [self._outcome(*each) for each in self._finished.next_batch(block=False)]

@@ -10,6 +10,7 @@ from pipeline.config.nodes import Node, Table, plain, shown
 from pipeline.config.problems import Problems, gathering, mistake
 from pipeline.config.yaml_reader import read_yaml_file
 from pipeline.errors import InputError
+from pipeline.names import find_name
 
 SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 
@@ -72,7 +73,7 @@ def read_cluster(text: str) -> ClusterSpec:
     with gathering() as problems:
         path = Path(text)
         table = values.read_table(read_yaml_file(path, problems), "the file", "system: slurm")
-        if any(values.find_name(key.text, ["address"]) for key, _ in table.entries):
+        if any(find_name(key.text, ["address"]) for key, _ in table.entries):
             spec: ClusterSpec = _scheduler(table, path.absolute().parent, problems)
         else:
             spec = _batch(table, problems)

@@ -17,8 +17,8 @@ from pipeline.report.plots.panel import COLOURS, Panel, Quantity, short_label
 from pipeline.report.plots.series import draw_curves, draw_dots
 from pipeline.report.rows import Rows, flat
 from pipeline.report.tables import is_number
-from pipeline.report.text import label_text
 from pipeline.store.samples import observable_samples
+from pipeline.text import label_text
 
 Labels = Mapping[str, Sequence[Any]]
 

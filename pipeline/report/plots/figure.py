@@ -12,7 +12,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import fontManager
 
 from pipeline.report.plots.panel import FAINT_INK, INK, Panel, wrapped
-from pipeline.report.text import printable
+from pipeline.text import printable
 
 _PANEL_SIZE = (5.4, 4.0)
 _LONE_PANEL_SIZE = (7.0, 4.3)

@@ -7,6 +7,7 @@ from itertools import islice
 import xarray as xr
 
 from pipeline.errors import InputError
+from pipeline.names import known_name
 from pipeline.report.plots.choice import (
     card_observables,
     distribution_panels,
@@ -14,7 +15,7 @@ from pipeline.report.plots.choice import (
     metric_panels,
 )
 from pipeline.report.plots.panel import Panel
-from pipeline.report.rows import Rows, find_name, names_in
+from pipeline.report.rows import Rows, names_in
 from pipeline.report.selection import Selection, labelled_rows, passing
 
 MOST_PANELS = 12
@@ -30,7 +31,7 @@ def overview(tree: xr.DataTree, rows: Rows, selection: Selection) -> tuple[list[
     observable = selection.distribution
     if observable is not None:
         known = names_in(tree, rows.dimensions, "observables")
-        observable = find_name("observable", observable, known)
+        observable = known_name("observable", observable, known)
     sources = [
         distribution_panels(tree, own, observable) if observable else _panels(tree, own, selection)
         for _, own in rows.split("experiment")

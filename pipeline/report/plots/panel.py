@@ -13,7 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from pipeline.report.rows import Column
-from pipeline.report.text import label_text
+from pipeline.text import label_text
 
 # Okabe and Ito's colours, which every common kind of colour blindness tells apart. Each series
 # has its own marker too, for print.
