@@ -20,7 +20,7 @@ def task_seconds(slots: int, seconds_left: float) -> float:
     towards the end, so that all workers finish together.
     """
     longest = min(max(slots * 0.04, 1.5), 40)
-    shortest = min(max(slots * 0.008, 0.1), longest)
+    shortest = min(max(slots * 0.004, 0.1), longest)
     return min(max(seconds_left / (2 * slots), shortest), longest)
 
 
@@ -76,8 +76,8 @@ class Backlog:
 
     def next_task(self, slots: int) -> Task:
         """Cut a task from the front. A long gap goes to the back, so all cells advance together."""
-        # Until something has been timed, a short task is the quickest way to learn.
-        budget = task_seconds(slots, self.seconds_left() if self._paces else 0)
+        # Until something has been timed, the shortest task is the quickest way to learn.
+        budget = task_seconds(slots, self.seconds_left()) if self._paces else task_seconds(1, 0)
         pieces: list[Piece] = []
         room = budget
         while self._gaps and room > budget / 8 and len(pieces) < _MOST_PIECES:
