@@ -5,7 +5,7 @@ import ctypes
 import functools
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_FROM_HEAP = 32 << 20
 
 
@@ -17,6 +17,11 @@ def keep_freed_memory() -> None:
     """
     _call("mallopt", _M_MMAP_THRESHOLD, _LARGEST_FROM_HEAP)
     _call("mallopt", _M_TRIM_THRESHOLD, 2 * _LARGEST_FROM_HEAP)
+
+
+def share_one_heap() -> None:
+    """Or each of zarr's and dask's threads would keep the memory that it has freed to itself."""
+    _call("mallopt", _M_ARENA_MAX, 1)
 
 
 def return_freed_memory() -> None:

@@ -15,6 +15,7 @@ import typer
 
 from pipeline.cli.output import note
 from pipeline.errors import InputError, PipelineError
+from pipeline.memory import share_one_heap
 from pipeline.version import __version__
 
 COMMANDS = {
@@ -91,6 +92,7 @@ def main() -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, costs half a second.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    share_one_heap()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Data in a file or a pipe is UTF-8 whatever the locale; a terminal shows what it can.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -86,14 +87,17 @@ class Rows:
     def groups(self, names: Sequence[str]) -> dict[tuple[Any, ...], NDArray[np.intp]]:
         """The places of the rows that agree in these columns, in order of first appearance."""
         keys = zip(*(self[name].tolist() for name in names), strict=True) if names else repeat(())
-        places = defaultdict(list)
+        places: dict[tuple[Any, ...], array[int]] = defaultdict(lambda: array("q"))
         for place, key in zip(range(len(self)), keys, strict=False):
             places[key].append(place)
-        return {key: np.array(index) for key, index in places.items()}
+        return {key: np.array(index, np.intp) for key, index in places.items()}
 
     def split(self, name: str) -> Iterator[tuple[Any, Rows]]:
         """Each value of a column, with its rows."""
-        return ((value, self.take(places)) for (value,), places in self.groups([name]).items())
+        for (value,), places in self.groups([name]).items():
+            # A slice shares the columns' memory, which a list of places would copy.
+            is_unbroken = places[-1] - places[0] == len(places) - 1
+            yield value, self.take(slice(places[0], places[-1] + 1) if is_unbroken else places)
 
     def has_dimension(self, name: str) -> bool:
         return any(name in own for own in self.dimensions.values())
