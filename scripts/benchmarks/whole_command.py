@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,14 +86,14 @@ def workers() -> Rows:
     yield "Workers", "A game of High/Low", "Speed over one", "Target"
     short, long = 10**8, 4 * 10**8
     _run(f"{HIGH_LOW}, trials: 1")
-    slopes = []
-    for count in (1, 2):
-        few, many = (
-            min(_run(f"{HIGH_LOW}, trials: {each * count}", count).seconds for _ in range(3))
-            for each in (short, long)
-        )
-        slopes.append((many - few) * 1e9 / ((long - short) * count))
-    one, two = slopes
+    # In turns, so that a slow spell of the machine does not fall on one side alone.
+    seconds: dict[tuple[int, int], list[float]] = defaultdict(list)
+    for _, count, each in itertools.product(range(4), (1, 2), (short, long)):
+        seconds[count, each].append(_run(f"{HIGH_LOW}, trials: {each * count}", count).seconds)
+    one, two = (
+        (min(seconds[count, long]) - min(seconds[count, short])) * 1e9 / ((long - short) * count)
+        for count in (1, 2)
+    )
     yield "1", f"{one:.1f} ns", "", ""
     yield "2", f"{two:.1f} ns", judged(f"{one / two:.2f}x", one / two >= 1.8), "1.8x"
 
