@@ -25,7 +25,7 @@ def duration(seconds: float) -> str:
     for least, unit, name in _TIME_UNITS:
         if seconds >= least:
             return f"{seconds / unit:,.1f} {name}"
-    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{max(seconds, 0.1):.1f} s" if seconds < 10 else f"{seconds:.0f} s"
 
 
 def progress_line(progress: Progress) -> str:

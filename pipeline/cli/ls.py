@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import shutil
+import sys
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,7 +19,8 @@ from pipeline.names import plain_name, unknown_name
 if TYPE_CHECKING:
     from pipeline.store.status import Status
 
-_TABLE_COLUMNS = ("name", "id", "state", "trials", "date")
+_TABLE_COLUMNS = ("name", "id", "state", "trials", "date", "path")
+_WIDE_TERMINAL = 130
 _CSV_COLUMNS = ("name", "id", "state", "progress", "path", "trials", "date")
 
 
@@ -52,11 +57,15 @@ def ls(
         print_records(records, format, _CSV_COLUMNS)
     elif records:
         for record in records:
-            record["date"] = (record["date"] or "")[:16].replace("T", " ")
+            record["date"] = record["date"] and f"{record['date'][:16].replace('T', ' ')} UTC"
+            record["path"] = record["path"].removeprefix(f"{Path.cwd()}{os.sep}")
             if record["state"] not in ("finished", "damaged"):
                 record["state"] += f" {int(100 * record['progress'])}%"
-        print_records(records, format, _TABLE_COLUMNS)
-        note(f"Dates are in UTC. Each dataset is {opened.files.locate('NAME/ID.zarr')}")
+        # Rather than have ids wrap, a narrow terminal goes without the paths.
+        is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
+        print_records(records, format, _TABLE_COLUMNS[:-1] if is_narrow else _TABLE_COLUMNS)
+        if is_narrow:
+            note(f"Each dataset is {opened.files.locate('NAME/ID.zarr')}")
     if not records:
         note(f"There are no {'such ' if name or game or shuffle else ''}runs in {opened.url}.")
 

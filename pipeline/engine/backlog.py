@@ -70,6 +70,9 @@ class Backlog:
         self._paces.setdefault(stream.experiment, _Pace()).observe(seconds, cards)
         stream.pace = seconds / cards
 
+    def knows_its_pace(self) -> bool:
+        return any(pace.observations > 1 for pace in self._paces.values())
+
     def seconds_left(self) -> float:
         """The CPU time that the backlog should take."""
         return sum(cards * self._pace(each) for each, cards in self._cards_left.items())

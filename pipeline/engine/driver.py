@@ -136,7 +136,7 @@ class Driver:
         then, trials_then = self._history[0]
         progress = ledger.progress()
         progress.workers = self._slots
-        if ledger.trials_done > trials_then and now > then and self._slots:
+        if now > then and self._slots and self._backlog.knows_its_pace():
             work = self._backlog.seconds_left() + max(self._seconds_in_flight, 0)
             progress.trials_per_second = (ledger.trials_done - trials_then) / (now - then)
             progress.seconds_left = work / self._slots

@@ -47,8 +47,8 @@ class Cluster(contextlib.ExitStack):
         self.scheduler = self._start("scheduler", "--host", self.address)
         wait_for(lambda: is_open(self.port))
 
-    def start_worker(self, prefix=(), **env):
-        options = ("--nthreads", 1, "--no-nanny", "--host", "127.0.0.1")
+    def start_worker(self, prefix=(), nanny="--no-nanny", **env):
+        options = ("--nthreads", 1, nanny, "--host", "127.0.0.1")
         return self._start("worker", self.address, *options, prefix=prefix, env=env)
 
     def wait_for_workers(self, count):
@@ -137,6 +137,15 @@ def test_unfit_workers_are_refused_at_first_and_passed_over_later(
     assert launcher.returncode == 0, errors
     assert message in errors
     assert counts(pipeline.open_run("slow")) == clean(config)
+
+
+def test_a_cell_that_crashes_its_workers_fails_alone(tmp_path, cluster, cli):
+    cluster.start_worker(nanny="--nanny")
+    config = slow_config(tmp_path, 3, ["none", "crash"])
+    options = ("--cluster", cluster.address, "--set", "sweep.seed=[1]")
+    errors = cli("run", config, *options, status=1).stderr
+    assert "1 of 2 cells failed" in errors
+    assert "e (fault=crash, seed=1): every worker that tried it died" in errors
 
 
 def test_an_unreachable_scheduler_is_named(tmp_path, cli):
