@@ -15,7 +15,7 @@ from pipeline.engine.recorder import Recorder
 from pipeline.errors import StoreError
 from pipeline.memory import return_freed_memory
 from pipeline.store import datasets
-from pipeline.store.cleanup import run_files
+from pipeline.store.cleanup import delete_run
 from pipeline.store.format import DamagedError
 from pipeline.store.journal import Journal
 from pipeline.store.status import Progress, Status
@@ -119,7 +119,7 @@ def carry_out(
         outline = outline_of(config)
         recorder.patiently(lambda: store.files.write(paths.file("outline"), outline.to_bytes()))
         for abandoned in find_twins(config, store).abandoned:
-            store.files.delete(run_files(store, abandoned))
+            delete_run(store, abandoned)
 
         ledger = Ledger(config.experiments, config.confidence)
         gaps = ledger.load(journal.read(list(ledger.streams)))
@@ -141,7 +141,7 @@ def carry_out(
         journal.discard_damaged()
         store.files.delete(map(paths.file, ("outline", "job", "cancel")))
         if published is not status:
-            store.files.delete(run_files(store, status))
+            delete_run(store, status)
     return Finished(published, store, ledger.trials_done - stored, time.time() - status.started)
 
 
@@ -162,5 +162,5 @@ def _publish(config: Config, store: Store, status: Status, contents: dict[str, b
         published = status
     for twin in beyond_repair:
         if twin.id != status.id:
-            store.files.delete(run_files(store, twin))
+            delete_run(store, twin)
     return published

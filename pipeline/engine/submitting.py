@@ -19,7 +19,7 @@ from pipeline.engine.runs import find_twins, mark_reused, new_status, reusable
 from pipeline.engine.submitted import Order, check_store, start_driver_task
 from pipeline.engine.watching import as_its_queue_sees_it
 from pipeline.errors import ClusterError
-from pipeline.store.cleanup import run_files
+from pipeline.store.cleanup import delete_run
 from pipeline.store.format import checksum
 from pipeline.store.journal import Journal
 from pipeline.store.status import Status, Submission
@@ -111,7 +111,7 @@ def _registered(config: Config, store: Store, status: Status) -> Iterator[Order]
         yield Order(store.url, status.name, status.id, checksum(job))
     except BaseException:
         if not _has_started(store, status):
-            store.files.delete(run_files(store, status))
+            delete_run(store, status)
         raise
 
 

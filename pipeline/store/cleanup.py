@@ -29,7 +29,13 @@ class Deletion:
     carry_out: Callable[[], None] = field(repr=False)
 
 
-def run_files(store: Store, status: Status) -> dict[str, int]:
+def delete_run(store: Store, status: Status) -> None:
+    # A kill between making a folder and writing to it leaves the folder empty.
+    store.files.prune(paths_of(status).dataset)
+    store.files.delete(_run_files(store, status))
+
+
+def _run_files(store: Store, status: Status) -> dict[str, int]:
     """A run's files with their sizes, in the order that is safe to delete them in.
 
     The dataset's root goes first, so that nothing half-deleted opens, and the status last, so
@@ -54,7 +60,8 @@ def removal(store: Store, status: Status) -> Deletion:
         raise InputError(
             f"{status.label} is {status.state}. Stop it first: pipeline cancel {status.label}"
         )
-    return _of_files(store, f"the {status.state} run {status.label}", run_files(store, status))
+    what, size = f"the {status.state} run {status.label}", sum(_run_files(store, status).values())
+    return Deletion(what, size, lambda: delete_run(store, status))
 
 
 def garbage(store: Store, notify: Callable[[str], None]) -> list[Deletion]:

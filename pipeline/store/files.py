@@ -66,6 +66,9 @@ class Files(ABC):
     def delete(self, paths: Iterable[str]) -> None:
         """Delete files. Those that are already gone are no error."""
 
+    def prune(self, folder: str) -> None:  # noqa: B027
+        """Remove `folder` and those below it where they are empty, if there are such things."""
+
     def spread(self, request: Callable[[_Item], _Answer], items: Iterable[_Item]) -> list[_Answer]:
         """Make a request for each item, as many at once as suits this kind of storage."""
         if self.requests_at_once == 1:
@@ -145,6 +148,12 @@ class LocalFiles(Files):
             with contextlib.suppress(OSError):
                 for folder in Path(path).parents[:-1]:
                     (self._root / folder).rmdir()
+
+    def prune(self, folder: str) -> None:
+        for name in self.list_folder(folder).folders:
+            self.prune(f"{folder}/{name}")
+        with contextlib.suppress(OSError):
+            (self._root / folder).rmdir()
 
     def _make_folder(self, folder: Path) -> None:
         # The root is never made again: if it has gone, as on a lost mount, writes must fail.

@@ -158,7 +158,8 @@ def test_a_full_disk_stops_the_run_and_spoils_nothing(tmp_path, clean):
         assert launcher.returncode == 1
         assert pipeline.open_run("slow", seen_from_here, partial=True).attrs["trials"] > 0
         subprocess.run([*inside, "rm", disk / "filler"], check=True)
-        assert counts(pipeline.run(config, seen_from_here)) == clean(config)
+        subprocess.run(list(map(str, command)), check=True)
+        assert counts(pipeline.open_run("slow", seen_from_here)) == clean(config)
         assert [run.state for run in Store(seen_from_here).runs()] == ["finished"]
 
 

@@ -33,6 +33,7 @@ def test_gc_frees_only_the_counts_that_no_run_has(tmp_path):
     before = counts(pipeline.run(KEPT))
     pipeline.run(REMOVED)
     assert collect() == []
+    (next(tmp_path.glob("store/removed/*.zarr")) / "left/by/a kill").mkdir(parents=True)
     remove("removed")
     assert not (tmp_path / "store/removed").exists()
     assert collect() == ["the journal's counts for 1 cell that no run has"]

@@ -124,10 +124,11 @@ def test_a_killed_run_an_outage_and_two_launchers(server, store, tmp_path, clean
 
 
 def test_errors_name_their_cause_and_no_secret(server, store, cli, tmp_path):
-    config, closed = slow_config(tmp_path, 1), f"http://me:hunter2@127.0.0.1:{free_port()}"
+    config, closed = slow_config(tmp_path, 1), f"127.0.0.1:{free_port()}"
     for env, cause in [
         ({"AWS_SECRET_ACCESS_KEY": "hunter2"}, "Check the credentials"),
-        ({"AWS_ENDPOINT_URL": closed}, "connect"),
+        ({"AWS_ENDPOINT_URL": f"http://{closed}"}, "connect"),
+        ({"AWS_ENDPOINT_URL": f"http://me:hunter2@{closed}"}, "credentials encoded in URL"),
         ({"PIPELINE_STORE": "s3://no-such-bucket/x"}, "bucket does not exist"),
         (
             {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "HOME": str(tmp_path)},
