@@ -143,7 +143,7 @@ def test_a_cell_that_crashes_its_workers_fails_alone(tmp_path, cluster, cli):
     cluster.start_worker(nanny="--nanny")
     config = slow_config(tmp_path, 3, ["none", "crash"])
     options = ("--cluster", cluster.address, "--set", "sweep.seed=[1]")
-    errors = cli("run", config, *options, status=1).stderr
+    errors = cli("run", config, *options, status=1, timeout=300).stderr
     assert "1 of 2 cells failed" in errors
     assert "e (fault=crash, seed=1): every worker that tried it died" in errors
 

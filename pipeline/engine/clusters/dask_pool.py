@@ -1,5 +1,6 @@
 """Tasks as dask graphs, on any client."""
 
+import asyncio
 import contextlib
 import operator
 import pickle
@@ -20,6 +21,7 @@ from pipeline.errors import ClusterError
 from pipeline.plugins.sources import PluginSource
 
 _POLL_SECONDS = 0.01
+_SECONDS_TO_FETCH = 10
 _SECONDS_OF_WAVE_PER_TASK = 0.0005
 _LONGEST_WAVE_SECONDS = 1
 _SECONDS_OF_ERRORS = 5
@@ -79,7 +81,8 @@ class DaskPool(Pool):
         self._sources = pickle.dumps(tuple(plugins))
         self._sources_asked_for = 0
         self._tasks: dict[Future[Any], Task] = {}
-        self._finished = as_completed(loop=client.loop, with_results=True, raise_errors=False)
+        # Without results: it never yields a future whose result is lost and then fails to return.
+        self._finished = as_completed(loop=client.loop)
         self._next_reminder = time.monotonic() + _SECONDS_BEFORE_SAYING_SO
         self._errors: set[str] = set()
         self._erring_since: float | None = None
@@ -122,25 +125,29 @@ class DaskPool(Pool):
         time.sleep(min(len(self._tasks) * _SECONDS_OF_WAVE_PER_TASK, _LONGEST_WAVE_SECONDS))
         while not self._finished.has_ready() and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
-        return [self._outcome(*each) for each in self._finished.next_batch(block=False)]
+        return [self._outcome(each) for each in self._finished.next_batch(block=False)]
 
     def abandon(self) -> None:
         """Tell the scheduler to forget the tasks still out."""
         for future in self._tasks:
             future.release()
 
-    def _outcome(self, future: Future[Any], result: Any) -> Outcome:
+    def _outcome(self, future: Future[Any]) -> Outcome:
         task = self._tasks.pop(future)
-        if isinstance(result, bytes):
-            self._erring_since = None
-            return Outcome(task, pickle.loads(result))
+        try:
+            result = future.result(timeout=_SECONDS_TO_FETCH)
+        except KilledWorker:
+            return Outcome(task, killed=True)
+        except (Exception, asyncio.CancelledError) as error:
+            self._roster.check()
+            if future.status == "error":
+                self._note_error(error)
+            return Outcome(task)
         if result is None:
             self._sources_asked_for += 1
-        elif isinstance(result, tuple):
-            if isinstance(result[1], KilledWorker):
-                return Outcome(task, killed=True)
-            self._note_error(result[1])
-        return Outcome(task)
+            return Outcome(task)
+        self._erring_since = None
+        return Outcome(task, pickle.loads(result))
 
     def _note_error(self, error: BaseException) -> None:
         """A cell's own faults come back as results, so this is a fault of the worker."""
