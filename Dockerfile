@@ -3,8 +3,8 @@ FROM python:3.11-slim
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/scripts/requirements-dev.txt \
         "/source[dashboard,s3,parquet,netcdf]" \
-    && useradd --create-home --uid 1000 pipeline \
-    && install --directory --owner pipeline /results /project
+    && useradd --create-home --uid 65532 pipeline \
+    && install --directory --owner pipeline /results /project /keys
 
 USER pipeline
 WORKDIR /project

@@ -1,6 +1,6 @@
 description: How many riffles, overhands and top-to-random moves do 26, 52 and 104 cards need?
 defaults:
-  game: {mixing: {statistics: all}}
+  game: mixing
   deck_size: [26, 52, 104]
   search: {smallest: times, metric: distance_at_least, below: 0.25}
   sweep: {times: 1..2000}

@@ -4,7 +4,7 @@ defaults:
 experiments:
   # No one number ranks shuffles. Each fails a different test, so hold each row against `perfect`.
   measures:
-    game: {mixing: {positions: true, statistics: all}}
+    game: {mixing: {positions: true}}
     shuffle: $house
     sweep: &houses
       house:

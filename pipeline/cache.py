@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
+from pipeline.privacy import folder_name, private_folder_in
 from pipeline.writing import write_whole
 
 CACHE_VARIABLE = "PIPELINE_CACHE"
@@ -20,14 +21,17 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 @functools.cache
 def cache_folder() -> Path:
-    """$PIPELINE_CACHE or the user's cache folder; failing that, a private temporary one."""
-    folder = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("pipeline"))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        folder = Path(tempfile.mkdtemp(prefix="pipeline-cache-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    """A folder that no other user can enter or replace, since what it holds is run as code.
+
+    It lies in $PIPELINE_CACHE, or else the user's cache folder, or else a temporary one.
+    """
+    for parent in (os.environ.get(CACHE_VARIABLE), platformdirs.user_cache_dir("pipeline")):
+        with contextlib.suppress(OSError):
+            if parent:
+                return private_folder_in(Path(parent))
+    temporary = tempfile.mkdtemp(prefix="pipeline-cache-")
+    atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+    (folder := Path(temporary) / folder_name()).mkdir(mode=0o700)
     return folder
 
 

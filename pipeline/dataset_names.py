@@ -17,7 +17,7 @@ DEAL_KEY, PAIR, PAIR_KEY, PAIR_TRIALS, JOINT_COLUMN = PAIRED_NAMES = (
     "joint_column",
 )
 IS_PAIRED = "is_paired"
-"""The attribute of an experiment that has those."""
+"""The attribute of an experiment that has those, since cells of other keys may have its deals."""
 WORD = "sum_word"
 """The axis along which a sum too large for an int64 is spelt out."""
 
@@ -50,6 +50,20 @@ class ObservableNames(NamedTuple):
 
 def observable_names(observable: str) -> ObservableNames:
     return ObservableNames(*(f"{observable}_{part}" for part in ObservableNames._fields))
+
+
+class SparseNames(NamedTuple):
+    """The arrays that stand for those where cells share few values, and their axes."""
+
+    rows: str
+    exact_law: str
+    row: str
+    column: str
+
+
+def sparse_names(observable: str) -> SparseNames:
+    parts = ("", "_exact_law", "_row", "_column")
+    return SparseNames(*(f"{observable}_sparse{part}" for part in parts))
 
 
 def joint_names(histogram: str) -> tuple[str, str]:

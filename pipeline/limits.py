@@ -34,4 +34,6 @@ MAX_DISTINCT_VALUES = 100_000
 """That an open range, or an observable under a condition, may take in one cell."""
 MAX_JOINT_VALUES = 10_000
 """Distinct pairs of values in two paired cells, past which only their sums of products are kept."""
+MAX_JOINT_ROWS = 4_000_000
+"""Such pairs over all of a config. A config that might pass it gets a lower `MAX_JOINT_VALUES`."""
 MAX_PAIRED_CELLS = 16

@@ -1,15 +1,19 @@
 """Writing a file or a folder so that it appears whole or not at all."""
 
 import contextlib
+import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 DRAFT_SUFFIX = ".writing"
 
 _LONGEST_STEM = 50  # At four bytes a letter, the draft's name still fits in any file system.
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2)
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -26,10 +30,10 @@ def draft_of(path: Path, *, durable: bool = False) -> Iterator[Path]:
         if draft.is_dir():
             # A folder cannot be replaced in one step, so the old one is set aside first.
             with contextlib.suppress(FileNotFoundError):
-                path.rename(old := _beside(path))
+                once_free(partial(path.rename, old := _beside(path)))
         elif durable:
             sync_file(draft)
-        draft.replace(path)
+        once_free(partial(draft.replace, path))
     except BaseException:
         if old and os.path.lexists(old) and not path.exists():
             old.rename(path)
@@ -41,6 +45,19 @@ def draft_of(path: Path, *, durable: bool = False) -> Iterator[Path]:
         shutil.rmtree(old, ignore_errors=True)
     if durable:
         sync_folder(path.parent)
+
+
+def once_free(change: Callable[[], object]) -> None:
+    """Rename or delete, trying again for a while: Windows refuses while a file is being read."""
+    for seconds in _PAUSES:
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if error.errno != errno.EACCES:
+                raise
+        time.sleep(seconds)
+    change()
 
 
 def sync_file(path: Path) -> None:

@@ -21,6 +21,7 @@ from pipeline.runs.running import run_config
 from pipeline.store.store import Store
 
 PIPELINE = [sys.executable, "-m", "pipeline"]
+NOBODY = 65534
 
 # Takes a set time for each block, so a run lasts long enough to be disturbed at no cost in CPU.
 SLOW = {"SECONDS_PER_BLOCK": "0.01"}
@@ -244,3 +245,16 @@ def private_machine(folder, *host_names):
     with running("unshare", *spaces, "sh", "-c", setup, "-", hosts, ready, host_names[0]) as holder:
         wait_for(ready.exists, 20)
         yield ["nsenter", f"--target={holder.pid}", *spaces]
+
+
+@contextlib.contextmanager
+def as_nobody():
+    """Have the rights of a second, ordinary user for a while."""
+    require(root=True)
+    os.setegid(NOBODY)
+    os.seteuid(NOBODY)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(0)

@@ -2,9 +2,11 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -20,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 
 def call(*command, **options):
     process = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert process.returncode == 0, process.stderr
+    assert process.returncode == 0, process.stdout + process.stderr
     return process
 
 
@@ -100,17 +102,46 @@ def test_the_run_script_sets_itself_up_once(clone):
     assert "Installing" not in check_main_job(*run, cwd=clone, env=env)
 
 
-def test_the_lowest_versions_give_the_same_counts_and_run_each_kind_of_command(clone, tmp_path):
-    uv, python = (sys.executable, "-m", "uv", "--system-certs"), tmp_path / "lowest/bin/python"
-    call(*uv, "venv", "--python", sys.executable, tmp_path / "lowest")
-    into = (*uv, "pip", "install", "--python", python)
-    call(*into, "--resolution", "lowest-direct", "--editable", f"{clone}[parquet,netcdf]")
-    call(*into, "pytest", "pytest-timeout")
-    assert call(python, "-c", "import numba; print(numba.__version__)").stdout.startswith("0.62.")
-    tests = ("tests/components/test_pinned_counts.py", "tests/test_api.py")
-    call(python, "-m", "pytest", "-m", "not slow", *tests, cwd=clone)
+NEWEST_PYTHON = "python3.15"
+EXTRAS = set(
+    tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+)
+TESTS_FOR_EVERY_SETUP = (
+    "tests/components/test_pinned_counts.py::test_counts_are_as_pinned",
+    "tests/clusters/test_cluster_files.py",
+    "tests/compiled/test_annotations.py",
+    "tests/runs/test_interruptions.py::test_a_script_needs_no_main_guard",
+    "tests/store/test_s3.py::test_the_life_of_a_run",
+    "tests/store/test_sharing_a_store.py::test_an_unreadable_file_is_not_taken_for_missing",
+    "tests/plugins/test_hidden_inputs.py::test_declared_files_may_be_read_and_any_file_written",
+)
 
-    command, here = tmp_path / "lowest/bin/pipeline", {"cwd": tmp_path}
+
+@pytest.mark.timeout(1500)
+@pytest.mark.parametrize(
+    ("base", "resolution", "extras"),
+    [
+        pytest.param(sys.executable, "lowest-direct", EXTRAS, id="lowest"),
+        # h5py has no wheel for it yet.
+        pytest.param(NEWEST_PYTHON, "highest", EXTRAS - {"netcdf"}, id="newest"),
+    ],
+)
+def test_other_versions_give_the_same_counts_and_run_each_kind_of_command(
+    clone, tmp_path, base, resolution, extras
+):
+    require(base)
+    uv, python = (sys.executable, "-m", "uv", "--system-certs"), tmp_path / "other/bin/python"
+    call(*uv, "venv", "--python", shutil.which(base), tmp_path / "other")
+    into = (*uv, "pip", "install", "--python", python)
+    call(*into, "--resolution", resolution, "--editable", f"{clone}[{','.join(extras)}]")
+    call(*into, "pytest", "pytest-timeout")
+    numba = call(python, "-c", "import numba; print(numba.__version__)").stdout
+    assert numba.startswith("0.62.") == (resolution == "lowest-direct")
+    call(python, "-m", "pytest", *TESTS_FOR_EVERY_SETUP, cwd=clone)
+    selection = ("-m", "not slow", "-k", "" if "netcdf" in extras else "not netcdf")
+    call(python, "-m", "pytest", *selection, "tests/test_api.py", cwd=clone)
+
+    command, here = tmp_path / "other/bin/pipeline", {"cwd": tmp_path}
     call(command, "init", "--example", "high-low", **here)
     check_main_job(command, "run", "high-low.yaml", **here)
     check_a_compiled_game(command, **here)
@@ -125,11 +156,15 @@ def test_the_lowest_versions_give_the_same_counts_and_run_each_kind_of_command(c
         "diff high-low mine",
         "report high-low",
         "export high-low rows.parquet",
+        *["export high-low all.nc"] * ("netcdf" in extras),
+        "sql 'SELECT count(*) FROM counts'",
+        "dice rowett",
+        "plot high-low",
         "verify high-low --sample 1",
         "rm mine --yes",
         "gc --yes",
     ):
-        call(command, *words.split(), **here)
+        call(command, *shlex.split(words), **here)
     with Cluster(tmp_path, python=python) as cluster:
         cluster.start_worker()
         call(command, "run", "mine.yaml", "--cluster", cluster.address, **here)

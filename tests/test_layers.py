@@ -33,6 +33,7 @@ LAYERS = [
     {"simulation.compiling"},
     {"simulation"},
     {"components"},
+    {"stats.late_stops"},
     {"stats.rules", "stats.trials", "stats.differences", "stats.pairs"},
     {"stats.metrics"},
     {"exact", "stats"},
@@ -41,8 +42,10 @@ LAYERS = [
     {
         "dataset_names",
         "errors",
+        "hashing",
         "memory",
         "options",
+        "privacy",
         "released",
         "stopwatch",
         "text",

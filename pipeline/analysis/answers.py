@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from pipeline.analysis.rows import Rows
 from pipeline.dataset_names import SEARCH_THRESHOLD, STOP_REASON, metric_variable
-from pipeline.stats.searching import Crossing, Search, Verdicts, crossing, next_visit
+from pipeline.stats.searching import (
+    Crossing,
+    Search,
+    Verdicts,
+    changes_of_side,
+    crossing,
+    next_visit,
+    peak,
+)
 from pipeline.store.samples import flat, search_of
 
 LOWER_BOUND = ("mixing", "distance_at_least")
@@ -29,10 +37,17 @@ class Answer:
     cells: NDArray[np.intp]
     verdicts: Verdicts
     rests_on_a_lower_bound: bool
+    turning_point: int | None
+    """A visited position that is surely further towards passing than one on each side of it."""
 
     @property
     def crossing(self) -> Crossing:
         return crossing(len(self.values), self.verdicts, largest=self.search.largest)
+
+    @property
+    def crosses_again(self) -> bool:
+        """Whether the cells visited show a second crossing, so that there is no answer."""
+        return len(changes_of_side(self.verdicts)) > 1
 
     @property
     def is_finished(self) -> bool:
@@ -50,6 +65,12 @@ def search_answers(tree: xr.DataTree, rows: Rows) -> list[Answer]:
         flat(dataset, name)
         for name in (STOP_REASON, SEARCH_THRESHOLD, metric_variable(search.metric, "exact"))
     )
+    low, high = (
+        np.where(np.isnan(bound), exact, bound)
+        for bound in (flat(dataset, metric_variable(search.metric, end)) for end in ("low", "high"))
+    )
+    if search.side == "below":
+        low, high = -high, -low
     is_bound = (dataset.attrs["game"], search.metric) == LOWER_BOUND
     values = np.array(dimensions[search.dimension])
     by_size, stride = np.argsort(values), int(np.prod(shape[axis + 1 :]))
@@ -70,6 +91,7 @@ def search_answers(tree: xr.DataTree, rows: Rows) -> list[Answer]:
                 cells,
                 {at: search.verdict(own[at]) for at in visited if own[at] != "unfinished"},
                 is_bound and bool(np.isnan(exact[cells[own == "below"]]).any()),
+                peak({at: (low[cells[at]], high[cells[at]]) for at in visited}),
             )
         )
     return answers

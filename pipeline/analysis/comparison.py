@@ -8,12 +8,13 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from pipeline.analysis.comparison_pairs import Pairs
+from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import Column, Rows
-from pipeline.dataset_names import CELL_KEY, DEAL_KEY, IS_PAIRED
+from pipeline.dataset_names import CELL_KEY
 from pipeline.stats.differences import ComparedCells, by_extremes, difference
-from pipeline.stats.estimates import shared_level
+from pipeline.stats.estimates import Floats, shared_level, stricter_levels
 from pipeline.stats.pairs import pair_summary, paired_differences
-from pipeline.store.samples import MetricSample, cell_counts, flat, metric_samples
+from pipeline.store.samples import MetricSample, cell_counts, deal_keys, flat, metric_samples
 from pipeline.store.sums import StoredPairs
 
 PAIRING = "pairing"
@@ -67,21 +68,24 @@ def compared(pairs: Pairs, confidence: float) -> Rows:
     return replace(_with_labels(pairs, results), confidence=confidence, family=len(rows))
 
 
-def _differences(own: _Counts, other: _Counts, level: float) -> tuple[Column, Column]:
+def _differences(own: _Counts, other: _Counts, confidence: float) -> tuple[Column, Column]:
     """Each pair's difference and bounds, and how its sides depend on each other."""
     shared, same_deals = own.cell_keys == other.cell_keys, own.deal_keys == other.deal_keys
     pairing = np.select([shared, same_deals], [SHARED, BOUNDED], INDEPENDENT).astype(object)
     found = np.empty((3, len(shared)))
-    for part in _alike(own, other, shared.astype(np.intp) + same_deals):
-        sides = own.side(part), other.side(part)
+    divisors = (stored_divisors(side.dataset)[side.cells] for side in (own, other))
+    levels = stricter_levels(confidence, np.maximum(*divisors))
+    for part in _alike(own, other, shared.astype(np.intp) + same_deals, levels):
+        sides, level = (own.side(part), other.side(part)), levels[part[0]]
         if pairing[part[0]] == BOUNDED:
             result = by_extremes(*sides, level)
         else:
             result = difference(*sides, shared=bool(shared[part[0]]), confidence=level)
         found[:, part] = result.difference, result.low, result.high
-    if summaries := _pair_summaries(own, other, np.flatnonzero(pairing == BOUNDED)):
-        places, stacked = np.array(list(summaries)), np.array(list(summaries.values()))
-        result = paired_differences(stacked, level)
+    summaries = _pair_summaries(own, other, np.flatnonzero(pairing == BOUNDED))
+    for level in set(levels[list(summaries)]):
+        places = np.array([place for place in summaries if levels[place] == level])
+        result = paired_differences(np.array([summaries[place] for place in places]), level)
         # A joint tally has the cell with the lower key first.
         found[:, places] = np.where(
             own.cell_keys[places] < other.cell_keys[places],
@@ -124,14 +128,18 @@ def _counts(tree: xr.DataTree, rows: Rows) -> _Counts:
     sample, place = np.zeros((2, len(keys)), dtype=np.intp)
     for number, each in enumerate(samples):
         sample[each.cells], place[each.cells] = number, np.arange(len(each.cells))
-    deals = flat(dataset, DEAL_KEY) if dataset.attrs.get(IS_PAIRED) else keys
+    deals = deal_keys(dataset)
     cells = rows.cells
     return _Counts(samples, sample[cells], place[cells], keys[cells], deals[cells], dataset, cells)
 
 
-def _alike(own: _Counts, other: _Counts, relation: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
+def _alike(
+    own: _Counts, other: _Counts, relation: NDArray[np.intp], levels: Floats
+) -> Iterator[NDArray[np.intp]]:
     """Pairs that can be worked out together, in parts that take little memory."""
     kinds = (own.sample * len(other.samples) + other.sample) * 3 + relation
+    distinct, level_numbers = np.unique(levels, return_inverse=True)
+    kinds = kinds * len(distinct) + level_numbers
     order = np.argsort(kinds, kind="stable")
     widest = max(sample.counts.shape[1] for sample in (*own.samples, *other.samples))
     step = max(1, _MOST_BINS_AT_ONCE // widest)

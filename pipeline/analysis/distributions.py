@@ -6,12 +6,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import MET, Column, Rows, cell_rows, is_given, join_rows, labels_at
 from pipeline.dataset_names import RULE_SET
 from pipeline.errors import InputError
 from pipeline.options import option
 from pipeline.stats.agreement import Agreement
-from pipeline.stats.estimates import Estimates, IntervalMethod
+from pipeline.stats.estimates import Estimates, Floats, IntervalMethod, stricter_levels
 from pipeline.stats.metrics import Probability
 from pipeline.stats.observables import Observable
 from pipeline.store.samples import Sample, cells_with_targets, flat, observable_samples, rule_sets
@@ -55,7 +56,7 @@ def distribution_rows(tree: xr.DataTree, observable: str, cells: Rows) -> Rows:
 
 
 def value_chances(
-    counts: Column, trials: Column, stopped: Column, *, confidence: float, method: IntervalMethod
+    counts: Column, trials: Column, stopped: Column, *, confidence: Floats, method: IntervalMethod
 ) -> Estimates:
     """Estimates for values that came up `counts` times in `trials`."""
     events = np.stack([trials - counts, counts], axis=1)
@@ -110,6 +111,7 @@ def _sample_rows(
 ) -> Iterator[Rows]:
     dataset = tree[experiment].dataset
     stopped = cells_with_targets(dataset)
+    levels = stricter_levels(tree.attrs["confidence"], stored_divisors(dataset))
     is_conditional = has_condition(dataset, name)
     for sample in observable_samples(dataset, name, wanted):
         chosen = np.isin(sample.cells, wanted)
@@ -120,13 +122,12 @@ def _sample_rows(
         own, *cards, values = np.nonzero(listed)
         cells, counts, exact = sample.cells[own], sample.counts[listed], sample.law[listed]
         trials = sample.counts.sum(axis=-1)[own, *cards]
-        level, method = tree.attrs["confidence"], tree.attrs["interval"]
         found = value_chances(
             counts,
             trials,
             stopped[cells],
-            confidence=level,
-            method="exact" if is_conditional else method,
+            confidence=levels[cells],
+            method="exact" if is_conditional else tree.attrs["interval"],
         )
         gap = value_agreement(counts, trials, exact)
         results = {"observable": labels_at([name], np.zeros_like(cells))}

@@ -23,7 +23,14 @@ from pipeline.analysis.stored_sweeps import Coded, coded
 from pipeline.cache import cache_folder, read_cached, write_cached
 from pipeline.dataset_names import CELL_KEY, METRIC_FIELDS, RULE_SET, STOP_REASON, TRIALS
 from pipeline.stats.estimates import IntervalMethod
-from pipeline.store.samples import cells_with_targets, flat, observable_samples, search_of
+from pipeline.store.samples import (
+    cells_with_targets,
+    deal_keys,
+    flat,
+    observable_samples,
+    rule_sets,
+    search_of,
+)
 from pipeline.version import __version__
 
 NUMBERS = (*METRIC_FIELDS, "z")
@@ -138,21 +145,22 @@ def _experiment(tree: xr.DataTree, name: str, rows: Rows) -> IndexedExperiment:
         )
         is_taken = dimension in (*MAIN_FIELDS, "run") and not means_the_same
         labels[f"sweep.{dimension}" if is_taken else dimension] = coded(own)
-    notes: dict[str, dict[str, None]] = {metric: {} for metric in dataset.attrs["metrics"]}
-    for rules in dataset.attrs["rule_sets"]:
-        for metric, rule in rules["metrics"].items():
-            notes[metric] |= dict.fromkeys(filter(None, [rule["note"]]))
+    every = rule_sets(dataset)
+    notes = {
+        metric: list(dict.fromkeys(note for rules in every for note in rules.notes_on(metric)))
+        for metric in dataset.attrs["metrics"]
+    }
     search, met = search_of(dataset), rows.field(MET)
     return IndexedExperiment(
         name,
         dataset.attrs["observables"],
-        {metric: list(own) for metric, own in notes.items()},
+        notes,
         search.metric if search else None,
         _code(tree, name),
         places,
         labels,
         simulated,
-        flat(dataset, CELL_KEY)[places].astype(object).astype("S"),
+        deal_keys(dataset)[places].astype(object).astype("S"),
         flat(dataset, TRIALS)[places],
         coded(flat(dataset, STOP_REASON)[places]),
         cells_with_targets(dataset)[places],
@@ -171,7 +179,8 @@ def _code(tree: xr.DataTree, experiment: str) -> str:
     own |= {name: revisions["shuffles"].get(name, 1) for name in attributes["shuffles"]}
     plugins = tree.attrs["plugins"] if uses_plugins(tree, experiment) else []
     raised = {name: revision for name, revision in own.items() if revision != 1}
-    return _hashed([revisions["streams"], raised, sorted(each["digest"] for each in plugins)])
+    sources = sorted(json.dumps([each["digest"], each.get("libraries", {})]) for each in plugins)
+    return _hashed([revisions["streams"], raised, sources])
 
 
 def _counts_entry(tree: xr.DataTree) -> object:

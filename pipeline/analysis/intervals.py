@@ -6,10 +6,11 @@ import numpy as np
 import xarray as xr
 
 from pipeline.analysis.distributions import interval_columns, trials_counted, value_chances
+from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import MET, Column, Rows, is_given
 from pipeline.dataset_names import TRIALS
 from pipeline.errors import InputError
-from pipeline.stats.estimates import IntervalMethod, shared_level
+from pipeline.stats.estimates import IntervalMethod, shared_level, stricter_levels
 from pipeline.stats.searching import looks_at
 from pipeline.store.samples import metric_samples, search_of
 
@@ -30,7 +31,11 @@ def with_intervals(
         counts, trials, stopped = rows["count"], trials_counted(rows), rows.stopped
         if (met := rows.field(MET)) is not None:  # Under a condition it is Clopper-Pearson's.
             stopped = stopped | is_given(met)
-        found = value_chances(counts, trials, stopped, confidence=level, method=method)
+        levels = np.empty(len(rows))
+        for (experiment,), places in rows.groups(["experiment"]).items():
+            divisors = stored_divisors(tree[experiment].dataset)[rows.cells[places]]
+            levels[places] = stricter_levels(level, divisors)
+        found = value_chances(counts, trials, stopped, confidence=levels, method=method)
         bounds = interval_columns(found)
     columns = {**rows.columns, **bounds}
     return replace(rows, columns=columns, confidence=confidence, method=method, family=family)
@@ -52,11 +57,12 @@ def _metric_bounds(
         dataset, cells = tree[experiment].dataset, rows.cells[places]
         by_cell = np.full((2, dataset[TRIALS].size), np.nan)
         looks = looks_at(search_of(dataset), metric)
+        levels = stricter_levels(level, looks * stored_divisors(dataset))
         for sample in metric_samples(dataset, metric, cells):
             found = sample.metric.estimate(
                 sample.observable,
                 sample.counts,
-                confidence=shared_level(level, looks),
+                confidence=levels[sample.cells],
                 method=method,
                 stopped=sample.stopped,
             )

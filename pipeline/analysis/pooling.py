@@ -16,11 +16,12 @@ from pipeline.analysis.distributions import (
     value_agreement,
     value_chances,
 )
+from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import MET, RUN, Column, Rows, is_given
 from pipeline.analysis.store_rows import CELL_KEY, CODE, SETTING
 from pipeline.dataset_names import RULE_SET, SEARCH
 from pipeline.stats.agreement import unexplained
-from pipeline.stats.estimates import IntervalMethod
+from pipeline.stats.estimates import Floats, IntervalMethod, stricter_levels
 from pipeline.stats.metrics import Metric
 from pipeline.stats.tallies import CellCounts
 from pipeline.store.samples import cell_counts, flat, rule_sets
@@ -41,6 +42,7 @@ class Pooling:
         self._rules: list[Metric | None] = [None] * len(rows)
         self._counts: list[CellCounts | None] = [None] * len(rows)
         self._is_searched = np.zeros(len(rows), np.bool_)
+        self._divisors = np.ones(len(rows))
         for (run,), places in rows.groups([RUN]).items():
             tree = open_run(run)
             for (experiment,), own in rows.take(places).groups(["experiment"]).items():
@@ -66,7 +68,8 @@ class Pooling:
         rows = replace(rows, columns=columns, stopped=stopped, p_values=rows.p_values.copy())
         add = self._add_metrics if "metric" in columns else self._add_values
         if added:
-            add(rows, np.array(added), level, method)
+            divisors = np.array([self._divisors[pool.counted].max() for pool in self.pools])
+            add(rows, np.array(added), stricter_levels(level, divisors), method)
         gaps = np.array([every.gaps[pool.members].any() for pool in self.pools], np.bool_)
         gaps |= unexplained(rows.p_values)
         return replace(rows, gaps=gaps, gaps_found=int(gaps.sum()))
@@ -93,6 +96,7 @@ class Pooling:
 
     def _read(self, dataset: xr.Dataset, places: Column) -> None:
         self._is_searched[places] = SEARCH in dataset.attrs
+        self._divisors[places] = stored_divisors(dataset)[self._rows.cells[places]]
         if "metric" in self._rows.columns:
             cells, rules = self._rows.cells[places], rule_sets(dataset)
             counts, indices = cell_counts(dataset, np.unique(cells)), flat(dataset, RULE_SET)
@@ -121,7 +125,7 @@ class Pooling:
         return PooledRows(members, [first, *(place for place in others if trials[place])])
 
     def _add_metrics(
-        self, rows: Rows, places: Column, level: float, method: IntervalMethod
+        self, rows: Rows, places: Column, levels: Floats, method: IntervalMethod
     ) -> None:
         alike: dict[tuple[Any, ...], dict[int, Column]] = defaultdict(dict)
         for place in places.tolist():
@@ -135,14 +139,16 @@ class Pooling:
         for (metric, observable), by_place in alike.items():
             own, counts = list(by_place), np.array(list(by_place.values()))
             found = metric.estimate(
-                observable, counts, confidence=level, method=method, stopped=rows.stopped[own]
+                observable, counts, confidence=levels[own], method=method, stopped=rows.stopped[own]
             )
             gap = metric.agreement(observable, counts, rows["exact"][own], None)
             _set(rows, own, {**interval_columns(found), "z": gap.z}, gap.p_value)
             if metric.given and (met := rows.field(MET)) is not None:
                 met[own] = counts.sum(axis=1).tolist()
 
-    def _add_values(self, rows: Rows, places: Column, level: float, method: IntervalMethod) -> None:
+    def _add_values(
+        self, rows: Rows, places: Column, levels: Floats, method: IntervalMethod
+    ) -> None:
         counts = np.array([self._rows["count"][self.pools[at].counted].sum() for at in places])
         # In an open range a cell has no row for a value that it never had, but its trials count.
         wholes = self._whole_trials()
@@ -151,7 +157,7 @@ class Pooling:
         conditional = rows.field(MET)
         is_conditional = conditional is not None and is_given(conditional[places])
         stopped = rows.stopped[places] | is_conditional
-        found = value_chances(counts, met, stopped, confidence=level, method=method)
+        found = value_chances(counts, met, stopped, confidence=levels[places], method=method)
         gap = value_agreement(counts, met, rows["exact"][places])
         results = {**interval_columns(found), "z": gap.z, "count": counts, "trials": trials}
         _set(rows, places, results, gap.p_value)

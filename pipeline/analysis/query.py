@@ -18,7 +18,7 @@ from pipeline.config.reading.numbers import parse_exact
 from pipeline.errors import InputError
 from pipeline.names import known_name
 from pipeline.options import option
-from pipeline.stats.estimates import IntervalMethod
+from pipeline.stats.estimates import IntervalMethod, low_level_problem
 from pipeline.text import label_text
 
 
@@ -108,6 +108,8 @@ def _level(text: str) -> float:
         raise InputError(
             f"{option('confidence')} lies between 0 and 1, such as 0.99 or 99%, not at {text}."
         )
+    if problem := low_level_problem(level):
+        raise InputError(f"{option('confidence')} {problem}")
     return level
 
 

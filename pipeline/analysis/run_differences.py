@@ -7,6 +7,7 @@ from typing import Any
 from pipeline.config.reading.nodes import one_line
 from pipeline.config.reading.problems import Problems
 from pipeline.config.reading.python_reader import read_python
+from pipeline.config.upgrading import upgraded_config
 from pipeline.store.format import checksum
 
 Attributes = Mapping[Any, Any]
@@ -34,7 +35,7 @@ def plugin_changes(first: Attributes, second: Attributes) -> Iterator[str]:
 def _description(attributes: Attributes) -> dict[str, Any]:
     files = _plugin_files(attributes)
     return {
-        **attributes["config_resolved"],
+        **upgraded_config(attributes),
         "files": {path: checksum("".join(each.values()).encode()) for path, each in files.items()},
         "revisions": attributes["revisions"],
         "versions": attributes["library_versions"],

@@ -19,7 +19,7 @@ from pipeline.components.base import Component
 from pipeline.components.game import default_deck_of
 from pipeline.components.shuffle import Shuffle, simplified_steps
 from pipeline.config.components import ComponentReader, name_and_parameters
-from pipeline.config.decks import read_deck
+from pipeline.config.decks import is_by_size, read_deck
 from pipeline.config.reading.nodes import Items, Map, Node, is_blank, one_line, plain
 from pipeline.config.reading.problems import LocatedError, Place, Problems
 from pipeline.config.reading.python_reader import read_python
@@ -98,8 +98,8 @@ class _Reader:
         size = plain(settings["deck_size"]) if "deck_size" in settings else None
         signature, written, deck = self.signature("game", game), settings.get("deck"), None
         default = default_deck_of(GAMES[game]) if signature is None else signature.get("deck")
-        if written is None and default:
-            written = read_python(default, Problems())
+        if written is None or is_by_size(written):
+            written = read_python(default, Problems()) if default else None
         if written:
             cards = read_deck(written)
             if size in (None, cards.size):

@@ -1,8 +1,12 @@
 """SQL over a whole store, by DuckDB. It is handed tables, and can reach no file and no network."""
 
+from __future__ import annotations
+
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
@@ -12,6 +16,9 @@ from pipeline.errors import InputError
 from pipeline.runs.listing import run_record
 from pipeline.runs.watching import with_queue_state
 from pipeline.store.store import Store, without_twins
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _RUNS = {
     **dict.fromkeys(("run", "name", "id", "state"), "VARCHAR"),
@@ -26,10 +33,41 @@ _RUNS = {
     "description": "VARCHAR",
 }
 _TABLES = {"results": RESULTS, "counts": COUNTS}
+_BATCH = 10_000
+_SECONDS_BETWEEN_LOOKS = 0.1
+_Answer = TypeVar("_Answer")
+
+
+class SqlResult:
+    """A query's result. DuckDB works in another thread, so that this one hears Ctrl-C."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, query: str) -> None:
+        self._database = database
+        self._awaited(lambda: database.execute(query))
+        self.names = [name for name, *_ in database.description or ()]
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        while self.names and (rows := self._awaited(lambda: self._database.fetchmany(_BATCH))):
+            yield from rows
+
+    def frame(self) -> DataFrame:
+        return self._awaited(self._database.df)
+
+    def _awaited(self, work: Callable[[], _Answer]) -> _Answer:
+        with ThreadPoolExecutor(1) as thread:
+            answer = thread.submit(work)
+            try:
+                while not wait([answer], _SECONDS_BETWEEN_LOOKS).done:
+                    pass
+            finally:
+                while not answer.done():  # An interrupt is lost if the work has not yet begun.
+                    self._database.interrupt()
+                    wait([answer], _SECONDS_BETWEEN_LOOKS)
+        return answer.result()
 
 
 @contextlib.contextmanager
-def sql_cursor(query: str, store: Store, observer: Observer) -> Iterator[duckdb.DuckDBPyConnection]:
+def sql_result(query: str, store: Store, observer: Observer) -> Iterator[SqlResult]:
     """The query's result, to be fetched within the block."""
     if not isinstance(query, str) or not query.strip():
         raise InputError(f"give a query, such as 'SELECT * FROM runs'.\n{_columns()}")
@@ -54,7 +92,7 @@ def sql_cursor(query: str, store: Store, observer: Observer) -> Iterator[duckdb.
             "SET lock_configuration = true"
         )
         try:
-            yield database.execute(query)
+            yield SqlResult(database, query)
         except duckdb.Error as error:
             raise InputError(f"{str(error).strip()}\n\n{_columns()}") from None
 

@@ -16,9 +16,10 @@ from pipeline.analysis.selection import refuse_metric_filters, respelt
 from pipeline.analysis.simulated import MAIN_FIELDS
 from pipeline.analysis.stored_sweeps import Coded
 from pipeline.names import find_name, known_name
+from pipeline.stats.estimates import DEFAULT_METHOD
 
 CELL_KEY, SETTING, CODE = _OWN_COLUMNS = ("#key", "#setting", "#code")
-"""Hidden columns for pooling: the key, all that was simulated but the seed, and by what code."""
+"""Hidden, for pooling: the deal key, all that was simulated but the seed, and by what code."""
 
 
 class _Part(NamedTuple):
@@ -147,6 +148,7 @@ def _joined(
         places[span], stopped[span] = experiment.places[cells], experiment.is_stopped[cells]
         p_values[span], gaps[span] = experiment.p_values[rows], experiment.gaps[rows]
     first = chosen[0][0].run if chosen else None
+    methods = {part.run.method for part, _ in chosen}
     return Rows(
         columns,
         {name: {key: list(each) for key, each in own.items()} for name, own in dimensions.items()},
@@ -155,7 +157,7 @@ def _joined(
         gaps,
         stopped,
         confidence=first.confidence if first else 0.95,
-        method=first.method if first else "wilson",
+        method=methods.pop() if len(methods) == 1 else DEFAULT_METHOD,
         gaps_found=int(gaps.sum()),
         hidden=[*(name for name in fields if name not in labels_shown), *_OWN_COLUMNS * pool],
     )

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from pipeline.config.dimensions import read_dimension
 from pipeline.config.reading.nodes import Node
-from pipeline.config.reading.problems import Problems
+from pipeline.config.reading.problems import STORED, Problems
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.templates import SETTINGS
+from pipeline.config.upgrading import upgraded_config
 from pipeline.config.variables import Variables
 
 
@@ -35,14 +36,16 @@ def coded(column: Iterable[Any]) -> Coded:
 
 class StoredSweep:
     def __init__(self, tree: xr.DataTree, experiment: str) -> None:
-        resolved = tree.attrs["config_resolved"]["experiments"][experiment]
+        resolved = upgraded_config(tree.attrs)["experiments"][experiment]
         self.dimensions = {
-            name: read_dimension(name, read_python(resolved["sweep"][name], Problems()))
+            name: read_dimension(name, read_python(resolved["sweep"][name], Problems(), STORED))
             for name in tree[experiment].attrs["dimensions"]
         }
         self.shape = tuple(each.size for each in self.dimensions.values())
         self.settings = {
-            key: read_python(resolved[key], Problems()) for key in SETTINGS if key in resolved
+            key: read_python(resolved[key], Problems(), STORED)
+            for key in SETTINGS
+            if key in resolved
         }
         self.variables = Variables(self.dimensions)
 

@@ -158,12 +158,12 @@ def sql(query: str, store: Store = None) -> DataFrame:
         >>> pipeline.sql("SELECT DISTINCT deck_size FROM results ORDER BY 1")["deck_size"].tolist()
         [24, 52]
     """
-    from pipeline.analysis.sql import sql_cursor
+    from pipeline.analysis.sql import sql_result
     from pipeline.engine.observer import Observer
     from pipeline.store import store as stores
 
-    with sql_cursor(query, stores.Store(store), Observer()) as cursor:
-        return cursor.df()
+    with sql_result(query, stores.Store(store), Observer()) as result:
+        return result.frame()
 
 
 @public

@@ -170,8 +170,6 @@ def _load(config: ConfigSource, overrides: Overrides) -> Config:
     loaded = load_config(config, overrides=override_texts(overrides))
     for text in loaded.notes:
         Observer().note(text)
-    for text in loaded.warnings:
-        Observer().warn(text)
     return loaded
 
 

@@ -33,6 +33,7 @@ from pipeline.cli.status import cancel, status
 from pipeline.cli.submit import submit
 from pipeline.cli.verify import verify
 from pipeline.errors import InputError, PipelineError
+from pipeline.hashing import restart_with_fixed_hashes
 from pipeline.memory import share_one_heap
 from pipeline.version import __version__
 
@@ -44,7 +45,6 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 """By heading in the help."""
 
-_NEVER_REPEATED = ("smallest", "largest")
 _CLOSED_PIPE_STATUS = 141
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -124,11 +124,11 @@ class _Command(_PlainHelp, TyperCommand):
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, times in Counter(given).items():
             if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                problem = f"{option.opts[0]} takes one value, and is given {times} times"
-                if option.name in _NEVER_REPEATED:
-                    note(f"error: {problem}. Ask for one dimension at a time.")
-                    raise typer.Exit(2)
-                note(f"warning: {problem}. Only the last counts.")
+                note(
+                    f"error: {option.opts[0]} takes one value, and is given {times} times. "
+                    "Keep one, or run the command once for each."
+                )
+                raise typer.Exit(2)
         return super().parse_args(ctx, args)
 
 
@@ -138,6 +138,8 @@ for heading, commands in COMMANDS.items():
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["show"] or "PIPELINE_NO_COMPILE" in os.environ:
+        restart_with_fixed_hashes()  # Users' games will play in this very process.
     # Searching the libraries' objects for cycles, as they load and at exit, costs half a second.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)

@@ -30,10 +30,11 @@ def rm(
         pipeline rm high-low@3fa9 --yes && pipeline gc --yes
     """
     from pipeline.runs.listing import only_run
+    from pipeline.runs.watching import clear_leftovers
     from pipeline.store.cleanup import removal
 
     opened, runs = only_run(run, store)
-    _delete([removal(opened, each) for each in runs], yes=yes, dry_run=dry_run)
+    _delete([removal(opened, each, clear_leftovers) for each in runs], yes=yes, dry_run=dry_run)
 
 
 def gc(yes: YesOption = False, dry_run: DryRunOption = False, store: StoreOption = None) -> None:
@@ -46,11 +47,11 @@ def gc(yes: YesOption = False, dry_run: DryRunOption = False, store: StoreOption
         pipeline gc --dry-run
         pipeline gc --yes --store s3://bucket/results
     """
-    from pipeline.runs.watching import may_go_on
+    from pipeline.runs.watching import clear_leftovers, may_go_on
     from pipeline.store.cleanup import garbage
     from pipeline.store.store import Store
 
-    _delete(garbage(Store(store), note, may_go_on), yes=yes, dry_run=dry_run)
+    _delete(garbage(Store(store), note, may_go_on, clear_leftovers), yes=yes, dry_run=dry_run)
 
 
 def _delete(deletions: list[Deletion], *, yes: bool, dry_run: bool) -> None:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.cli.output import note, print_warnings
+from pipeline.cli.output import note
 from pipeline.kernels.notices import on_compile
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ def read_config(path: Path, overrides: list[str] | None) -> Config:
         config = load_config(path, overrides=overrides or ())
     for text in config.notes:
         note(f"note: {text}")
-    print_warnings(config.warnings)
     return config
 
 

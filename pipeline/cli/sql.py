@@ -1,15 +1,12 @@
 """`pipeline sql`."""
 
-from collections.abc import Iterator
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from pipeline.cli.options import Format, FormatOption, StoreOption
 from pipeline.cli.output import print_records
-
-_ROWS_AT_ONCE = 10_000
 
 
 def sql(
@@ -24,18 +21,14 @@ def sql(
         pipeline sql 'DESCRIBE results'
         pipeline sql "SELECT shuffle, estimate FROM results WHERE metric = 'win' AND deck_size = 52"
     """
-    from pipeline.analysis.sql import sql_cursor
+    from pipeline.analysis.sql import sql_result
     from pipeline.cli.progress import Stderr
     from pipeline.store.store import Store
 
-    with sql_cursor(query, Store(store), Stderr()) as cursor:
-        names = _distinct([name for name, *_ in cursor.description or ()])
-
-        def records() -> Iterator[dict[str, Any]]:
-            while names and (rows := cursor.fetchmany(_ROWS_AT_ONCE)):
-                yield from (dict(zip(names, map(_plain, row), strict=True)) for row in rows)
-
-        print_records(records(), format, names)
+    with sql_result(query, Store(store), Stderr()) as result:
+        names = _distinct(result.names)
+        records = (dict(zip(names, map(_plain, row), strict=True)) for row in result.rows())
+        print_records(records, format, names)
 
 
 def _distinct(names: list[str]) -> list[str]:

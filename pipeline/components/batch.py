@@ -2,6 +2,9 @@
 
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pipeline.components.cards import Deck
 from pipeline.components.decks import Decks
 from pipeline.components.randomness import Random, Streams, Tap
@@ -28,12 +31,26 @@ class Batch:
         self, dealer: BatchSource, draws: Tap | None = None, cards: Tap | None = None
     ) -> None:
         self.size = dealer.streams.size
-        self.deck = deck = dealer.deck
-        self.deck_size, self.kind_names = deck.size, deck.kind_names
-        self.ranks, self.suits, self.kinds = deck.ranks, deck.suits, deck.kinds
+        self.deck, self.deck_size = dealer.deck, dealer.deck.size
         self.shuffle = dealer.shuffle
         self.random = Random(dealer.streams, draws)
         self._dealer, self._tap = dealer, cards
+
+    @property
+    def ranks(self) -> NDArray[np.int64]:
+        return self.deck.ranks
+
+    @property
+    def suits(self) -> NDArray[np.int64]:
+        return self.deck.suits
+
+    @property
+    def kinds(self) -> NDArray[np.int64]:
+        return self.deck.kinds
+
+    @property
+    def kind_names(self) -> tuple[str, ...]:
+        return self.deck.kind_names
 
     def shuffled(self, decks: Decks | None = None, steps: Steps | None = None) -> Decks:
         """New decks, or these as they lie, after the experiment's shuffle or these steps.

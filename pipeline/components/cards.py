@@ -23,6 +23,13 @@ SUITS_BY_LETTER = {
 }
 
 
+PACK = len(SUITS) * len(RANKS)
+
+
+class UnknownFacesError(ValueError):
+    """A game asked what the cards are, and the config gave only a size that leaves that open."""
+
+
 class Face(NamedTuple):
     """Cards with the same face are of one kind."""
 
@@ -58,23 +65,56 @@ class Deck:
     """What each card is, as read-only arrays that are indexed by the card's number.
 
     A game's method gets one by declaring a keyword-only `deck`, as in
-    `def check(self, deck_size, shuffle, *, deck)`.
+    `def check(self, deck_size, shuffle, *, deck)`. Reading them fails unless it `has_faces`.
     """
 
     size: int
     own_faces: tuple[Face, ...] | None = None
     """None for the deck that a size alone gives, which is in no cell's key."""
+    is_by_size: bool = False
+    """Whether the config asks for the faces that the size gives, although they are no pack's."""
 
     @classmethod
     def of(cls, faces: Iterable[Face]) -> Deck:
         own = tuple(faces)
-        return usual_deck(len(own)) if own == usual_deck(len(own)).faces else cls(len(own), own)
+        by_size = cls.by_size(len(own))
+        return by_size if own == by_size.faces else cls(len(own), own)
+
+    @classmethod
+    def by_size(cls, size: int) -> Deck:
+        """Four equal suits however long, if the size allows; else cards with only their numbers."""
+        return usual if (usual := usual_deck(size)).has_faces else cls(size, is_by_size=True)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return (Deck, (self.size, self.own_faces)) if self.own_faces else (usual_deck, (self.size,))
+        if self.own_faces or self.is_by_size:
+            return Deck, (self.size, self.own_faces, self.is_by_size)
+        return usual_deck, (self.size,)
+
+    @property
+    def has_faces(self) -> bool:
+        """Whether it is known what the cards are. A size of 54 or 104 does not say."""
+        is_one_pack = self.size <= PACK and self.size % len(SUITS) == 0
+        return is_one_pack or self.is_by_size or self.own_faces is not None
+
+    def require_faces(self) -> None:
+        """Raise `UnknownFacesError`, with what to write instead, unless `has_faces`."""
+        if self.has_faces:
+            return
+        length, spare = divmod(self.size, len(SUITS))
+        literal = "cards with no rank or suit" if spare else f"four suits of {length} ranks"
+        raise UnknownFacesError(
+            f"the game reads ranks, suits or kinds, and deck_size {self.size} does not say what "
+            "the cards are. In its place write a deck, such as `deck: {packs: 2}` or "
+            f"`deck: {{jokers: 2}}`. For {literal}, add `deck: by_size`"
+        )
 
     @cached_property
     def faces(self) -> tuple[Face, ...]:
+        self.require_faces()
+        return self._faces
+
+    @cached_property
+    def _faces(self) -> tuple[Face, ...]:
         if self.own_faces:
             return self.own_faces
         if self.size % len(SUITS):
@@ -113,7 +153,7 @@ class Deck:
         return self.own_faces is not None and len(self.kind_names) < self.size
 
     def named(self, cards: Iterable[int]) -> str:
-        return " ".join(self.faces[card].name for card in cards)
+        return " ".join(self._faces[card].name for card in cards)
 
     def listed(self, cards: Iterable[int]) -> str:
         """By name if the config says what the cards are, and else by number."""
@@ -122,7 +162,7 @@ class Deck:
 
 @functools.lru_cache(maxsize=256)
 def usual_deck(size: int) -> Deck:
-    """Four equal suits if the size allows, and else cards that have only their numbers."""
+    """The deck that a size alone gives."""
     return Deck(size)
 
 

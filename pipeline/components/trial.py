@@ -1,5 +1,6 @@
 """What a game is handed to play one trial at a time, and the mark that has it compiled."""
 
+import functools
 import operator
 import random
 from collections.abc import Callable, Iterable, Sequence
@@ -75,12 +76,27 @@ class Trial:
     """
 
     def __init__(self, dealer: TrialSource, lines: list[str] | None = None) -> None:
-        self.deck = deck = dealer.deck
-        self.deck_size, self.kind_names = deck.size, deck.kind_names
-        self.ranks, self.suits, self.kinds = map(_IntArray.of, (deck.ranks, deck.suits, deck.kinds))
+        self.deck, self.deck_size = dealer.deck, dealer.deck.size
         self.shuffle = dealer.shuffle
         self.random = dealer.random
         self._dealer, self._lines = dealer, lines
+
+    # Not every deck has faces, so these are read only if the game asks for them.
+    @functools.cached_property
+    def ranks(self) -> NDArray[np.int64]:
+        return _IntArray.of(self.deck.ranks)
+
+    @functools.cached_property
+    def suits(self) -> NDArray[np.int64]:
+        return _IntArray.of(self.deck.suits)
+
+    @functools.cached_property
+    def kinds(self) -> NDArray[np.int64]:
+        return _IntArray.of(self.deck.kinds)
+
+    @functools.cached_property
+    def kind_names(self) -> tuple[str, ...]:
+        return self.deck.kind_names
 
     def shuffled(self, deck: Sequence[int] | None = None, steps: Steps | None = None) -> list[int]:
         """A new deck, or these cards as they lie, after the experiment's shuffle or these steps.

@@ -6,11 +6,11 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Generic, TypeVar
 
-from pipeline.components.cards import Deck, usual_deck
+from pipeline.components.cards import Deck, UnknownFacesError, usual_deck
 from pipeline.components.game import Game, default_deck_of, with_deck
 from pipeline.components.shuffle import Steps
 from pipeline.config.components import ComponentReader
-from pipeline.config.decks import read_deck
+from pipeline.config.decks import is_by_size, read_deck
 from pipeline.config.layout import Layout
 from pipeline.config.metrics import AddedMetric, read_metrics
 from pipeline.config.model import Cell
@@ -138,6 +138,8 @@ class CellBuilder:
         named = self._part("deck", read_deck, None)
         size = self._part("deck_size", read_deck_size, None)
         settings = self._template.settings
+        by_size = is_by_size(settings.get("deck"))
+        is_named = "deck" in settings and not by_size
 
         @functools.cache
         def default() -> Deck | None:
@@ -149,11 +151,11 @@ class CellBuilder:
         def make(choice: Choice) -> Deck | None:
             if not kind.uses_deck_size:
                 return usual_deck(0)
-            cards, deck = size(choice), named(choice) if "deck" in settings else default()
+            cards, deck = size(choice), named(choice) if is_named else default()
             if cards is None or (deck and deck.size == cards):
                 return deck
-            if "deck" not in settings:
-                return usual_deck(cards)
+            if not is_named:
+                return Deck.by_size(cards) if by_size else usual_deck(cards)
             if deck:
                 message = (
                     f"deck_size is {cards:,}, but the deck has {deck.size:,} cards. Remove one."
@@ -196,6 +198,8 @@ class CellBuilder:
             return Setting(game, steps, deck), trials, added
         except LocatedError:
             raise
+        except UnknownFacesError as error:
+            raise self._in_cell(self._deck_place(choice), f"{error}.", choice) from None
         except CompileError as error:
             raise mistake(self._game_place, str(error)) from None
         except (Exception, SystemExit) as error:

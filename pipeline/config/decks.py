@@ -12,11 +12,21 @@ from pipeline.config.reading.ranges import Range
 from pipeline.config.reading.values import read_count_within, read_record, read_text
 from pipeline.config.safe_names import is_visible
 from pipeline.limits import MAX_DECK_SIZE, MAX_NAME_BYTES
-from pipeline.names import shortened
+from pipeline.names import find_name, shortened
 
 DECK_KEYS = ("packs", "ranks", "jokers", "cards")
 
+BY_SIZE = "by_size"
+"""As a `deck`, asks for the faces that `deck_size` gives, even where those are no pack's."""
+
 _JOKER = Face("joker")
+
+
+def is_by_size(node: Node | None) -> bool:
+    if not (isinstance(node, Scalar) and find_name(node.text, [BY_SIZE])):
+        return False
+    node.read_as(BY_SIZE)
+    return True
 
 
 def read_deck(node: Node) -> Deck:

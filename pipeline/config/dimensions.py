@@ -8,9 +8,9 @@ from pipeline.config.labels import key_labels, label_fault, value_labels
 from pipeline.config.model import Label
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, one_line, shown
 from pipeline.config.reading.numbers import Number
-from pipeline.config.reading.problems import Place, Problems, doubt, gathering, mistake
+from pipeline.config.reading.problems import Place, Problems, gathering, mistake, refuse_doubtful
 from pipeline.config.reading.ranges import Range, is_range, parse_range
-from pipeline.config.reading.slips import doubt_one_number
+from pipeline.config.reading.slips import refuse_number_or_list
 from pipeline.config.reading.values import listed
 from pipeline.limits import MAX_CELLS
 from pipeline.names import plain_name, shortened
@@ -87,7 +87,7 @@ def read_dimension(name: str, node: Node) -> Dimension:
         keys = tuple(key for key, _ in node.entries)
         dimension = Dimension(name, node.place, tuple(value for _, value in node.entries), keys)
     else:
-        doubt_one_number(node)
+        refuse_number_or_list(node)
         dimension = Dimension(name, node.place, read_parts(node))
     if not dimension.size:
         raise mistake(
@@ -129,10 +129,12 @@ def _check_mapping(name: str, mapping: Map) -> None:
         if set(ends) <= numbers.keys() and (ends in _RANGE_KEYS or given.keys() <= {*ends, "step"}):
             step = f" step {numbers['step']}" if numbers.get("step", "1") != "1" else ""
             meant = shortened(f"{numbers[ends[0]]}..{numbers[ends[1]]}{step}")
-            advice = f"a mapping gives labels. For a range, write {name}: {meant}."
-            if ends in _RANGE_KEYS or "step" in numbers:
-                raise mistake(mapping.place, advice)
-            doubt(mapping.place, f"{name} has just two values, as {advice}")
+            values = shortened(", ".join(numbers.values()))
+            refuse_doubtful(
+                mapping.place,
+                f"a mapping gives labels. For a range, write {name}: {meant}. For just these "
+                f"values, write {name}: [{values}], or give them other labels.",
+            )
     if (
         len(given) == 1
         and (key := next(iter(given))) in _LIST_KEYS

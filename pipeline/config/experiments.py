@@ -21,6 +21,7 @@ from pipeline.config.searching import (
     WrittenSearch,
     example_indices,
     read_search,
+    refuse_steps_without_chance,
     search_lines,
     search_space,
 )
@@ -78,6 +79,7 @@ def _experiment(sweep: _Sweep, cells: list[Cell]) -> Experiment:
     labels = {name: dimension.labels for name, dimension in sweep.template.dimensions.items()}
     search = None
     if sweep.search:
+        refuse_steps_without_chance(sweep.template, sweep.search, cells)
         search = search_space(sweep.search, sweep.lines, cells, sweep.builder.cell)
     return Experiment(sweep.template.written.name, labels, tuple(cells), search=search)
 

@@ -13,22 +13,23 @@ from typing import Any
 from pipeline import released
 from pipeline.config.cells import read_deck_size, read_seed
 from pipeline.config.components import ComponentReader
-from pipeline.config.decks import read_deck
+from pipeline.config.decks import is_by_size, read_deck
 from pipeline.config.experiments import expand
+from pipeline.config.joint_budget import affordable_joint_limit, with_joint_limit
 from pipeline.config.metrics import read_metrics
 from pipeline.config.misplaced import misplaced
 from pipeline.config.model import Config
 from pipeline.config.overrides import apply_override
 from pipeline.config.reading.nodes import Map, Node, Scalar, is_blank, plain, shown
 from pipeline.config.reading.problems import (
+    STORED,
     LocatedError,
     Place,
     Problem,
     Problems,
-    doubt,
     gathering,
     mistake,
-    noting_doubts,
+    refuse_doubtful,
 )
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.slips import bullets_in
@@ -62,7 +63,7 @@ from pipeline.names import find_name
 from pipeline.plugins.capture import capture_file
 from pipeline.plugins.registry import Registry
 from pipeline.plugins.sources import PluginError, PluginSource
-from pipeline.stats.estimates import IntervalMethod
+from pipeline.stats.estimates import DEFAULT_METHOD, IntervalMethod, low_level_problem
 
 _NO_FILE = Path("config")
 _EXAMPLE = "{experiments: {my_experiment: {game: high_low}}}"
@@ -80,14 +81,19 @@ def load_config(
     file that the config names, and no installed one.
     """
     try:
-        with noting_doubts() as doubts, gathering() as problems:
+        with gathering() as problems:
             root, text, path = _read_source(source, problems)
-            config = _Loader(root, overrides, problems).config(text, path, plugins)
+            return _Loader(root, overrides, problems).config(text, path, plugins)
     except LocatedError as error:
-        # What was only doubtful may be the cause.
-        doubted = (f"\n  Note that {each}" for each in (*doubts, *_bullets(source)))
-        raise ConfigError("".join([str(error), *doubted])) from None
-    return replace(config, warnings=tuple(map(str, doubts)))
+        causes = (f"\n  Note that {each}" for each in _bullets(source))
+        raise ConfigError("".join([str(error), *causes])) from None
+
+
+def load_stored_config(resolved: Mapping[str, Any], plugins: Sequence[PluginSource]) -> Config:
+    """Load the config of a stored run. What is only likely to mislead is not refused there."""
+    with gathering() as problems:
+        root = read_map(read_python(resolved, problems, STORED), "a config", _EXAMPLE)
+        return _Loader(root, (), problems).config("", _NO_FILE, plugins)
 
 
 def _bullets(source: object) -> list[Problem]:
@@ -103,6 +109,16 @@ def name_in(path: Path) -> str:
         root = _read_source(path, Problems())[0]
         given = (value for key, value in root.entries if find_name(key.text, ["name"]))
         return next(map(_run_name, given), default_name(path.stem))
+    except LocatedError as error:
+        raise ConfigError(str(error)) from None
+
+
+def text_and_plugins(path: Path) -> tuple[str, list[PluginSource]]:
+    """A config's text, and the files of the plug-ins that it names. None is loaded."""
+    try:
+        root, text, _ = _read_source(path, Problems())
+        given = (value for key, value in root.entries if find_name(key.text, ["plugins"]))
+        return text, [_captured(each, path.parent) for node in given for each in listed(node)]
     except LocatedError as error:
         raise ConfigError(str(error)) from None
 
@@ -144,7 +160,7 @@ class _Loader:
             "name": default_name(path.stem),
             "description": "",
             "confidence": 0.95,
-            "interval": "wilson",
+            "interval": DEFAULT_METHOD,
         }
         readers = (_run_name, _description, _confidence, _interval)
         for key, read in zip(list(head), readers, strict=True):
@@ -161,7 +177,7 @@ class _Loader:
         sources = tuple(registry.sources)
         return Config(
             **head,
-            experiments=experiments,
+            experiments=with_joint_limit(experiments, affordable_joint_limit(experiments)),
             plugins=sources,
             text=text,
             overrides=self._overrides,
@@ -254,7 +270,7 @@ class _Loader:
         readers = {
             "game": reader.game,
             "shuffle": reader.steps,
-            "deck": read_deck,
+            "deck": lambda node: is_by_size(node) or read_deck(node),
             "deck_size": read_deck_size,
             "trials": read_trials,
             "seed": read_seed,
@@ -281,11 +297,14 @@ def _without_ignored_keys(root: Map, problems: Problems) -> Map:
 def _add_plugin(registry: Registry, entry: Node | PluginSource, folder: Path, place: Place) -> None:
     try:
         if not isinstance(entry, PluginSource):
-            place, typed = entry.place, read_text(entry, "a plug-in's path")
-            entry = capture_file(folder / typed.replace("\\", "/"))
+            place, entry = entry.place, _captured(entry, folder)
         registry.add(entry)
     except PluginError as error:
         raise mistake(place, str(error)) from None
+
+
+def _captured(entry: Node, folder: Path) -> PluginSource:
+    return capture_file(folder / read_text(entry, "a plug-in's path").replace("\\", "/"))
 
 
 def _plugin_files(sources: Sequence[PluginSource]) -> dict[str, list[str]]:
@@ -309,12 +328,8 @@ def _confidence(node: Node) -> float:
         raise mistake(
             node.place, f"confidence must lie between 0 and 1, not {shown(node)}. Write {meant}."
         )
-    if level < 0.5:
-        doubt(
-            node.place,
-            f"confidence {shown(node)} gives intervals that hold only {level * 100:g}% of the "
-            f"time. For that error rate, write {1 - level:.12g}.",
-        )
+    if problem := low_level_problem(level):
+        refuse_doubtful(node.place, f"confidence {problem}")
     return level
 
 

@@ -148,5 +148,3 @@ class Config:
     resolved: Mapping[str, Any]
     notes: tuple[str, ...] = ()
     """What is no mistake, but what its author should be told."""
-    warnings: tuple[str, ...] = ()
-    """What is read as written, but may have been meant otherwise."""

@@ -9,11 +9,13 @@ from pipeline.components.base import Component
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle
 from pipeline.config.catalog import default_value, summary
+from pipeline.config.decks import BY_SIZE
 from pipeline.config.metrics import METRIC_KINDS
 from pipeline.config.shapes import parameter_shapes
 from pipeline.config.templates import DEFAULTS, DEFAULTS_KEYS
 from pipeline.limits import MAX_DECK_SIZE, MAX_SEED, MAX_STEPS, MAX_TRIALS
 from pipeline.plugins.registry import REPEAT, Registry
+from pipeline.stats.estimates import DEFAULT_METHOD
 
 Schema = dict[str, Any]
 
@@ -55,7 +57,7 @@ def config_schema(registry: Registry) -> Schema:
 
 
 def _config_keys() -> dict[str, Schema]:
-    level = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
+    level = {"type": "number", "minimum": 0.5, "exclusiveMaximum": 1}
     paths = _any_of({"type": "array", "items": {"type": "string"}}, {"type": "string"})
     experiments = {
         "type": "object",
@@ -69,7 +71,9 @@ def _config_keys() -> dict[str, Schema]:
         "seed": _about(_count(0, MAX_SEED), "The same seed gives the same counts.", 0),
         "confidence": _about(_any_of(level, _TYPED_NUMBER), "The level of intervals.", 0.95),
         "interval": _about(
-            {"enum": ["wilson", "exact"]}, "For probabilities; exact is Clopper-Pearson.", "wilson"
+            {"enum": ["wilson", "exact"]},
+            "For probabilities; exact is Clopper-Pearson.",
+            DEFAULT_METHOD,
         ),
         "plugins": _about(paths, "Python files with games or shuffles, relative to this file."),
         "defaults": _about(_any_of(_ref("defaults")), "For experiments that do not set their own."),
@@ -106,7 +110,10 @@ def _experiment_keys() -> dict[str, Schema]:
     keys = {
         "game": (_any_of(_ref("game")), "name, {name: value} or {name: {parameter: value}}."),
         "shuffle": (_any_of(_ref("shuffle")), "A step, or a list of steps done in that order."),
-        "deck": (_any_of(_record(deck), _VARIABLE), "What the cards are. It sets deck_size."),
+        "deck": (
+            _any_of(_record(deck), {"const": BY_SIZE}, _VARIABLE),
+            "What the cards are. It sets deck_size.",
+        ),
         "deck_size": (_swept(_count(2, MAX_DECK_SIZE)), "Cards in the deck. A list is swept."),
         "trials": (
             _any_of(_count(0, MAX_TRIALS), _record(target, ["max"])),

@@ -1,14 +1,18 @@
 """Reads `search`, and lays out an experiment's searches without building their cells."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.components.cards import PACK
+from pipeline.components.shuffle import Shuffle
 from pipeline.config.model import Cell, SearchLine, SearchSpace
-from pipeline.config.reading.nodes import Node, shown
-from pipeline.config.reading.problems import LocatedError, gathering, mistake
+from pipeline.config.reading.nodes import Node, one_line, shown
+from pipeline.config.reading.problems import LocatedError, gathering, mistake, refuse_doubtful
 from pipeline.config.reading.ranges import Range
 from pipeline.config.reading.values import (
     read_map,
@@ -22,6 +26,9 @@ from pipeline.config.variables import Variables
 from pipeline.errors import ConfigError
 from pipeline.kernels.blocks import most_checkpoints
 from pipeline.names import find_name, unknown_name
+from pipeline.options import option
+from pipeline.shuffles.chance import has_chance
+from pipeline.simulation.setting import Setting
 from pipeline.stats.searching import SIDES, Search, Side, most_visits
 
 SEARCH_KEYS = (*DIRECTIONS, "metric", *SIDES)
@@ -107,6 +114,42 @@ def example_indices(
     places = {*first[np.isin(along, np.cumsum(sizes) - 1)], *first[:2], first[len(first) // 2]}
     places.update(end for line in lines for end in (line[0], line[-1]))
     return [tuple(map(int, np.unravel_index(place, shape))) for place in sorted(places)]
+
+
+def refuse_steps_without_chance(
+    template: Template, search: WrittenSearch, examples: Sequence[Cell]
+) -> None:
+    """Such a step comes round again, as `faro` does, so a metric may cross any number of times."""
+    axis = list(template.dimensions).index(search.dimension)
+    lines: dict[Index, list[Setting]] = defaultdict(list)
+    for cell in examples:
+        lines[cell.index[:axis] + cell.index[axis + 1 :]].append(cell.simulation.setting)
+    for settings in lines.values():
+        for first, second in itertools.pairwise(settings):
+            if step := _varied_without_chance(first, second):
+                sure = ("low>" if search.side == "above" else "high<") + one_line(search.threshold)
+                best = option("largest" if search.largest else "smallest", search.dimension)
+                refuse_doubtful(
+                    template.settings["search"].place,
+                    f"{search.dimension} varies {step.name}, a step with no chance in it, so the "
+                    "metric may cross its threshold many times and a search could miss the answer. "
+                    "Sweep every value with `search: null`, and then query with "
+                    f"{option('where', sure)} {best}.",
+                )
+
+
+def _varied_without_chance(first: Setting, second: Setting) -> Shuffle | None:
+    """A step with no chance in it, if only such steps tell the two cells' shuffles apart."""
+    ours, theirs = (
+        [each for each in setting.components if isinstance(each, Shuffle)]
+        for setting in (first, second)
+    )
+    if ours == theirs or first.deck != second.deck:
+        return None
+    size = first.deck.size or PACK
+    if [s for s in ours if has_chance(s, size)] != [s for s in theirs if has_chance(s, size)]:
+        return None
+    return next((s for s in (*ours, *theirs) if ours.count(s) != theirs.count(s)), None)
 
 
 def search_space(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pipeline.components.game import Game, default_deck_of
 from pipeline.config.components import ComponentReader
+from pipeline.config.decks import is_by_size
 from pipeline.config.dimensions import Dimension, read_dimension
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line
 from pipeline.config.reading.problems import Place, Problems, mistake
@@ -130,7 +131,8 @@ def _settings(
         del settings["search"]  # So an experiment can do without the default one.
     if isinstance(search := settings.get("search"), Map):
         settings["search"] = Map(search.place, itertools.starmap(_as_a_name, search.entries))
-    if "deck" in settings and "deck_size" not in (*written.own, *own_sweep):
+    has_deck = "deck" in settings and not is_by_size(settings["deck"])
+    if has_deck and "deck_size" not in (*written.own, *own_sweep):
         del settings["deck_size"]  # An inherited size gives way to a deck.
     for name in filter(settings.__contains__, SWEPT_BY_NAME):
         node = settings[name]

@@ -251,12 +251,14 @@ class Driver:
         if stream in self._failed:
             return
         self._failed.add(stream)
-        if len(self._failures) < _MOST_FAILURES_NAMED:
-            number, cell = stream.cell_with(key)
-            experiment = self._experiments[number]
-            advice = experiment.replay_advice(cell, trial)
-            self._failures.append(f"{experiment.describe(cell)}: {cause}{advice}")
+        number, cell = stream.cell_with(key)
+        experiment = self._experiments[number]
+        advice = experiment.replay_advice(cell, trial)
+        self._failures.append(f"{experiment.describe(cell)}: {cause}{advice}")
+        if len(self._failures) <= _MOST_FAILURES_NAMED:
             self._observer.warn(f"A cell failed. {self._failures[-1]}")
+        elif len(self._failures) == _MOST_FAILURES_NAMED + 1:
+            self._observer.warn("More cells failed. `pipeline status` lists them all.")
 
     def _report(self) -> None:
         ledger, now = self._ledger, time.monotonic()

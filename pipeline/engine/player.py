@@ -1,4 +1,4 @@
-"""A child process that plays users' code, so that no fault of that can take its parent down.
+"""A child process that plays games, so that no fault of users' code can take its parent down.
 
 The child reports each stride as it ends. So when it crashes, leaks or hangs, the work before
 that is kept, the cell is known, and the next task gets a new child.
@@ -21,8 +21,10 @@ import cloudpickle
 import psutil
 
 from pipeline.cache import CACHE_VARIABLE, cache_folder
+from pipeline.engine.shares import memory_share
 from pipeline.engine.tasks import Played, Stride, Task, play, results_of
 from pipeline.errors import ClusterError
+from pipeline.hashing import FIXED_HASHES
 from pipeline.kernels.notices import announce_compiling
 from pipeline.plugins.sources import PluginSource
 from pipeline.simulation.compiling import is_compiling_off
@@ -35,6 +37,7 @@ _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_TO_COMPILE = 30
 _SECONDS_TO_EXIT = 2
+_TRIES_TO_START = 3
 
 
 def child_environment() -> dict[str, str]:
@@ -43,8 +46,14 @@ def child_environment() -> dict[str, str]:
         **dict.fromkeys(_ONE_THREAD, "1"),
         **{name: value for name, value in os.environ.items() if name != "MALLOC_TRIM_THRESHOLD_"},
         "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in sys.path),
-        CACHE_VARIABLE: str(cache_folder()),
+        CACHE_VARIABLE: str(cache_folder().parent),
+        **FIXED_HASHES,
     }
+
+
+def plays_in_launcher() -> bool:
+    """Whether users' games may play in this process, where a debugger can stop them."""
+    return is_compiling_off() and not sys.flags.hash_randomization
 
 
 def packed(value: Task | Sequence[PluginSource]) -> bytes:
@@ -54,12 +63,10 @@ def packed(value: Task | Sequence[PluginSource]) -> bytes:
 
 
 class Player:
-    """For one thread at a time. A child that grows past `most_bytes` is replaced."""
+    """Plays tasks in a child process that may take `most_bytes`. For one thread at a time."""
 
     def __init__(self, most_bytes: int | None = None) -> None:
-        self._most_bytes = most_bytes or psutil.virtual_memory().total // (
-            2 * (os.cpu_count() or 1)
-        )
+        self._most_bytes = most_bytes or memory_share(1)
         self._child: _Child | None = None
 
     def __enter__(self) -> Self:
@@ -73,6 +80,13 @@ class Player:
             self._child = None
             child.kill()
 
+    def start(self) -> "_Child":
+        """The child, which is started now unless one is running."""
+        if self._child is None or self._child.process.poll() is not None:
+            self.close()
+            self._child = _Child()
+        return self._child
+
     def play(
         self,
         plugins: bytes,
@@ -81,28 +95,28 @@ class Player:
         should_stop: Callable[[], bool] = lambda: False,
     ) -> list[Played]:
         """As `tasks.play`, of `packed` values. It gives nothing if stopped before it began."""
-        if self._child is None or self._child.process.poll() is not None:
-            self.close()
-            self._child = _Child()
-        child, strides = self._child, list[Stride]()
-        child.send(plugins, task)
-        try:
-            trouble = self._watch(child, strides, patience, should_stop)
-        except BaseException:
-            self.close()
-            raise
-        results = results_of(strides)
-        if trouble is not None:
+        for _ in range(_TRIES_TO_START):
+            child, strides = self.start(), list[Stride]()
+            child.send(plugins, task)
+            try:
+                trouble = self._watch(child, strides, patience, should_stop)
+            except BaseException:
+                self.close()
+                raise
+            results = results_of(strides)
+            if trouble is None:
+                return results
             self.close()
             if results:
-                results[-1] = results[-1]._replace(**trouble)
-            elif "crash" in trouble:
-                raise ClusterError(f"the process that plays games {trouble['crash']} as it started")
-        return results
+                return [*results[:-1], results[-1]._replace(**trouble)]
+            if "crash" not in trouble or should_stop():
+                return []
+            ending = trouble["crash"]
+        raise ClusterError(f"the process that plays games {ending} as it started")
 
     def try_out(self, plugins: bytes, task: Task, patience: float) -> Played:
-        """A task of one piece. With compiling off it is played here, where a debugger can stop."""
-        [played] = play(task) if is_compiling_off() else self.play(plugins, packed(task), patience)
+        """Play a task of one piece."""
+        [played] = play(task) if plays_in_launcher() else self.play(plugins, packed(task), patience)
         return played
 
     def _watch(
@@ -137,14 +151,15 @@ class Player:
             next_look = now + _SECONDS_BETWEEN_LOOKS
             if should_stop():
                 return {}
+            if (size := child.resident_bytes()) > self._most_bytes:
+                limit = f"{self._most_bytes / 1e9:.1f} GB"
+                return {"crash": f"needed more memory than a worker's share, which is {limit}"}
             if now > deadline:
                 return {"is_stuck": True}
-            if (size := child.resident_bytes()) > self._most_bytes:
-                if psutil.virtual_memory().available < size / 4:
-                    return {"crash": f"ran out of memory, at {size / 1e9:.1f} GB"}
-                # What it needed for its first block is no leak, however much that is.
-                if size > 2 * child.first_bytes > 0 and any(each.entry for each in strides):
-                    return {}
+            # What it needed for its first block is no leak, however much that is.
+            has_leaked = size > self._most_bytes / 2 and size > 2 * child.first_bytes > 0
+            if has_leaked and any(each.entry for each in strides):
+                return {}
 
 
 class _Child:
@@ -179,6 +194,8 @@ class _Child:
             return "closed its pipe"
         if status >= 0:
             return f"exited with the status {status}"
+        if -status == signal.SIGKILL:
+            return "was killed (as when memory runs out)"
         cause = signal.strsignal(-status) or f"signal {-status}"
         return f"was ended by a signal ({cause})"
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from pipeline.components.batch import Batch
-from pipeline.components.cards import SUITS, Deck, numbered, usual_deck
+from pipeline.components.cards import SUITS, Deck, numbered
 from pipeline.components.decks import before_cut
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps, simplified_steps
@@ -41,7 +41,7 @@ class HighLow(Game):
         if (
             deck
             and deck.own_faces
-            and (deck.has_repeats or not np.array_equal(deck.suits, usual_deck(deck_size).suits))
+            and (deck.has_repeats or not np.array_equal(deck.suits, Deck.by_size(deck_size).suits))
         ):
             raise ValueError(
                 "high_low needs one pack with no jokers, though it may lack some ranks"
@@ -124,7 +124,7 @@ class _Piles:
         return False if min(self._heights[half:]) == self._full else None
 
     def name(self, card: int) -> str:
-        return self._deck.faces[card].name
+        return self._deck.named([card])
 
     def describe(self, pile: int) -> str:
         height = self._heights[pile]

@@ -115,7 +115,9 @@ class Match(Game):
 
     def _classes(self, deck: Deck) -> NDArray[np.int64]:
         """By card, a number that is equal for cards that match."""
-        return deck.kinds if self.by == "card" else deck.ranks if self.by == "rank" else deck.suits
+        if self.by == "card":
+            return deck.kinds if deck.has_repeats else np.arange(deck.size)
+        return deck.ranks if self.by == "rank" else deck.suits
 
     def _has_repeats(self, deck: Deck) -> bool:
         return self.by != "card" or deck.has_repeats

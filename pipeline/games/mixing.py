@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,10 +45,12 @@ class Mixing(Game):
     """No game, but several measures of how much of a new deck's order survives the shuffle."""
 
     name = "mixing"
+    left_out_of_key: ClassVar[Mapping[str, object]] = {"statistics": "classic"}
 
     positions: bool = Field(default=False, description="Also count each card by its position.")
     statistics: Literal["classic", "all"] = Field(
-        default="classic", description="all adds valleys and bottom_run, and takes every distance."
+        default="all",
+        description="classic leaves out valleys and bottom_run, and takes only one distance.",
     )
 
     def observables(self, deck_size: int) -> Mapping[str, Observable]:
@@ -172,7 +174,7 @@ def _distance(deck_size: int) -> Metric:
 
 @functools.lru_cache(maxsize=128)
 def _largest_distance(deck_size: int) -> Metric:
-    names = Mixing(statistics="all").observables(deck_size)
+    names = Mixing().observables(deck_size)
     laws = [(name, _uniform_law(name, deck_size).tolist()) for name in names]
     return LargestDistance("rising_sequences", laws=laws, note=_LARGEST_DISTANCE_NOTE)
 

@@ -13,6 +13,7 @@ from numba.cpython.listobj import ListInstance
 from numba.extending import models, register_model
 
 from pipeline.kernels.lanes import intrinsic
+from pipeline.kernels.trial_memory import TEXT_WORDS
 
 Address = Any
 """In annotations, an integer address or a `Handle`."""
@@ -121,16 +122,20 @@ def array_at(_: Any, address: Any, length: Any) -> Any:
 
 
 @intrinsic
-def text_at(_: Any, address: Any, length: Any) -> Any:
-    """The UTF-32 letters from the address on, as a string."""
+def text_at(_: Any, address: Any) -> Any:
+    """The string that the `trial_memory.TEXT_WORDS` at the address describe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        letters, length, width, is_ascii = (
+            builder.load(_item(builder, arguments[0], _WORD(word))) for word in range(TEXT_WORDS)
+        )
         text = cgutils.create_struct_proxy(types.unicode_type)(context, builder)
-        text.data, text.length = builder.inttoptr(arguments[0], text.data.type), arguments[1]
-        text.kind, text.hash = text.kind.type(4), text.hash.type(-1)
+        text.data, text.length = builder.inttoptr(letters, text.data.type), length
+        text.kind, text.hash = builder.trunc(width, text.kind.type), text.hash.type(-1)
+        text.is_ascii = builder.trunc(is_ascii, text.is_ascii.type)
         return text._getvalue()
 
-    return types.unicode_type(types.int64, types.int64), generate
+    return types.unicode_type(types.int64), generate
 
 
 @intrinsic

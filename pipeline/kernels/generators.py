@@ -1,5 +1,6 @@
 """One SFC64 generator, for one trial. Its state is a tuple, which stays in the CPU's registers."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +10,25 @@ from numpy import int64, uint64
 from pipeline.kernels.addresses import high_word, peek, poke
 
 State = tuple[uint64, uint64, uint64, uint64]
+Implementation = Callable[..., Any] | None
+
+# Not strict, or a lambda would be refused for lacking annotations.
+INLINE: dict[str, Any] = {"jit_options": {"forceinline": True}, "strict": False}
 
 inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.register_jitable(
     forceinline=True
 )
+
+
+def by_types(choose: Callable[..., Implementation]) -> Callable[..., Any]:
+    """A function for compiled code, from one that is given Numba's types and returns the body."""
+
+    @functools.wraps(choose)
+    def function(*arguments: Any) -> Any:
+        raise NotImplementedError("It exists only in compiled code.")
+
+    extending.overload(function, **INLINE)(choose)
+    return function
 
 
 @inlined

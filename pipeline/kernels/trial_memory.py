@@ -25,7 +25,12 @@ TRIAL_WORDS = SUPPLIES + SLOTS * SLOT_WORDS
 
 # A shoe begins with its generator. If it has no SHUFFLED cards, it notes those that have MOVED,
 # and deals them at random unless they lie IN_ORDER. They may index the array CARDS_OF_SHOE.
-DEALT, SIZE, SHUFFLED, IN_ORDER, CARDS_OF_SHOE, SHOE_STAMP, MOVED = range(4, 11)
+# The last such array that was found to hold only cards of the deck is remembered as CHECKED.
+DEALT, SIZE, SHUFFLED, IN_ORDER, CARDS_OF_SHOE, SHOE_STAMP = range(4, 10)
+CHECKED_CARDS, CHECKED_SIZE, MOVED = range(10, 13)
+
+TEXT_WORDS = 4
+"""A text is given by its letters' address, their number, the bytes in each, and if it is ASCII."""
 
 # For each name that a game returns. If it IS_RECORDED, each trial's value is put at the ADDRESS,
 # by the trial's number; if not, the histogram there is added to.

@@ -26,8 +26,12 @@ from pipeline.kernels.addresses import (
     poke,
     text_at,
 )
+from pipeline.kernels.checked import add, subtract
 from pipeline.kernels.generators import (
+    INLINE,
+    Implementation,
     below,
+    by_types,
     inlined,
     load,
     save,
@@ -36,17 +40,14 @@ from pipeline.kernels.generators import (
     step,
     step_below,
 )
+from pipeline.kernels.stand_ins import require_length
 from pipeline.limits import MAX_CARDS_IN_A_TRIAL, MAX_DECK_SIZE
-
-Implementation = Callable[..., Any] | None
 
 _CARD_BITS = 16
 _SLOTS_APART = 5063  # The golden section of the slots, which spreads the sizes evenly.
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-# Not strict, or a lambda would be refused for lacking annotations.
-_INLINE: dict[str, Any] = {"jit_options": {"forceinline": True}, "strict": False}
-_method: Callable[..., _Decorator] = functools.partial(extending.overload_method, **_INLINE)
-_overload: Callable[..., _Decorator] = functools.partial(extending.overload, **_INLINE)
+_method: Callable[..., _Decorator] = functools.partial(extending.overload_method, **INLINE)
+_overload: Callable[..., _Decorator] = functools.partial(extending.overload, **INLINE)
 
 
 class _Trial(Handle): ...
@@ -66,7 +67,7 @@ _as_shoe, _as_names = converter(_Shoe("shoe")), converter(_KindNames("trial.kind
 
 
 def _attribute(name: str, get: Callable[[Address], Any]) -> None:
-    extending.overload_attribute(_Trial, name, **_INLINE)(lambda trial: get)
+    extending.overload_attribute(_Trial, name, **INLINE)(lambda trial: get)
 
 
 def _card_array(name: str, word: int) -> None:
@@ -146,7 +147,14 @@ def _fill(trial: Address, shoe: int, cards: Any) -> None:
 
 @inlined
 def _point_to(trial: Address, shoe: int, cards: Any) -> None:
-    poke(shoe, at.CARDS_OF_SHOE, int64(cards.ctypes.data))
+    address = int64(cards.ctypes.data)
+    if peek(shoe, at.CHECKED_CARDS) != address or peek(shoe, at.CHECKED_SIZE) < len(cards):
+        for card in cards:
+            if uint64(card) >= uint64(peek(trial, at.DECK_SIZE)):
+                raise ValueError("the deck has no such card")
+        poke(shoe, at.CHECKED_CARDS, address)
+        poke(shoe, at.CHECKED_SIZE, len(cards))
+    poke(shoe, at.CARDS_OF_SHOE, address)
 
 
 @_method(_Trial, "shoe")
@@ -273,7 +281,7 @@ def _are_whole(*kinds: Any) -> bool:
 @_method(_Random, "randint")
 def _randint(random: Address, a: Any, b: Any) -> Implementation:
     def randint(random: Address, a: Any, b: Any) -> Any:
-        return int64(a) + below(address_of(random), int64(b) - int64(a) + 1)
+        return int64(a) + below(address_of(random), add(subtract(b, a), 1))
 
     return randint if _are_whole(a, b) else None
 
@@ -284,11 +292,12 @@ def _randrange(random: Address, start: Any, stop: Any = None, step: Any = 1) -> 
         return below(address_of(random), int64(start))
 
     def between(random: Address, start: Any, stop: Any = None, step: Any = 1) -> Any:
+        require_length(start, stop)
         return start + step * below(address_of(random), len(range(start, stop, step)))
 
     if stop is None or isinstance(stop, types.NoneType | types.Omitted):
         return from_zero if _are_whole(start) else None
-    return between
+    return between if _are_whole(start, stop) and not isinstance(step, types.Float) else None
 
 
 @_method(_Random, "random")
@@ -323,11 +332,11 @@ def _shuffle(random: Address, x: Any) -> Implementation:
 @_overload(operator.getitem)
 def _kind_name(names: Address, kind: Any) -> Implementation:
     def name(names: Address, kind: Any) -> Any:
-        """The memory holds the count, then each name's address and length."""
+        """The memory holds the count, and then describes each name."""
         place = kind + len(names) if kind < 0 else kind
         if not 0 <= place < len(names):
             raise IndexError("there is no such kind")
-        return text_at(peek(names, 1 + 2 * place), peek(names, 2 + 2 * place))
+        return text_at(address_of(names) + 8 * (1 + at.TEXT_WORDS * place))
 
     return name if isinstance(names, _KindNames) and _are_whole(kind) else None
 
@@ -359,11 +368,6 @@ def _has_kind(names: Address, name: Any) -> Implementation:
 NOT_WHOLE = "an observable is a whole number, or a list of them"
 
 
-def count(trial: Address, name: int, value: Any) -> None:
-    """Add a value to the histogram of the game's `name`-th returned name."""
-    raise NotImplementedError("It exists only in compiled code.")
-
-
 @inlined
 def _count_one(trial: Address, histogram: int, card: int, value: int) -> None:
     place, width = value - peek(histogram, at.LOWEST), peek(histogram, at.WIDTH)
@@ -376,8 +380,10 @@ def _count_one(trial: Address, histogram: int, card: int, value: int) -> None:
         poke(address, place + card * width, peek(address, place + card * width) + 1)
 
 
-@_overload(count)
-def _count(trial: Address, name: Any, value: Any) -> Implementation:
+@by_types
+def count(trial: Address, name: Any, value: Any) -> Implementation:
+    """Add a value to the histogram of the game's `name`-th returned name."""
+
     def one(trial: Address, name: Any, value: Any) -> None:
         histogram = peek(trial, at.HISTOGRAMS) + 8 * at.HISTOGRAM_WORDS * name
         if peek(histogram, at.CARDS):

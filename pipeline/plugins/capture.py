@@ -2,16 +2,22 @@
 
 import ast
 import codecs
+import contextlib
 import importlib.util
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pipeline.limits import MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES
 from pipeline.names import shortened
+from pipeline.plugins.imports import local_names
+from pipeline.plugins.libraries import libraries_among
 from pipeline.plugins.sources import PluginError, PluginSource, is_inside
-from pipeline.plugins.undeclared import literal_text, refuse_undeclared
+from pipeline.plugins.undeclared import imported_modules, literal_text, refuse_undeclared
 from pipeline.simulation.faults import DECLARATION
+
+_LITTER = re.compile(r"\..*|__pycache__")
 
 
 def capture_file(path: Path) -> PluginSource:
@@ -23,10 +29,12 @@ def capture_file(path: Path) -> PluginSource:
     declared = _declared(_parse(path.name, files[f"{module}.py"]), path.name)
     found = (file for entry in declared for file in _declared_files(path, entry))
     files = _read([(f"{module}.py", path)], (file for file in found if file[1] != path))
+    trees = []
     for name, content in files.items():
         if name.endswith(".py"):
-            refuse_undeclared(_parse(name, content), name, path, files)
-    return PluginSource(path.name, module, tuple(sorted(files.items())))
+            trees.append(tree := _parse(name, content))
+            refuse_undeclared(tree, name, path, files)
+    return _source(path.name, module, files, trees)
 
 
 def capture_installed(module: str) -> PluginSource:
@@ -36,10 +44,25 @@ def capture_installed(module: str) -> PluginSource:
     if spec and spec.submodule_search_locations:
         folders = map(Path, spec.submodule_search_locations)
         files = _read(*(_files_under(folder, top) for folder in folders))
-        return PluginSource(module, module, tuple(sorted(files.items())))
+        return _source(module, module, files, _valid_trees(files))
     if spec and spec.origin:
         return capture_file(Path(spec.origin))
     raise PluginError(f"the plug-in {module} is registered, but its files are gone. Reinstall it.")
+
+
+def _valid_trees(files: dict[str, bytes]) -> Iterator[ast.Module]:
+    """A package may ship a template, or code for another Python, which it never imports here."""
+    for name, content in files.items():
+        if name.endswith(".py"):
+            with contextlib.suppress(PluginError):
+                yield _parse(name, content)
+
+
+def _source(
+    name: str, module: str, files: dict[str, bytes], trees: Iterable[ast.Module]
+) -> PluginSource:
+    imported = set().union(*map(imported_modules, trees)) - local_names(files)
+    return PluginSource(name, module, tuple(sorted(files.items())), libraries_among(imported))
 
 
 def _read(*listings: Iterable[tuple[str, Path]]) -> dict[str, bytes]:
@@ -73,11 +96,17 @@ def _normalised(name: str, content: bytes) -> bytes:
 
 
 def _files_under(folder: Path, name: str) -> Iterator[tuple[str, Path]]:
-    for path in folder.rglob("*"):
-        relative = path.relative_to(folder)
-        is_litter = any(part.startswith(".") or part == "__pycache__" for part in relative.parts)
-        if path.is_file() and not is_litter:
-            yield (name / relative).as_posix(), path
+    """Unlike `rglob`, it does not pass over what it may not read."""
+    try:
+        entries = [each for each in os.scandir(folder) if not _LITTER.fullmatch(each.name)]
+        folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
+        files = [each for each in entries if each.is_file()]
+    except OSError as error:
+        raise PluginError(f"cannot read the plug-in's folder {folder}: {error.strerror}.") from None
+    for entry in files:
+        yield Path(name, entry.name).as_posix(), Path(entry)
+    for entry in folders:
+        yield from _files_under(Path(entry), f"{name}/{entry.name}")
 
 
 def _parse(name: str, content: bytes) -> ast.Module:

@@ -25,7 +25,7 @@ def local_names(paths: Iterable[str]) -> set[str]:
 
 def is_installed(name: str) -> bool:
     """Whether a top-level module is Python's own or was installed, rather than a loose file."""
-    if name not in _installed and any(map(_is_installation, _roots(name))):
+    if name not in _installed and any(map(is_installation, _roots(name))):
         _installed.add(name)
     return name in _installed
 
@@ -52,7 +52,8 @@ def _roots(name: str) -> list[Path]:
     return [Path(location).parent for location in locations if location]
 
 
-def _is_installation(folder: Path) -> bool:
+def is_installation(folder: Path) -> bool:
+    """Whether it is a folder that libraries are installed in."""
     return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 

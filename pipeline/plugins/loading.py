@@ -4,7 +4,7 @@ import importlib
 import inspect
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -13,9 +13,13 @@ from pipeline.components.base import Component
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle
 from pipeline.plugins.contract import check_class
+from pipeline.plugins.data_files import watch_reads
 from pipeline.plugins.imports import create_package
+from pipeline.plugins.libraries import version_of
+from pipeline.plugins.reads import metric_parameters_read
 from pipeline.plugins.sources import PluginError, PluginSource
 from pipeline.simulation.faults import PACKAGE_PREFIX, describe_failure
+from pipeline.simulation.keys import OTHER_INPUTS, OtherInputs
 from pipeline.writing import write_whole
 
 Components = tuple[type[Component], ...]
@@ -35,6 +39,9 @@ def load_plugin(source: PluginSource) -> Components:
 def _load(source: PluginSource) -> Components:
     package = PACKAGE_PREFIX + source.identity
     folder = _unpack(source, package)
+    if source.libraries is not None:
+        _require_libraries(source.name, source.libraries)
+        watch_reads(package)
     create_package(package, folder, source.module, (path for path, _ in source.files))
     try:
         return _components(source, importlib.import_module(f"{package}.{source.module}"), package)
@@ -43,6 +50,15 @@ def _load(source: PluginSource) -> Components:
             del sys.modules[name]
         cause = error if isinstance(error, PluginError) else describe_failure(error)
         raise PluginError(f"the plug-in {source.name} does not load: {cause}") from error
+
+
+def _require_libraries(name: str, libraries: Iterable[tuple[str, str]]) -> None:
+    for module, wanted in libraries:
+        if (here := version_of(module)) != wanted:
+            raise PluginError(
+                f"the plug-in {name} was run with another version of {module} ({wanted}) than is "
+                f"installed here ({here or 'none'}). Install that one."
+            )
 
 
 def _unpack(source: PluginSource, package: str) -> Path:
@@ -68,6 +84,8 @@ def _components(source: PluginSource, module: ModuleType, package: str) -> Compo
     own = [kind for kind in _subclasses(Component) if kind.__module__.startswith(package)]
     for kind in own:
         kind.source_digest = source.digest
+        if source.libraries is not None:
+            OTHER_INPUTS[kind] = OtherInputs(source.libraries, metric_parameters_read(kind, source))
     visible = [value for value in vars(module).values() if inspect.isclass(value)]
     # A class with no name of its own is a base for others, unless nothing is built on it.
     found = tuple(

@@ -21,12 +21,15 @@ class PluginSource:
     """All that is needed to load a plug-in where its files are not.
 
     `files` pairs each relative path, written with `/`, with its content. `module` is the dotted
-    name, among those files, of the module that holds the games and shuffles.
+    name, among those files, of the module that holds the games and shuffles. `libraries`
+    pairs each module that it imports from another library with that library's version. It is None
+    for a plug-in that was stored before its inputs were checked, which plays again as it did then.
     """
 
     name: str
     module: str
     files: tuple[tuple[str, bytes], ...] = field(repr=False)
+    libraries: tuple[tuple[str, str], ...] | None = ()
 
     def __post_init__(self) -> None:
         for path, _ in self.files:
@@ -43,18 +46,20 @@ class PluginSource:
 
     @cached_property
     def identity(self) -> str:
-        """A hash that also tells apart plug-ins whose files differ only in name."""
-        return _hash([(self.module, self.digest.encode())])
+        """A hash that also tells apart plug-ins that differ only in file names or libraries."""
+        return _hash([(self.module, json.dumps([self.digest, self.libraries]).encode())])
 
     def to_json(self) -> dict[str, Any]:
         files = {path: _content_to_json(content) for path, content in self.files}
-        return {"name": self.name, "module": self.module, "digest": self.digest, "files": files}
+        data = {"name": self.name, "module": self.module, "digest": self.digest, "files": files}
+        return data if self.libraries is None else data | {"libraries": dict(self.libraries)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         try:
             files = [(path, _content_from_json(each)) for path, each in data["files"].items()]
-            source = cls(data["name"], data["module"], tuple(sorted(files)))
+            libraries = tuple(sorted(data["libraries"].items())) if "libraries" in data else None
+            source = cls(data["name"], data["module"], tuple(sorted(files)), libraries)
             is_intact = source.digest == data["digest"]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise PluginError(f"a stored plug-in is damaged: {error!r}") from None

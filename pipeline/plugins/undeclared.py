@@ -32,6 +32,12 @@ def refuse_undeclared(tree: ast.Module, name: str, plugin: Path, files: Collecti
                 )
 
 
+def imported_modules(tree: ast.Module) -> set[str]:
+    """The top-level modules that this code may import."""
+    found = ({_imported_by_name(node), *_imported(node)} for node in _nodes_that_run(tree))
+    return set().union(*found) - {""}
+
+
 def literal_text(node: ast.AST) -> str:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
 

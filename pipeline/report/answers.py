@@ -1,6 +1,6 @@
 """The answers of searches, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import xarray as xr
 
@@ -11,7 +11,7 @@ from pipeline.stats.searching import changes_of_side
 from pipeline.text import label_text, labels_text
 
 NO_PROOF = "by a lower bound, which does not prove the deck mixed"
-_MOST_WARNINGS = 5
+_SWEEP = "Sweep every value with `search: null`"
 
 
 def answer_lines(tree: xr.DataTree, rows: Rows) -> list[str]:
@@ -25,23 +25,6 @@ def answer_lines(tree: xr.DataTree, rows: Rows) -> list[str]:
     return [heading, *(_labelled(answer, _finding(answer)) for answer in answers)]
 
 
-def crossing_warnings(tree: xr.DataTree, rows: Rows) -> Iterator[str]:
-    for experiment, own in rows.split("experiment"):
-        lines = [
-            _labelled(answer, f"it changes side {_between_each(answer, changes)}")
-            for answer in search_answers(tree, own)
-            if len(changes := changes_of_side(answer.verdicts)) > 1
-        ]
-        if len(lines) > _MOST_WARNINGS:
-            lines[_MOST_WARNINGS:] = [f"and {len(lines) - _MOST_WARNINGS:,} more"]
-        if lines:
-            problem = (
-                f"in {label_text(experiment)} the metric crosses its threshold more than once, so "
-                "a search may have missed the answer. Sweep that range without `search`."
-            )
-            yield "\n  ".join([problem, *lines])
-
-
 def passing_text(answer: Answer) -> str:
     return f"{answer.search.side} {exact_text(answer.threshold, 15)}"
 
@@ -50,9 +33,15 @@ def _finding(answer: Answer) -> str:
     found, passing, size = answer.crossing, passing_text(answer), len(answer.values)
     largest = answer.search.largest
     best = f"{'last' if largest else 'first'} {passing}"
+    if answer.crosses_again:
+        changes = _between_each(answer, changes_of_side(answer.verdicts))
+        return f"no answer, since it changes side {changes}. {_SWEEP}"
     if not answer.is_finished:
         so_far = "nowhere" if found.passing is None else f"at {_at(answer, found.passing)}"
         return f"unfinished; so far {passing} {so_far}"
+    if found.passing is None and answer.turning_point is not None and len(answer.verdicts) < size:
+        near = _at(answer, answer.turning_point)
+        return f"no answer, since it turns back near {near}, where it may be {passing}. {_SWEEP}"
     if found.passing is None and found.is_settled:
         return f"never {passing} in {_span(answer, 0, size - 1)}"
     if found.passing is None:

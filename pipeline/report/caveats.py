@@ -1,6 +1,7 @@
 """What a reader must be told about rows before trusting them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -10,11 +11,14 @@ import xarray as xr
 from pipeline.analysis.answers import LOWER_BOUND
 from pipeline.analysis.rows import RUN, Rows
 from pipeline.dataset_names import RULE_SET, SEARCH, STOP_REASON
-from pipeline.report.answers import crossing_warnings
 from pipeline.report.rounding import exact_text, interval_texts, percent_text, z_text
 from pipeline.stats.metrics import LargestDistance
+from pipeline.stats.rules import OPEN_RANGE_NOTE
 from pipeline.store.samples import flat, metric_samples, rule_sets, search_of
 from pipeline.text import counted, label_text, labels_text
+
+Note = tuple[str, str]
+"""A metric's name, and a caveat about it."""
 
 _MOST_GAPS_LISTED = 5
 _DISTANCE_NOTES = (
@@ -31,29 +35,37 @@ def warnings(tree: xr.DataTree, rows: Rows) -> list[str]:
         max_warning(rows.take(rows["stop_reason"] == "max").where("experiment", swept)),
         gap_warning(rows),
         *unknown_estimates(tree, rows),
-        *crossing_warnings(tree, rows),
     ]
     return [warning for warning in found if warning]
 
 
 def metric_notes(tree: xr.DataTree, rows: Rows) -> list[str]:
-    """The caveats that the games attach to the metrics among `rows`."""
+    """The caveats of the metrics among `rows`."""
     groups = rows.groups(["experiment", "metric"]) if "metric" in rows.columns else {}
-    notes: list[str] = []
+    every = {name: rule_sets(tree[name].dataset) for name in {name for name, _ in groups}}
+    notes: list[Note] = []
     for (experiment, name), places in groups.items():
-        attributes = tree[experiment].attrs
-        stored = [rules["metrics"].get(name, {}).get("note") for rules in attributes["rule_sets"]]
-        notes += applicable_notes(attributes["game"], stored, rows.take(places))
-    return list(dict.fromkeys(notes))
+        stored = [note for rules in every[experiment] for note in rules.notes_on(name)]
+        notes += applicable_notes(tree[experiment].attrs["game"], stored, rows.take(places))
+    return joined_notes(notes)
 
 
-def applicable_notes(game: str, stored: Sequence[str], rows: Rows) -> list[str]:
+def applicable_notes(game: str, stored: Sequence[str], rows: Rows) -> list[Note]:
     """Of the notes in one metric's rules, what its rows need."""
     name = rows["metric"][0]
     if (game, name) == LOWER_BOUND:
         applies = np.isnan(rows["exact"]).any(), (rows["low"] == 0).any()
         stored = list(compress(_DISTANCE_NOTES, applies))
-    return [label_text(f"{name}: {note}") for note in stored if note]
+    has_intervals = any(rows["trials"].tolist())
+    return [(name, note) for note in stored if has_intervals or note != OPEN_RANGE_NOTE]
+
+
+def joined_notes(notes: Iterable[Note]) -> list[str]:
+    """Each note once, after the names of all the metrics that it is about."""
+    metrics: dict[str, list[str]] = defaultdict(list)
+    for name, note in dict.fromkeys(notes):
+        metrics[note].append(name)
+    return [label_text(f"{', '.join(names)}: {note}") for note, names in metrics.items()]
 
 
 def estimate_sources(tree: xr.DataTree, rows: Rows) -> list[str]:
@@ -97,7 +109,8 @@ def sample_description(tree: xr.DataTree, rows: Rows, *, intervals: bool = True)
     if not trials:
         return game
     if trials == {0}:
-        return f"{game}, no trials: exact values alone"
+        is_finished = tree.attrs["state"] == "finished"
+        return f"{game}, no trials{': exact values alone' if is_finished else ' so far'}"
     fewest = f"{min(trials):,} to " if len(trials) > 1 else ""
     description = f"{game}, {fewest}{counted(max(trials), 'trial')} a cell"
     if not intervals:

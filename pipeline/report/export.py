@@ -15,7 +15,7 @@ from pipeline.names import unknown_name
 from pipeline.report.saving import real_path, saving
 from pipeline.report.writers import write_csv
 from pipeline.runs.opening import fetch_finished
-from pipeline.store.datasets import publish
+from pipeline.store.datasets import ROOT, publish
 from pipeline.store.format import DamagedError
 from pipeline.store.store import open_files
 from pipeline.text import label_text
@@ -80,11 +80,19 @@ def write_netcdf(tree: xr.DataTree, path: Path) -> None:
 
 
 def write_zarr(tree: xr.DataTree, path: Path) -> None:
-    """A copy of the very files, so that its checksums hold and every command still reads it."""
+    """A copy of the very files, with checksums, so that every command still reads it."""
     fetched = fetch_finished(tree.encoding["source"], None, lambda _: None)
     if fetched.damaged:
         raise DamagedError(fetched.damage())
-    publish(open_files(str(path.parent)), path.name, fetched.contents)
+    root = json.loads(fetched.contents[ROOT])
+    root["attributes"] = _shareable(root["attributes"])
+    contents = fetched.contents | {ROOT: json.dumps(root).encode()}
+    publish(open_files(str(path.parent)), path.name, contents)
+
+
+def _shareable(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """An export is passed on, so it does not name the machine."""
+    return {name: value for name, value in attributes.items() if name != "host"}
 
 
 def _of_one_type(column: Column) -> Column | list[Any]:
@@ -110,7 +118,7 @@ def netcdf_dataset(stored: xr.Dataset) -> xr.Dataset:
             variable.encoding["dtype"] = str
         elif variable.ndim:
             variable.encoding["zlib"] = True
-    return dataset.assign_attrs(_flat_attributes(stored.attrs))
+    return dataset.assign_attrs(_flat_attributes(_shareable(stored.attrs)))
 
 
 def _flat_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:

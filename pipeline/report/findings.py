@@ -51,7 +51,7 @@ def notes_of(found: Found) -> Iterator[str]:
                 yield f"{label_text(experiment)}: " + "\n  ".join(lines)
     elif "metric" in found.rows.columns:
         notes = (note for each in _by_source(found) for note in _metric_notes(*each))
-        yield from dict.fromkeys(notes)
+        yield from caveats.joined_notes(notes)
 
 
 def warnings_of(found: Found) -> list[str]:
@@ -98,11 +98,11 @@ def _by_source(found: Found) -> Iterator[tuple[IndexedExperiment, Rows]]:
             yield own, found.rows.take(places)
 
 
-def _metric_notes(experiment: IndexedExperiment, rows: Rows) -> Iterator[str]:
+def _metric_notes(experiment: IndexedExperiment, rows: Rows) -> Iterator[caveats.Note]:
     metric, game = rows["metric"][0], experiment.simulated["game"].values[0]
     yield from caveats.applicable_notes(game, experiment.notes.get(metric, ()), rows)
     if metric == experiment.searched_metric:
-        yield label_text(f"{metric}: where it was searched, its intervals are widened for that.")
+        yield metric, "where it was searched, its intervals are widened for that."
 
 
 def _flat_table(found: Found, query: Query, most_rows: int) -> Table:

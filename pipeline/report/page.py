@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -68,27 +67,26 @@ def report_page(tree: xr.DataTree, rows: Rows) -> str:
     environment.filters |= {"thousands": "{:,}".format, "percent": percent_text}
     page = environment.get_template("report.html").render(
         run=tree.attrs,
-        source=tree.encoding["source"],
         cells=_cell_count(tree),
         method=_METHODS[tree.attrs["interval"]],
         warnings=warnings(tree, rows),
         sections=list(_sections(tree, rows)),
         agreement=_agreement(rows),
         false_alarm=FALSE_ALARM,
-        command=rerun_command(tree.attrs, tree.encoding["source"]),
+        command=rerun_command(tree.attrs),
         resolved=json.dumps(tree.attrs["config_resolved"], indent=2, ensure_ascii=False),
     )
     return printable(page.replace("\r\n", "\n"))
 
 
-def rerun_command(attributes: Mapping[Any, Any], source: str) -> str:
-    """The command, for a POSIX shell, that simulates the run again into another store."""
-    name, run_id = attributes["name"], attributes["id"]
-    layout = rf"(.+)[/\\]{re.escape(name)}[/\\]{re.escape(run_id)}\.zarr[/\\]?"
-    in_store = re.fullmatch(layout, source, re.DOTALL)
-    run = [f"{name}@{run_id}", "--store", in_store[1]] if in_store else [source]
+def rerun_command(attributes: Mapping[Any, Any]) -> str:
+    """The command, for a POSIX shell, that simulates the run again into another store.
+
+    It names no store, since a report is passed on and a path is private.
+    """
+    run = f"{attributes['name']}@{attributes['id']}"
     trust = ["--trust-plugins"] if attributes["plugins"] else []
-    return shlex.join(["pipeline", "rerun", *run, "--to", "reproduced", *trust])
+    return shlex.join(["pipeline", "rerun", run, "--to", "reproduced", *trust])
 
 
 def _cell_count(tree: xr.DataTree) -> int:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pipeline.engine.ledger import Ledger
 from pipeline.errors import InputError, StoreError
 from pipeline.options import option
+from pipeline.runs.config_runs import runs_of_config
 from pipeline.store import datasets
 from pipeline.store.datasets import REPAIR_ADVICE
 from pipeline.store.files import Files
@@ -66,6 +67,16 @@ def locate(reference: RunReference, location: StoreLocation) -> tuple[Store, str
     )
 
 
+def _runs_meant(
+    reference: RunReference, location: StoreLocation, notify: Notify
+) -> tuple[Store, list[Status]]:
+    """A store, and its runs whose results may be meant, oldest first."""
+    store, name = locate(reference, location)
+    if _is_config(text := os.fspath(reference)):
+        return store, runs_of_config(Path(text).expanduser(), store, store.find(name), notify)
+    return store, store.find(name)
+
+
 def _split(path: str) -> tuple[Files, str]:
     """The folder that holds a path, and its last part."""
     url = open_files(path).url
@@ -96,8 +107,8 @@ def fetch_finished(
     if found := _dataset_at(reference):
         files, folder = found
     else:
-        store, name = locate(reference, location)
-        files, folder = store.files, paths_of(last_finished(store.find(name), notify)).dataset
+        store, runs = _runs_meant(reference, location, notify)
+        files, folder = store.files, paths_of(last_finished(runs, notify)).dataset
     try:
         return datasets.fetch(files, folder)
     except DamagedError as error:
@@ -124,8 +135,8 @@ def _files_of(
 ) -> tuple[dict[str, bytes], str]:
     """The dataset's files, and its path."""
     if partial:
-        store, name = locate(reference, location)
-        if (status := store.find(name)[-1]).state != "finished":
+        store, runs = _runs_meant(reference, location, notify)
+        if (status := runs[-1]).state != "finished":
             source = store.files.locate(paths_of(status).dataset)
             return _partial_files(store, status, notify), source
         reference, location = status.label, store.url

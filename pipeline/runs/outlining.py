@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from pipeline import exact, stats
 from pipeline.components.game import Game, default_deck_of
 from pipeline.config.catalog import default_value
+from pipeline.config.joint_budget import joint_limit_of
 from pipeline.config.model import Cell, Config, Experiment
 from pipeline.dataset_names import PLUGIN_SIGNATURES
 from pipeline.kernels.blocks import STREAM_REVISION
@@ -59,6 +60,7 @@ def provenance(config: Config) -> dict[str, Any]:
         "config_resolved": config.resolved,
         "plugins": [source.to_json() for source in config.plugins],
         "revisions": revisions_of(config),
+        "joint_limit": joint_limit_of(config.experiments),
         "library_versions": {
             "pipeline": __version__,
             "python": platform.python_version(),
@@ -118,6 +120,7 @@ class Outliner:
             [self._exact(experiment, *s) for s in by_setting.items()], id
         )
         paired = cells if cells[0].group else ()
+        deal_keys = [cell.simulation.deal_key for cell in cells]
         return ExperimentOutline(
             name=experiment.name,
             game=cells[0].simulation.setting.game.name,
@@ -131,7 +134,7 @@ class Outliner:
             rule_set_indices=[rule_indices[each] for each in settings],
             exact_indices=[exact_indices[each] for each in settings],
             group_indices=_distinct(paired, lambda cell: cell.group)[1] or (),
-            deal_keys=[each.simulation.deal_key for each in paired] or (),
+            deal_keys=deal_keys if deal_keys != [cell.key for cell in cells] else (),
             search=search.question if search else None,
             excluded=_excluded(experiment) if search else (),
         )

@@ -7,8 +7,8 @@ from pipeline.config.model import Cell, Config
 from pipeline.engine.ledger import Stream
 from pipeline.engine.observer import Observer
 from pipeline.runs.pricing import Pricer
+from pipeline.runs.reuse import open_ledger
 from pipeline.runs.running import matching_runs, reusable
-from pipeline.runs.sharing import open_ledger
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from pipeline.config.model import Config
 from pipeline.engine.clusters.batch_cluster import batch_pool
-from pipeline.engine.clusters.batch_queue import QUEUES
+from pipeline.engine.clusters.batch_queue import DRIVER, QUEUES, WORKER
 from pipeline.engine.clusters.driver_task import (
     driving_from_this_worker,
     is_worker_open,
@@ -23,8 +23,9 @@ from pipeline.engine.clusters.driver_task import (
     start_driver_task,
 )
 from pipeline.engine.clusters.job_scripts import driver_script
+from pipeline.engine.clusters.private_folder import PrivateFolder
 from pipeline.engine.clusters.spec import BatchSpec
-from pipeline.engine.clusters.worker_jobs import BackOff, clear_leftovers
+from pipeline.engine.clusters.worker_jobs import BackOff
 from pipeline.engine.observer import Observer
 from pipeline.engine.pool import PoolFactory
 from pipeline.errors import ClusterError, PipelineError, StoreError
@@ -139,7 +140,8 @@ def stand_by_on_worker(key: str, order_json: str, driver: str) -> None:
 
 
 def submit_driver_job(order: Order, spec: BatchSpec, after: str | None = None) -> str:
-    script = driver_script(spec, json.dumps([asdict(order), asdict(spec)]))
+    folder = PrivateFolder(spec.log_directory, order.id)
+    script = driver_script(spec, folder, json.dumps([asdict(order), asdict(spec)]))
     return QUEUES[spec.system].submit(script, Path(spec.log_directory), after)
 
 
@@ -152,28 +154,39 @@ def _drive_in_job(order: Order, spec: BatchSpec) -> None:
         and time.monotonic() < deadline
     ):
         time.sleep(0.5)
+    folder = PrivateFolder(spec.log_directory, order.id)
     if pending is None or not pending.submission.jobs:
+        folder.remove()
         print(f"There is no pending run {order.name}@{order.id} in {order.store}, seen from here.")
         return
     submission, observer, queue = pending.submission, Observer(), QUEUES[spec.system]
     submission.driver = own_job = queue.own_job(submission.jobs)
     # A job that the batch system starts afresh has its successor in the queue already.
     later = submission.jobs[1:] if submission.jobs[0] == own_job else []
-    submission.jobs = [own_job, *(queue.jobs(later) or ())]
-    clear_leftovers(spec.system, pending.status.progress.jobs, Path(spec.log_directory), order.id)
+    submission.jobs = [own_job, *queue.ours(later, DRIVER)]
+    queue.cancel_named(pending.status.progress.jobs, WORKER)
 
     def choose(config: Config) -> PoolFactory:
-        return lambda: batch_pool(spec, config.plugins, observer, order.id)
+        return lambda: batch_pool(spec, config.plugins, observer, folder)
+
+    def leave_nothing() -> None:
+        queue.cancel(submission.jobs[1:])
+        folder.remove()
 
     try:
         with _with_a_successor(order, spec, submission, observer):
             _drive(order, pending, choose, observer)
-    except (UnavailableError, TakenOverError):
-        raise  # The next job may fare better.
-    except Exception:
-        queue.cancel(submission.jobs[1:])
+    except TakenOverError:
         raise
-    queue.cancel(submission.jobs[1:])
+    except (UnavailableError, KeyboardInterrupt):
+        # The next job may fare better, unless it has been removed from the queue.
+        if (successors := submission.jobs[1:]) and queue.jobs(successors) == {}:
+            folder.remove()
+        raise
+    except Exception:
+        leave_nothing()
+        raise
+    leave_nothing()
 
 
 @contextlib.contextmanager

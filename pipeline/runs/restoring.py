@@ -4,9 +4,12 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from pipeline.config.loading import load_config
+from pipeline.config.joint_budget import with_joint_limit
+from pipeline.config.loading import load_stored_config
 from pipeline.config.model import Config
+from pipeline.config.upgrading import upgraded_config
 from pipeline.errors import ConfigError, InputError, StoreError
+from pipeline.limits import MAX_JOINT_VALUES
 from pipeline.plugins.sources import PluginSource
 from pipeline.runs.outlining import revisions_of
 
@@ -22,7 +25,7 @@ def restore_config(provenance: Mapping[str, Any], *, trust_plugins: bool) -> Con
         )
     advice = f"The run was made with pipeline {provenance['library_versions']['pipeline']}."
     try:
-        config = load_config(provenance["config_resolved"], plugins=plugins)
+        config = load_stored_config(upgraded_config(provenance, to_play=True), plugins)
     except ConfigError as error:
         raise StoreError(f"The stored config does not load here: {error}\n{advice}") from error
     then, now = (
@@ -35,7 +38,12 @@ def restore_config(provenance: Mapping[str, Any], *, trust_plugins: bool) -> Con
             f"Its counts come from other revisions ({changes}). {advice} Install that version."
         )
     return dataclasses.replace(
-        config, text=provenance["config"], overrides=tuple(provenance["overrides"])
+        config,
+        experiments=with_joint_limit(
+            config.experiments, provenance.get("joint_limit", MAX_JOINT_VALUES)
+        ),
+        text=provenance["config"],
+        overrides=tuple(provenance["overrides"]),
     )
 
 

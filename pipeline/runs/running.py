@@ -3,9 +3,11 @@
 import contextlib
 import secrets
 import time
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pipeline.config.model import Config
+from pipeline.config.upgrading import upgraded_config
 from pipeline.engine.driver import Driver
 from pipeline.engine.observer import Observer
 from pipeline.engine.pool import PoolFactory
@@ -14,13 +16,13 @@ from pipeline.memory import return_freed_memory
 from pipeline.runs.outlining import Outliner, revisions_of, run_digest
 from pipeline.runs.pricing import warn_of_long_blocks
 from pipeline.runs.recorder import Recorder
-from pipeline.runs.sharing import open_ledger
-from pipeline.runs.watching import may_go_on
+from pipeline.runs.reuse import open_ledger
+from pipeline.runs.watching import clear_leftovers, may_go_on
 from pipeline.store import datasets
 from pipeline.store.cleanup import delete_run
 from pipeline.store.format import DamagedError
 from pipeline.store.journal import Journal
-from pipeline.store.status import Progress, Status
+from pipeline.store.status import Progress, Status, Wording
 from pipeline.store.store import Store, paths_of
 
 
@@ -43,8 +45,12 @@ class MatchingRuns:
     damage: list[str] = field(default_factory=list)
 
 
-def matching_runs(config: Config, store: Store) -> MatchingRuns:
+def matching_runs(
+    config: Config, store: Store, contents: Mapping[str, bytes] | None = None
+) -> MatchingRuns:
+    """A dataset with more in it than the run's `contents` is its user's now, and is left out."""
     matching = MatchingRuns()
+    unsound: list[tuple[Status, datasets.Fetched | None, str]] = []
     for status in store.runs([config.name], run_digest(config)):
         if not status.has_dataset:
             (matching.live if status.is_live else matching.abandoned).append(status)
@@ -52,15 +58,40 @@ def matching_runs(config: Config, store: Store) -> MatchingRuns:
         try:
             fetched = datasets.fetch(store.files, paths_of(status).dataset)
         except DamagedError as error:
-            matching.damaged.append((status, None))
-            matching.damage.append(str(error))
+            unsound.append((status, None, str(error)))
             continue
         if fetched.damaged:
-            matching.damaged.append((status, fetched))
-            matching.damage.append(fetched.damage())
+            unsound.append((status, fetched, fetched.damage()))
         else:
-            matching.intact = status
+            matching.intact, contents = status, fetched.contents
+    for status, remains, damage in unsound:
+        if not (
+            contents and datasets.has_additions(store.files, paths_of(status).dataset, contents)
+        ):
+            matching.damaged.append((status, remains))
+            matching.damage.append(damage)
     return matching
+
+
+def abandoned_runs(config: Config, store: Store) -> Iterator[Status]:
+    """The unfinished runs that a run of this config takes over from, of whichever release."""
+    digest = run_digest(config)
+    for status in store.runs([config.name]):
+        if status.has_dataset or status.is_live or may_go_on(status):
+            continue
+        if status.digest == digest or _has_the_experiments_of(config, store, status):
+            yield status
+
+
+def _has_the_experiments_of(config: Config, store: Store, status: Status) -> bool:
+    try:
+        theirs = store.read_outline(status).attributes
+    except StoreError:
+        return False
+    plugins = [each["digest"] for each in theirs["plugins"]]
+    is_same_text = (theirs["config"], tuple(theirs["overrides"])) == (config.text, config.overrides)
+    is_same_sweep = upgraded_config(theirs)["experiments"] == config.resolved["experiments"]
+    return (is_same_text or is_same_sweep) and plugins == [each.digest for each in config.plugins]
 
 
 def new_status(config: Config) -> Status:
@@ -83,7 +114,18 @@ def reusable(config: Config, matching: MatchingRuns, journal: Journal) -> Status
     keys = {key for each in config.experiments for key in each.keys}
     for _ in journal.read(keys):
         pass
-    return None if journal.damaged else matching.intact
+    return None if journal.damaged else _answering(config, matching.intact)
+
+
+def _answering(config: Config, status: Status) -> Status:
+    """The status, which now lists this wording of its config too."""
+    if (wording := _wording_of(config)) not in status.wordings:
+        status.wordings.append(wording)
+    return status
+
+
+def _wording_of(config: Config) -> Wording:
+    return Wording.of(config.text, [each.digest for each in config.plugins], config.overrides)
 
 
 def mark_reused(store: Store, status: Status) -> Status:
@@ -121,10 +163,10 @@ def carry_out(
         outliner = Outliner(config)
         ledger, gaps = open_ledger(config, journal.read, outliner.prepared)
         recorder.keep_outline(lambda: outliner.outline(ledger.experiments()))
-        for abandoned in matching_runs(config, store).abandoned:
-            if not may_go_on(abandoned):
-                with contextlib.suppress(StoreError):  # It may be another user's.
-                    delete_run(store, abandoned)
+        for abandoned in abandoned_runs(config, store):
+            with contextlib.suppress(StoreError):  # It may be another user's.
+                clear_leftovers(abandoned)
+                delete_run(store, abandoned)
 
         status.progress = ledger.progress()
         if ledger.streams:
@@ -154,7 +196,7 @@ def carry_out(
 
 def _publish(config: Config, store: Store, status: Status, contents: dict[str, bytes]) -> Status:
     """Publish, unless a matching run is intact or can be mended: its id may already be in use."""
-    matching = matching_runs(config, store)
+    matching = matching_runs(config, store, contents)
     published, beyond_repair = matching.intact, []
     for run, fetched in matching.damaged:
         if fetched and datasets.repair(store.files, paths_of(run).dataset, fetched, contents):
@@ -163,7 +205,7 @@ def _publish(config: Config, store: Store, status: Status, contents: dict[str, b
             beyond_repair.append(run)
     # A submitted run's own id has been given out, so it must come to exist.
     if published and published.id != status.id and not status.submission:
-        mark_reused(store, published)
+        mark_reused(store, _answering(config, published))
     else:
         datasets.publish(store.files, paths_of(status).dataset, contents)
         published = status

@@ -12,6 +12,7 @@ from pipeline.config.model import Config
 from pipeline.engine.clusters.batch_queue import QUEUES, log_tail
 from pipeline.engine.clusters.connecting import existing_scheduler
 from pipeline.engine.clusters.driver_task import start_driver_task
+from pipeline.engine.clusters.private_folder import PrivateFolder
 from pipeline.engine.clusters.roster import Roster
 from pipeline.engine.clusters.spec import BatchSpec, ClusterSpec, SchedulerSpec
 from pipeline.engine.observer import Observer
@@ -19,7 +20,7 @@ from pipeline.errors import ClusterError
 from pipeline.runs.outlining import provenance
 from pipeline.runs.remote_driver import Order, check_store, submit_driver_job
 from pipeline.runs.running import mark_reused, matching_runs, new_status, reusable
-from pipeline.runs.watching import with_queue_state
+from pipeline.runs.watching import clear_leftovers, with_queue_state
 from pipeline.store.cleanup import delete_run
 from pipeline.store.format import checksum
 from pipeline.store.journal import Journal
@@ -87,6 +88,7 @@ def _to_batch_system(
         cluster=spec.system, user=getpass.getuser(), log_directory=spec.log_directory
     )
     with _registered(config, store, status) as order:
+        PrivateFolder(spec.log_directory, status.id).create(spec)
         job = submit_driver_job(order, spec)
         status.submission.jobs = [job]
         store.write_status(status)
@@ -120,6 +122,7 @@ def _registered(config: Config, store: Store, status: Status) -> Iterator[Order]
         yield Order(store.url, status.name, status.id, checksum(job))
     except BaseException:
         if not _has_started(store, status):
+            clear_leftovers(status)
             delete_run(store, status)
         raise
 

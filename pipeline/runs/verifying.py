@@ -18,7 +18,7 @@ from pipeline.errors import StoreError
 from pipeline.kernels.blocks import BLOCK
 from pipeline.runs.opening import RunReference, fetch_finished, journal_beside
 from pipeline.runs.restoring import restore_config
-from pipeline.runs.sharing import open_ledger
+from pipeline.runs.reuse import open_ledger
 from pipeline.stats.trials import Trials
 from pipeline.store.datasets import Fetched
 from pipeline.store.encoding import decode

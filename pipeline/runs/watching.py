@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from pipeline.engine.clusters.batch_listings import Job
-from pipeline.engine.clusters.batch_queue import DRIVER, QUEUES, log_tail
-from pipeline.engine.clusters.worker_jobs import clear_leftovers
+from pipeline.engine.clusters.batch_queue import DRIVER, QUEUES, WORKER, log_tail
+from pipeline.engine.clusters.private_folder import PrivateFolder
 from pipeline.engine.observer import Observer
 from pipeline.errors import InputError
 from pipeline.store.status import Status, Submission
@@ -93,13 +93,23 @@ def cancel_run(store: Store, status: Status) -> Status:
         time.sleep(0.3)
     stored = store.status(paths_of(status)) or status
     if status.state in ("queued", "dead", "interrupted"):
-        status.state = "cancelled"
-        store.write_status(status)
-    if status.state != "finished" and (own := stored.submission) and own.cluster in QUEUES:
-        # A driver that is frozen, or was killed outright, has cleared up nothing.
-        QUEUES[own.cluster].cancel_named(own.jobs, DRIVER)
-        clear_leftovers(own.cluster, stored.progress.jobs, Path(own.log_directory), status.id)
+        # Not `status`, which may quote a job's output: other users can read the store.
+        status.state = stored.state = "cancelled"
+        store.write_status(stored)
+    if status.state != "finished":
+        clear_leftovers(stored)
     return status
+
+
+def clear_leftovers(status: Status) -> None:
+    """Remove the jobs and the private folder of a batch run that is not to go on.
+
+    Its driver does so itself, unless it is frozen, was killed outright, or never started.
+    """
+    if (submission := status.submission) and (queue := QUEUES.get(submission.cluster)):
+        queue.cancel_named(submission.jobs, DRIVER)
+        queue.cancel_named(status.progress.jobs, WORKER)
+        PrivateFolder(submission.log_directory, status.id).remove()
 
 
 def _may_revive(status: Status) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.components.game import Game
 from pipeline.kernels.arrays import Rows
-from pipeline.limits import MAX_DISTINCT_VALUES, MAX_JOINT_VALUES
+from pipeline.limits import MAX_DISTINCT_VALUES
 from pipeline.simulation.faults import fault
 from pipeline.simulation.playing import Outcomes, out_of_range
 from pipeline.stats.tallies import UNMET, Tally, TallyLayout, merged, product_name
@@ -79,9 +79,10 @@ class CellCounter:
 
 
 class PairCounter:
-    def __init__(self, first: TallyLayout, second: TallyLayout) -> None:
+    def __init__(self, first: TallyLayout, second: TallyLayout, joint_limit: int) -> None:
         names, products = first.paired_with(second)
-        self._joint = {name: _HashedCounts(MAX_JOINT_VALUES) for name in names}
+        self._joint_limit = joint_limit
+        self._joint = {name: _HashedCounts(joint_limit) for name in names}
         self._products = dict.fromkeys(products, 0)
         self._conditional = first.conditions.keys()
 
@@ -98,7 +99,7 @@ class PairCounter:
             name: None if each.is_overfull else each.rows() for name, each in self._joint.items()
         }
         products = {product_name(*pair): total for pair, total in self._products.items()}
-        return Tally(joint=joint, products=products)
+        return Tally(joint=joint, products=products, joint_limit=self._joint_limit)
 
     def _summable(self, columns: Columns, name: str) -> Rows:
         values = columns[name]

@@ -32,9 +32,9 @@ class PairedGroup(GroupKeys):
             key: CellCounter(each.setting.game, each.setting.rules.layout, is_paired=True)
             for key, each in self._simulations.items()
         }
-        members = self.pairs
+        members, most = self.pairs, self._simulations[self.cells[0]].setting.joint_limit
         pairs = {
-            key: PairCounter(cells[first].layout, cells[second].layout)
+            key: PairCounter(cells[first].layout, cells[second].layout, most)
             for key, (first, second) in members.items()
         }
         players = [self._counted(key, counter, start, stop) for key, counter in cells.items()]

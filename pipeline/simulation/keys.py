@@ -33,6 +33,10 @@ class KeyText(NamedTuple):
         """32 hex digits."""
         return _digest(f"{self.before}{seed}{self.after}")
 
+    def qualified(self, facts: list[object]) -> "KeyText":
+        """The text of keys that also name these facts; the same text if there are none."""
+        return KeyText(self.before, self.after + _encode(facts)) if facts else self
+
 
 def key_text(
     game: Game, shuffle: Steps, deck: Deck, paired: tuple[str, ...], *, of_deals: bool = False
@@ -46,6 +50,28 @@ def key_text(
     after = [*filter(None, [deck.digest, paired]), *["deals"] * of_deals]
     before = f"[{STREAM_REVISION},{game_text},[{steps}],{deck.size},"
     return KeyText(before, f",{_encode(after)[1:]}" if after else "]")
+
+
+class OtherInputs(NamedTuple):
+    """What may change a plug-in's counts, besides its files and its counted parameters."""
+
+    libraries: tuple[tuple[str, str], ...] = ()
+    metric_parameters: frozenset[str] = frozenset()
+
+
+OTHER_INPUTS: dict[type[Component], OtherInputs] = {}
+"""Filled as plug-ins load. As attributes of their classes these could clash with parameters."""
+
+
+def unseeded_facts(plugins: Iterable[Component]) -> list[object]:
+    """The plug-ins' other inputs, which go into a cell's key but not into its seed."""
+    facts: list[object] = []
+    for plugin in plugins:
+        libraries, names = OTHER_INPUTS.get(type(plugin), OtherInputs())
+        if libraries or names:
+            values = {name: getattr(plugin, name) for name in sorted(names)}
+            facts.append([plugin.name, libraries, fingerprint(values)])
+    return facts
 
 
 @by_identity
@@ -119,11 +145,12 @@ def _later_defaults(kind: type[Component]) -> dict[str, Any]:
     for base in kind.__mro__:
         if issubclass(base, Component) and base.is_built_in() and "name" in vars(base):
             not_later.update(known.get(base.name, ()))
-            return {
+            defaults = {
                 name: field.get_default(call_default_factory=True)
                 for name, field in base.model_fields.items()
                 if name not in not_later and not field.is_required()
             }
+            return defaults | dict(getattr(base, "left_out_of_key", {}))
         not_later.update(inspect.get_annotations(base))
     return {}
 

@@ -1,15 +1,19 @@
 """All that a cell simulates but its seed. Cells that differ only in that share one setting."""
 
+import contextlib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from pipeline.components.base import Component
 from pipeline.components.cards import Deck, usual_deck
 from pipeline.components.game import Game, with_deck
 from pipeline.components.shuffle import Steps, simplified_steps
+from pipeline.limits import MAX_JOINT_VALUES
 from pipeline.remembering import by_identity
-from pipeline.simulation.faults import blaming
-from pipeline.simulation.keys import KeyText, fingerprint, key_text
+from pipeline.simulation.faults import blaming, fault
+from pipeline.simulation.keys import OTHER_INPUTS, KeyText, fingerprint, key_text, unseeded_facts
 from pipeline.stats.rules import RuleSet
 
 _BULKY_BINS = 1 << 17
@@ -23,13 +27,17 @@ class Setting:
     """A game, a shuffle and a deck, each in its simplest spelling.
 
     `paired` names parameters of a compiled game whose values do not change its deals and throws.
+    `joint_limit` is the most rows that each of its joint histograms with such a cell may have.
     """
 
     game: Game
     shuffle: Steps
     deck: Deck
     paired: tuple[str, ...] = ()
+    joint_limit: int = MAX_JOINT_VALUES
     key_text: KeyText = field(init=False)
+    deal_text: KeyText = field(init=False, compare=False, repr=False)
+    """That of the key which seeds its trials. It may name less than `key_text` does."""
     components: tuple[Component, ...] = field(init=False, compare=False, repr=False)
     """The game, its steps, and any steps among their parameters, such as a dealer's."""
     plugins: tuple[Component, ...] = field(init=False, compare=False, repr=False)
@@ -41,16 +49,28 @@ class Setting:
         steps = simplified_steps(self.shuffle, deck.size or None) if self.game.uses_shuffle else ()
         game = with_deck(self.game.simplified, deck, steps)
         components = tuple(_components_in((game, *steps)))
-        text = key_text(game, steps, deck, self.paired)
+        plugins = tuple(each for each in components if not each.is_built_in())
+        text = deals = key_text(game, steps, deck, self.paired)
+        if self.paired:
+            deals = key_text(game, steps, deck, self.paired, of_deals=True)
+        facts = unseeded_facts(plugins)
+        if game.metric_parameters and type(game) in OTHER_INPUTS:
+            facts += _extra_tallies(game, deck)
+        if plugins and not (deck.has_faces or game.is_built_in()):
+            facts.append("no faces")  # It fails if it reads a rank, and so may not reuse counts.
+        if self.joint_limit != MAX_JOINT_VALUES:
+            facts.append(self.joint_limit)
+        text = text.qualified(facts)
         uncounted = [getattr(c, name) for c in components for name in sorted(c.metric_parameters)]
         derived = {
             "game": game,
             "shuffle": steps,
             "deck": deck,
             "key_text": text,
+            "deal_text": deals,
             "fingerprint": (text, fingerprint(uncounted) if uncounted else ""),
             "components": components,
-            "plugins": tuple(each for each in components if not each.is_built_in()),
+            "plugins": plugins,
         }
         for name, value in derived.items():
             object.__setattr__(self, name, value)
@@ -60,7 +80,8 @@ class Setting:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Keys are not pickled but worked out again, so a worker's other revisions show."""
-        return Setting, (self.game, self.shuffle, self.deck, self.paired)
+        fields = self.game, self.shuffle, self.deck, self.paired, self.joint_limit
+        return (Setting, fields) if self.game.is_built_in() else (_agreed, (self.rules, *fields))
 
     @property
     def rules(self) -> RuleSet:
@@ -78,6 +99,37 @@ class Setting:
             return 1
         moves = sum(step.times for step in self.shuffle)
         return max(_BLOCKS_IN_A_BULKY_TALLY >> (moves // _QUICK_MOVES).bit_length(), 1)
+
+
+def _extra_tallies(game: Game, deck: Deck) -> list[object]:
+    """The conditions and products that its metrics need, if metric parameters alter them."""
+
+    def needed(each: Game) -> object:
+        with contextlib.suppress(Exception):  # A game that cannot say is refused elsewhere.
+            layout = _rules(each, deck).layout
+            return [layout.conditions, layout.products]
+        return None
+
+    fields = type(game).model_fields
+    defaults = {n: fields[n].get_default(call_default_factory=True) for n in game.metric_parameters}
+    return [] if (own := needed(game)) == needed(game.model_copy(update=defaults)) else [own]
+
+
+def _agreed(rules: RuleSet, *fields: Any) -> Setting:
+    """The setting, if its game declares here just what it did in the process that sent it."""
+    setting = Setting(*fields)
+    if setting.rules != rules and _rounded(setting.rules) != _rounded(rules):
+        raise fault(
+            setting.game,
+            "declares other observables or metrics in each process. If they follow the order of a "
+            "set, use sorted() of it",
+        )
+    return setting
+
+
+def _rounded(rules: RuleSet) -> object:
+    """Floats that a game works out may differ between machines in their last digits."""
+    return json.loads(json.dumps(rules.to_json()), parse_float=lambda text: f"{float(text):.8g}")
 
 
 @by_identity

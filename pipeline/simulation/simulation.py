@@ -17,7 +17,6 @@ from pipeline.simulation.compiling import is_compiled_game
 from pipeline.simulation.compiling.playing import CompiledCell
 from pipeline.simulation.counting import CellCounter
 from pipeline.simulation.dealing import BatchDealer
-from pipeline.simulation.keys import key_text
 from pipeline.simulation.playing import Outcomes, play, play_batch, takes_batches
 from pipeline.simulation.replay import replay, replay_compiled
 from pipeline.simulation.setting import Setting
@@ -26,7 +25,8 @@ from pipeline.stats.tallies import Tally
 
 _BLOCKS_WORTH_A_RECHECK = 16
 
-_vetted: set[str] = set()
+_vetted: dict[str, int] = {}
+"""By a cell's key, how many of its trials this process has tried out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +50,7 @@ class Simulation:
     def deal_key(self) -> str:
         """What seeds its trials."""
         own = self.setting
-        if not own.paired:
-            return self.key
-        return key_text(own.game, own.shuffle, own.deck, own.paired, of_deals=True).key(self.seed)
+        return self.key if own.deal_text is own.key_text else own.deal_text.key(self.seed)
 
     @property
     def plugins(self) -> tuple[Component, ...]:
@@ -69,7 +67,7 @@ class Simulation:
             raise ValueError(f"trials {start} to {stop} do not run on from the start of a block")
         keep_freed_memory()
         if is_compiled_game(self.setting.game):
-            self._vet()
+            self._vet(BLOCK)
             return self._compiled.play(counter, start, stop)
         if self.plugins:
             return self._blocks(start, stop)
@@ -80,7 +78,7 @@ class Simulation:
         if is_compiled_game(self.setting.game):
             return replay_compiled(self._compiled, trial)
         if self.plugins:
-            self._vet()
+            self._vet(BLOCK)
         return replay(self.setting.game, self._dealer(trial), trial % BLOCK)
 
     @property
@@ -90,7 +88,7 @@ class Simulation:
 
     def _blocks(self, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
         """A block at a time, so that nothing a plug-in does can depend on the size of a batch."""
-        self._vet()
+        self._vet(stop - start)
         played = (self._play(at, min(BLOCK, stop - at)) for at in range(start, stop, BLOCK))
         if stop - start < _BLOCKS_WORTH_A_RECHECK * BLOCK:
             yield from played
@@ -105,23 +103,24 @@ class Simulation:
 
     def _dealer(self, trial: int) -> BatchDealer:
         """For the block that this trial is in."""
-        streams = Streams(int(self.key, 16), range(trial // BLOCK, trial // BLOCK + 1))
+        streams = Streams(int(self.deal_key, 16), range(trial // BLOCK, trial // BLOCK + 1))
         return BatchDealer(self.setting.deck, self.setting.shuffle, streams)
 
-    def _vet(self) -> None:
-        """Try its plug-ins out on its first trials, once in each process."""
-        if self.key in _vetted:
+    def _vet(self, trials: int) -> None:
+        """Try its plug-ins out on up to a block of its first trials, once in each process."""
+        trials = BLOCK if takes_batches(self.setting.game) else min(trials, BLOCK)
+        if _vetted.get(self.key, 0) >= trials:
             return
         if is_compiled_game(self.setting.game):
             self._compiled.vet()
         else:
-            _vet_first_block(self.setting.game, self._dealer(0))
-        _vetted.add(self.key)
+            _vet_first_trials(self.setting.game, self._dealer(0), trials)
+        _vetted[self.key] = trials
 
 
-def _vet_first_block(game: Game, dealer: BatchDealer) -> None:
+def _vet_first_trials(game: Game, dealer: BatchDealer, trials: int) -> None:
     def run(streams: Streams) -> Iterable[Rows]:
-        return play(game, replace(dealer, streams=streams, vetting=True), BLOCK).values()
+        return play(game, replace(dealer, streams=streams, vetting=True), trials).values()
 
     def run_alike(streams: Streams) -> Iterable[Rows]:
         return play_batch(game, Batch(replace(dealer, streams=streams), echo, echo)).values()

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pipeline.errors import InputError
 
 IntervalMethod = Literal["wilson", "exact"]
-
+DEFAULT_METHOD: IntervalMethod = "exact"
+"""Clopper and Pearson's. Wilson's 95% interval covers as little as 84% of a small chance."""
 
 Counts = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -47,9 +48,24 @@ class Differences:
     high: Floats
 
 
-def shared_level(confidence: float, intervals: int) -> float:
+def low_level_problem(level: float) -> str | None:
+    """Why a level under a half is refused, in words that follow the setting's name."""
+    if level >= 0.5:
+        return None
+    return (
+        f"{level:g} would give intervals that hold only {level * 100:g}% of the time. "
+        f"For an error rate of {level:g}, write {1 - level:.12g} or {100 - level * 100:.12g}%."
+    )
+
+
+def shared_level(confidence: float, intervals: float) -> float:
     """The level at which that many intervals all hold together with this confidence."""
     return confidence if intervals == 1 else 1 - (1 - confidence) / intervals
+
+
+def stricter_levels(confidence: float, divisors: Floats) -> Floats:
+    """The levels at which the error rate is that many times smaller."""
+    return np.where(divisors == 1, confidence, 1 - (1 - confidence) / divisors)
 
 
 def tail_of(confidence: float) -> float:

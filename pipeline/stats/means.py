@@ -4,14 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.stats.estimates import Estimates, Flags, Floats, ratio, row_dot
-from pipeline.stats.special import beta_cutoff, student_cutoff
-
-_FAR_OUT = 19
-"""A value is far out if its squared deviation is this many variances, as that of a 5% event is."""
-_FEW_SEEN, _FEW_UNSEEN = 50, 3
-"""Student's t fails while so few far-out trials would vary as much as the whole sample does:
-trials at the furthest value seen, or at an end of the range."""
+from pipeline.stats.estimates import Estimates, Floats, ratio, row_dot
+from pipeline.stats.special import beta_cutoff
 
 Ends = tuple[Floats, Floats]
 """For each row, the least and the greatest value that a trial can have."""
@@ -46,25 +40,12 @@ def moments(values: Floats, weights: Floats) -> Moments:
     return Moments(total, mode, shift, deviations, row_dot(weights, deviations**2) / total)
 
 
-def mean(
-    values: Floats, counts: Floats, ends: Ends, tail: float, *, guarded: Flags | bool
-) -> Estimates:
-    """The mean of the values by Student's t, kept between the ends.
-
-    Cells marked `guarded`, and those that a few far-out trials would change, allow for values not
-    yet seen instead.
-    """
+def mean(values: Floats, counts: Floats, ends: Ends, tail: float) -> Estimates:
+    """The mean of the values, with an interval that allows for unseen values between the ends."""
     sample = moments(values, counts)
-    below = student_cutoff(sample.total - 1, tail) * sample.stderr
-    above = below.copy()
     bottom, top = (end - sample.mode - sample.shift for end in ends)
-    rows = np.broadcast_to(guarded, top.shape).copy()
-    seen = np.where(counts > 0, np.abs(sample.deviations), 0).max(axis=1)
-    for furthest, few in ((seen, _FEW_SEEN), (np.maximum(top, -bottom), _FEW_UNSEEN)):
-        rows |= furthest**2 >= sample.variance * np.maximum(_FAR_OUT, sample.total / few)
-    if rows.any():
-        below[rows] = _reach(-sample.deviations[rows], counts[rows], -bottom[rows], tail)
-        above[rows] = _reach(sample.deviations[rows], counts[rows], top[rows], tail)
+    below = _reach(-sample.deviations, counts, -bottom, tail)
+    above = _reach(sample.deviations, counts, top, tail)
     low, estimate, high = (
         np.clip(sample.mode + shift, *ends)
         for shift in (sample.shift - below, sample.shift, sample.shift + above)

@@ -12,6 +12,10 @@ from pipeline.stats.metrics.base import KINDS, Metric
 from pipeline.stats.observables import Observable
 from pipeline.stats.tallies import TallyLayout
 
+OPEN_RANGE_NOTE = (
+    "the range is open, so no interval can allow for a rare, huge value that is yet to be seen."
+)
+
 _Rule = TypeVar("_Rule", bound=Observable | Metric)
 
 
@@ -30,6 +34,13 @@ class RuleSet:
                 conditions[metric.histogram] = metric.observable, metric.given
             products.update(metric.products)
         return TallyLayout(self.observables, dict(sorted(conditions.items())), sorted(products))
+
+    def notes_on(self, name: str) -> list[str]:
+        """The caveats of the metric of that name, if there is one."""
+        if (metric := self.metrics.get(name)) is None:
+            return []
+        notes = metric.note, OPEN_RANGE_NOTE * metric.is_unbounded(self.observables)
+        return [note for note in notes if note]
 
     def is_as_released(self) -> bool:
         """Whether release 1.0 can read these rules, and the tallies that they ask for."""

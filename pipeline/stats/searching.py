@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+_ROUNDING = 1e-9
+"""Exact values that differ by less than this share of themselves count as equal."""
+
 Side = Literal["above", "below"]
 SIDES: tuple[Side, Side] = ("above", "below")
 
@@ -107,3 +110,14 @@ def changes_of_side(verdicts: Verdicts) -> list[tuple[int, int]]:
     """Each two decided positions in a row that lie on different sides."""
     decided = sorted(each for each, passes in verdicts.items() if passes is not None)
     return [(a, b) for a, b in itertools.pairwise(decided) if verdicts[a] != verdicts[b]]
+
+
+def peak(bounds: Mapping[int, tuple[float, float]]) -> int | None:
+    """The highest position, if its interval lies clear above an earlier one and a later one."""
+    known = {at: (low, high) for at, (low, high) in bounds.items() if low <= high}
+    if not known:
+        return None
+    top = max(known, key=lambda at: known[at][0])
+    least = known[top][0] - _ROUNDING * abs(known[top][0])
+    lower = [at for at, (_, high) in known.items() if high < least]
+    return top if lower and min(lower) < top < max(lower) else None

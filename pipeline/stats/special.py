@@ -16,13 +16,6 @@ def normal_cutoff(tail: float) -> float:
     return -float(ndtri(tail))
 
 
-def student_cutoff(freedom: Floats, tail: float) -> Floats:
-    """The value that Student's t exceeds with chance `tail`."""
-    from scipy.special import stdtrit
-
-    return -np.asarray(stdtrit(freedom, tail), dtype=np.float64)
-
-
 def normal_below(z: Floats) -> Floats:
     from scipy.special import ndtr
 

@@ -28,6 +28,8 @@ class Tally:
     """Rows of two cells' values and their count; None once there are too many to keep."""
     products: Mapping[str, int] = field(default_factory=dict)
     """Sums of products of two observables, by `product_name`."""
+    joint_limit: int = MAX_JOINT_VALUES
+    """The most rows that each of `joint` may have."""
 
     @property
     def is_dense(self) -> bool:
@@ -37,9 +39,15 @@ class Tally:
         return Tally(
             self.dense + other.dense,
             {name: merged([rows, other.sparse[name]]) for name, rows in self.sparse.items()},
-            {name: _merged_joint(rows, other.joint[name]) for name, rows in self.joint.items()},
+            {name: self._joined(rows, other.joint[name]) for name, rows in self.joint.items()},
             {name: total + other.products[name] for name, total in self.products.items()},
+            self.joint_limit,
         )
+
+    def _joined(self, first: Counts | None, second: Counts | None) -> Counts | None:
+        # Distinct values only grow, so the order of adding cannot change whether they are too many.
+        rows = None if first is None or second is None else merged([first, second])
+        return rows if rows is not None and len(rows) <= self.joint_limit else None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tally) and self.plain() == other.plain()
@@ -83,12 +91,6 @@ def merged(tables: Sequence[Counts]) -> Counts:
     rows = rows[np.lexsort(rows.T[-2::-1])]
     starts = np.flatnonzero(np.append(True, (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)))
     return np.column_stack([rows[starts, :-1], np.add.reduceat(rows[:, -1], starts)])
-
-
-def _merged_joint(first: Counts | None, second: Counts | None) -> Counts | None:
-    # Distinct values only grow, so the order of adding cannot change whether they are too many.
-    rows = None if first is None or second is None else merged([first, second])
-    return rows if rows is not None and len(rows) <= MAX_JOINT_VALUES else None
 
 
 def conditional_name(observable: str, given: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.stats.agreement import ROUNDING
-from pipeline.stats.estimates import Flags, shared_level
+from pipeline.stats.estimates import Flags, Floats, ratio, shared_level
 from pipeline.stats.metrics import Metric
 from pipeline.stats.metrics.base import Evidence
 from pipeline.stats.observables import Observable
@@ -50,8 +50,12 @@ class Trials:
     threshold: Threshold | None = None
 
     @property
+    def has_precision_target(self) -> bool:
+        return self.half_width is not None or self.relative is not None
+
+    @property
     def has_target(self) -> bool:
-        return not (self.half_width is None and self.relative is None and self.threshold is None)
+        return self.has_precision_target or self.threshold is not None
 
 
 def targets_met(
@@ -70,13 +74,19 @@ def targets_met(
 def is_precise(
     trials: Trials, metric: Metric, observable: Observable, counts: Evidence, *, confidence: float
 ) -> Flags:
-    """Whether the interval that each cell would report meets either of the targets."""
+    """Whether each cell's interval at that level meets either of the targets."""
+    return room_in_target(trials, metric, observable, counts, confidence=confidence) >= 1
+
+
+def room_in_target(
+    trials: Trials, metric: Metric, observable: Observable, counts: Evidence, *, confidence: float
+) -> Floats:
+    """How many times as wide each cell's interval could be, and still meet a precision target."""
     found = metric.estimate(observable, counts, confidence=confidence, method="exact", stopped=True)
     half_width = (found.high - found.low) / 2
-    precise = np.zeros(len(counts), dtype=np.bool_)
-    if trials.half_width is not None:
-        precise |= half_width <= trials.half_width
+    allowed = np.full(len(counts), trials.half_width or 0.0)
     if trials.relative is not None:
-        precise |= half_width <= trials.relative * np.abs(found.estimate)
+        allowed = np.fmax(allowed, trials.relative * np.abs(found.estimate))
+    room = np.where(half_width == 0, np.inf, ratio(allowed, half_width))
     # Infinite odds are within any fraction of themselves, but are not known at all.
-    return precise & np.isfinite(half_width)
+    return np.where(np.isfinite(half_width) & trials.has_precision_target, room, 0)

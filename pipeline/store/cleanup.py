@@ -18,6 +18,9 @@ _TEMPORARY = re.compile(rf"(?P<target>.+)\.[0-9a-f]{{8}}{re.escape(DRAFT_SUFFIX)
 _ZARR_FILE = re.compile(r"([^/]+/){0,2}zarr\.json|[^/]+/[^/]+/c(/\d+)*")
 _SECONDS_UNTIL_ABANDONED = 600
 
+ClearUp = Callable[[Status], None]
+"""Removes what a run has left outside the store."""
+
 
 @dataclass(frozen=True)
 class Deletion:
@@ -41,10 +44,12 @@ def _run_files(store: Store, status: Status) -> dict[str, int]:
     that what is left can still be found.
     """
     paths = paths_of(status)
+    recorded = datasets.recorded_files(store.files, paths.dataset)
+    is_ours = _ZARR_FILE.fullmatch if recorded is None else recorded.__contains__
     sizes = {
         path: info.size
         for path, info in store.files.walk(paths.dataset).items()
-        if _ZARR_FILE.fullmatch(_target_of(path).removeprefix(f"{paths.dataset}/"))
+        if is_ours(_target_of(path).removeprefix(f"{paths.dataset}/"))
     }
     beside = store.files.list_folder(status.name).files
     for path in map(paths.file, (*_SIDE_FILES, "status")):
@@ -54,19 +59,26 @@ def _run_files(store: Store, status: Status) -> dict[str, int]:
     return dict(sorted(sizes.items(), key=lambda item: item[0] != root))
 
 
-def removal(store: Store, status: Status) -> Deletion:
+def removal(store: Store, status: Status, clear_up: ClearUp = lambda run: None) -> Deletion:
     if status.is_live:
         raise InputError(
             f"{status.label} is {status.state}. Stop it first: pipeline cancel {status.label}"
         )
     what, size = f"the {status.state} run {status.label}", sum(_run_files(store, status).values())
-    return Deletion(what, size, lambda: delete_run(store, status))
+
+    def carry_out() -> None:
+        if not status.has_dataset:
+            clear_up(status)
+        delete_run(store, status)
+
+    return Deletion(what, size, carry_out)
 
 
 def garbage(
     store: Store,
     notify: Callable[[str], None],
     may_go_on: Callable[[Status], bool] = lambda run: False,
+    clear_up: ClearUp = lambda run: None,
 ) -> list[Deletion]:
     """What no run in the store needs. Unfinished runs keep their work until they are removed."""
     # Listed before the runs are, so that no work of a run that starts meanwhile is among them.
@@ -81,7 +93,7 @@ def garbage(
         and run.state != "finished"
         and not (run.is_live or may_go_on(run))
     ]
-    deletions = [removal(store, run) for run in superseded]
+    deletions = [removal(store, run, clear_up) for run in superseded]
     if leftovers := _leftovers(store, runs):
         deletions.append(_of_files(store, counted(len(leftovers), "half-written file"), leftovers))
     try:

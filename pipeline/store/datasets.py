@@ -1,5 +1,6 @@
 """Publishing a dataset's files, and fetching them back checked."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -92,6 +93,35 @@ def fetch(files: Files, folder: str) -> Fetched:
         if path not in contents or checksum(contents[path]) != recorded[path]
     ]
     return Fetched(files.locate(folder), attributes, contents | {ROOT: root}, damaged)
+
+
+def recorded_files(files: Files, folder: str) -> set[str] | None:
+    """The paths that the root lists as published, even if it was edited; None if it is lost."""
+    with contextlib.suppress(ValueError):
+        attributes = _attributes(json.loads(files.read(f"{folder}/{ROOT}") or b""))
+        return {ROOT, *attributes["checksums"]} if "checksums" in attributes else set()
+    return None
+
+
+def has_additions(files: Files, folder: str, published: Mapping[str, bytes]) -> bool:
+    """Whether the dataset has a variable or an attribute that these files of its run lack."""
+    for path in (each.removeprefix(f"{folder}/") for each in files.walk(folder)):
+        if not path.endswith(ROOT):
+            continue
+        if path not in published:
+            return True
+        with contextlib.suppress(ValueError):
+            found = _attributes(json.loads(files.read(f"{folder}/{path}") or b""))
+            if found.keys() - _attributes(json.loads(published[path])).keys() - {"checksums"}:
+                return True
+    return False
+
+
+def _attributes(node: object) -> dict[str, Any]:
+    attributes = node.get("attributes") if isinstance(node, dict) else None
+    if not isinstance(attributes, dict):
+        raise ValueError("it describes no array or group")
+    return attributes
 
 
 def _root_checksum(root: dict[str, Any]) -> str:

@@ -8,11 +8,12 @@ import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypeVar
 
 from pipeline.errors import StoreError
-from pipeline.writing import DRAFT_SUFFIX, draft_of, sync_file, sync_folder
+from pipeline.writing import DRAFT_SUFFIX, draft_of, once_free, sync_file, sync_folder
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _LASTING_ERRORS = (
@@ -73,6 +74,10 @@ class Files(ABC):
     def delete(self, paths: Iterable[str]) -> None:
         """Delete files. Those that are already gone are no error."""
 
+    def may_delete(self, path: str) -> bool:
+        """False for another user's file in a folder with the sticky bit."""
+        return True
+
     def prune(self, folder: str) -> None:  # noqa: B027
         """Remove `folder` and those below it where they are empty, if there are such things."""
 
@@ -126,8 +131,17 @@ class LocalFiles(Files):
         return None
 
     def exists(self, path: str) -> bool:
-        with self._explained("read", path):
-            return (self._root / path).is_file()
+        # Since Python 3.14, `is_file` takes a file that may not be looked at for a missing one.
+        with self._explained("read", path), contextlib.suppress(*_ABSENT):
+            return stat.S_ISREG((self._root / path).stat().st_mode)
+        return False
+
+    def may_delete(self, path: str) -> bool:
+        target = self._root / path
+        with contextlib.suppress(OSError):
+            if target.parent.stat().st_mode & stat.S_ISVTX:
+                return target.lstat().st_uid == os.geteuid()
+        return True
 
     def write(self, path: str, content: bytes, *, durable: bool = True) -> None:
         target = self._root / path
@@ -135,7 +149,7 @@ class LocalFiles(Files):
             self._make_folder(target.parent, durable=durable)
             with draft_of(target, durable=durable) as draft:
                 draft.write_bytes(content)
-                self._share(draft, 0o666)
+                self._share(draft, 0o644)  # A file is replaced, and never written in place.
 
     def sync(self, path: str) -> None:
         target = self._root / path
@@ -158,7 +172,7 @@ class LocalFiles(Files):
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
             with self._explained("delete", path):
-                (self._root / path).unlink(missing_ok=True)
+                once_free(partial((self._root / path).unlink, missing_ok=True))
             with contextlib.suppress(OSError):
                 for folder in Path(path).parents[:-1]:
                     (self._root / folder).rmdir()
@@ -174,12 +188,12 @@ class LocalFiles(Files):
         if folder != self._root and not folder.is_dir():
             self._make_folder(folder.parent, durable=durable)
             folder.mkdir(exist_ok=True)
-            self._share(folder, 0o777 | stat.S_ISGID)
+            self._share(folder, 0o777 | stat.S_ISGID | stat.S_ISVTX)
             if durable:
                 sync_folder(folder.parent)
 
     def _share(self, path: Path, bits: int) -> None:
-        """Whoever may write to the store may write to all in it, whatever this user's umask."""
+        """In a store that others may write to, take its permissions, whatever the umask."""
         with contextlib.suppress(OSError):
             root = self._root.stat()
             if root.st_mode & (stat.S_IWGRP | stat.S_IWOTH) and os.name == "posix":

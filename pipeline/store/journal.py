@@ -86,10 +86,11 @@ class Journal:
 
     def compact(self) -> None:
         """Merge the objects of crowded prefixes. Safe beside any other reader or writer."""
-        for prefix, objects in self.objects().items():
+        for prefix, every in self.objects().items():
+            objects = {path: size for path, size in every.items() if self._files.may_delete(path)}
             size = sum(objects.values())
             # What cannot be split is merged once it has doubled, so no byte is rewritten often.
-            is_due = self._splits(prefix) or size >= 2 * max(objects.values())
+            is_due = self._splits(prefix) or size >= 2 * max(objects.values(), default=0)
             if len(objects) > _MOST_OBJECTS_PER_PREFIX or (
                 size > _MOST_BYTES_PER_PREFIX and is_due
             ):

@@ -54,8 +54,8 @@ class StoredCell(NamedTuple):
 class ExperimentOutline:
     """From `places`, which are flat indices into the grid, the fields have an item for each cell.
 
-    `group_indices` and `deal_keys` are empty unless cells are paired. With a `search`, the cells
-    are those visited, and of the others all are skipped but the `excluded`.
+    `group_indices` is empty unless cells are paired, and `deal_keys` if they are just the `keys`.
+    With a `search`, the cells are those visited, and all others are skipped but the `excluded`.
     """
 
     name: str

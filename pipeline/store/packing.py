@@ -9,6 +9,7 @@ from typing import NewType
 import msgpack
 import numpy as np
 
+from pipeline.limits import MAX_JOINT_VALUES
 from pipeline.stats.estimates import Counts
 from pipeline.stats.tallies import Tally
 
@@ -26,18 +27,20 @@ def pack_tally(tally: Tally | Mapping[str, Tally]) -> PackedTally:
         return pack_parts({key: pack_tally(each) for key, each in tally.items()})
     if tally.is_dense:
         return PackedTally(zlib.compress(tally.dense.astype("<i8", copy=False).tobytes(), 1))
-    return PackedTally(_FORMAT_2 + zlib.compress(msgpack.packb(tally.plain()), 1))
+    limit = [] if tally.joint_limit == MAX_JOINT_VALUES else [tally.joint_limit]
+    return PackedTally(_FORMAT_2 + zlib.compress(msgpack.packb(tally.plain() + limit), 1))
 
 
 def unpack_tally(counts: PackedTally) -> Tally:
     if format_of(counts) == 1:
         return Tally(np.frombuffer(zlib.decompress(counts), "<i8"))
-    dense, sparse, joint, products = msgpack.unpackb(zlib.decompress(counts[1:]))
+    dense, sparse, joint, products, *limit = msgpack.unpackb(zlib.decompress(counts[1:]))
     return Tally(
         np.frombuffer(dense, "<i8"),
         {name: _rows(columns, 2) for name, columns in sparse.items()},
         {name: None if columns is None else _rows(columns, 3) for name, columns in joint.items()},
         {name: int(total) for name, total in products.items()},
+        *limit,
     )
 
 

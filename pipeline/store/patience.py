@@ -54,6 +54,9 @@ class PatientFiles(Files):
         for path in paths:
             self._patiently(partial(self._files.delete, [path]))
 
+    def may_delete(self, path: str) -> bool:
+        return self._files.may_delete(path)
+
     def prune(self, folder: str) -> None:
         self._files.prune(folder)
 

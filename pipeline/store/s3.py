@@ -28,6 +28,7 @@ class S3Files(Files):
         self._s3 = s3fs.S3FileSystem(
             use_listings_cache=False,
             skip_instance_cache=True,
+            max_concurrency=1,  # With more, s3fs would ask for a file's size before reading it.
             config_kwargs={
                 "retries": {"mode": "standard", **({} if has_own_attempts else _ATTEMPTS)},
                 "connect_timeout": _SECONDS_TO_CONNECT,
@@ -45,8 +46,7 @@ class S3Files(Files):
 
     def read(self, path: str) -> bytes | None:
         with self._explained("read", path), contextlib.suppress(FileNotFoundError):
-            # With more than one connection, s3fs would first ask for the size.
-            return bytes(self._s3.cat_file(self.locate(path), max_concurrency=1))
+            return bytes(self._s3.cat_file(self.locate(path)))
         return None
 
     def exists(self, path: str) -> bool:

@@ -11,12 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.dataset_names import (
+    CELL_KEY,
+    DEAL_KEY,
+    IS_PAIRED,
     PENDING_TARGETS,
     RULE_SET,
     SEARCH,
     STOP_REASON,
     TRIALS,
     observable_names,
+    sparse_names,
 )
 from pipeline.stats.estimates import Counts
 from pipeline.stats.metrics import Metric
@@ -26,6 +30,7 @@ from pipeline.stats.rules import RuleSet
 from pipeline.stats.searching import SIDES, Search
 from pipeline.stats.tallies import CellCounts, product_name
 from pipeline.store.slabs import slabs
+from pipeline.store.sparse import Histograms, histograms_in
 from pipeline.store.sums import from_words
 
 if TYPE_CHECKING:
@@ -58,17 +63,6 @@ class MetricSample(Sample):
     """Cells in which a metric also has the same rule."""
 
     metric: Metric
-
-
-@dataclass(frozen=True)
-class Histograms:
-    """One observable's counts and laws in a slab of cells, over the values of its axis."""
-
-    name: str
-    values: Counts
-    cells: range
-    counts: NDArray[np.int64]
-    laws: NDArray[np.float64] | None
 
 
 class CellRules:
@@ -227,6 +221,11 @@ def flat(dataset: xr.Dataset, variable: str) -> NDArray[Any]:
     return np.asarray(dataset[variable].values).reshape(-1)
 
 
+def deal_keys(dataset: xr.Dataset) -> NDArray[Any]:
+    """For each cell, the key that seeded its trials."""
+    return flat(dataset, DEAL_KEY if dataset.attrs.get(IS_PAIRED) else CELL_KEY)
+
+
 def cells_with_targets(dataset: xr.Dataset) -> NDArray[np.bool_]:
     """For each cell, whether it has a precision target, or is in a search."""
     has_target = np.isin(flat(dataset, STOP_REASON), ("precision", "max", *SIDES))
@@ -239,12 +238,15 @@ def _cell_rules(dataset: xr.Dataset) -> CellRules:
 
 
 def _histograms(dataset: xr.Dataset, name: str, wanted: Cells | None) -> Iterator[Histograms]:
-    names = observable_names(name)
-    grid, counts = dataset[RULE_SET], dataset[names.counts].variable
-    laws = dataset.variables.get(names.exact_law)
-    values, per_cell = dataset[names.value].to_numpy(), counts.shape[grid.ndim :]
+    grid, names, sparse = dataset[RULE_SET], observable_names(name), sparse_names(name)
     is_wanted = np.zeros(grid.size, np.bool_)
     is_wanted[slice(None) if wanted is None else wanted] = True
+    if names.counts not in dataset:
+        chances = dataset[sparse.exact_law].to_numpy() if sparse.exact_law in dataset else None
+        yield from histograms_in(name, dataset[sparse.rows].to_numpy(), chances, is_wanted)
+        return
+    counts, laws = dataset[names.counts].variable, dataset.variables.get(names.exact_law)
+    values, per_cell = dataset[names.value].to_numpy(), counts.shape[grid.ndim :]
 
     def read(variable: xr.Variable, index: tuple[slice, ...]) -> NDArray[Any]:
         # Only if need be, since any index makes xarray spend half a second importing dask.array.

@@ -3,11 +3,14 @@
 import os
 import socket
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Literal
 
 import psutil
 from pydantic import BaseModel, Field
+
+from pipeline.store.format import checksum
 
 State = Literal[
     "queued", "running", "finished", "interrupted", "cancelled", "failed", "dead", "damaged"
@@ -90,6 +93,21 @@ class Submission(BaseModel):
     trials_at_start: int = -1
 
 
+class Wording(BaseModel):
+    """A config as it was written: the checksums of its text and its plug-ins, and any `--set`."""
+
+    text: str
+    plugins: list[str]
+    overrides: list[str]
+
+    @classmethod
+    def of(cls, text: str, plugins: Iterable[str], overrides: Iterable[str] = ()) -> "Wording":
+        # Saving a file again may change its line ends and its trailing spaces.
+        lines = filter(None, map(str.rstrip, text.splitlines()))
+        digest = checksum("\n".join(lines).encode(errors="backslashreplace"))
+        return cls(text=digest, plugins=sorted(plugins), overrides=list(overrides))
+
+
 class Status(BaseModel):
     """Times are seconds since the epoch. Reusing a run renews `started` and `updated`."""
 
@@ -105,6 +123,8 @@ class Status(BaseModel):
     failures: list[str] = []
     process: Process | None = None
     submission: Submission | None = None
+    wordings: list[Wording] = []
+    """The configs for which the run was reused. Its own is in its dataset."""
 
     @property
     def label(self) -> str:

@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline import dataset_names as names
-from pipeline.errors import StoreError
-from pipeline.limits import MAX_COUNTS
 from pipeline.simulation.keys import pair_key
-from pipeline.stats.estimates import Counts, IntervalMethod, shared_level
+from pipeline.stats.estimates import Counts, Floats, IntervalMethod, stricter_levels
+from pipeline.stats.late_stops import LATE_STOPS, EndedCell, cell_divisors, late_stops
 from pipeline.stats.observables import Observable
 from pipeline.stats.searching import looks_at
 from pipeline.stats.tallies import CellCounts, product_name
 from pipeline.store.outline import CellResult, ExperimentOutline
 from pipeline.store.packing import PackedTally, dense_parts, unpack_tally
-from pipeline.store.samples import CellRules, Histograms, MetricSample, places_of
+from pipeline.store.samples import CellRules, MetricSample, places_of
 from pipeline.store.slabs import Variable, slabs
+from pipeline.store.sparse import Histograms, is_better_sparse, small_slabs, sparse_variables
 from pipeline.store.sums import as_words, pair_variables
 
 Fields = NDArray[np.float64]
@@ -54,6 +54,7 @@ class ExperimentVariables:
         self._layouts = self._rules.layouts
         self._observables = list({name: 0 for each in self._layouts for name in each.histograms})
         self._metrics = list({name: 0 for each in rule_sets for name in each.metrics})
+        self._divisors = self._error_divisors()
 
     def attributes(self) -> dict[str, Any]:
         pending = np.flatnonzero(self._has_target & (self._stop_reason == "unfinished")).tolist()
@@ -67,6 +68,7 @@ class ExperimentVariables:
             **({names.IS_PAIRED: True} if self._outline.deal_keys else {}),
             **({names.SEARCH: vars(self._outline.search)} if self._outline.search else {}),
             **({names.PENDING_TARGETS: pending} if pending else {}),
+            **({LATE_STOPS: late} if (late := late_stops(self._divisors)) else {}),
         }
 
     def __iter__(self) -> Iterator[Variable]:
@@ -117,6 +119,21 @@ class ExperimentVariables:
                 layout = self._layouts[self._rule_set[place]]
                 yield place, CellCounts(layout, unpack_tally(result.counts), result.trials)
 
+    def _error_divisors(self) -> Floats:
+        """For each cell, what to divide its error rate by: 1, unless it met a target late."""
+        outline, precise = self._outline, np.flatnonzero(self._stop_reason == "precision").tolist()
+        ended = (
+            EndedCell(
+                outline.trials[self._numbers[place]],
+                outline.rule_sets[self._rule_set[place]].metrics,
+                cell,
+            )
+            for place, cell in self._cells(precise)
+        )
+        divisors = np.ones(self._size)
+        divisors[precise] = cell_divisors(ended, self._confidence)
+        return divisors
+
     def _products(self) -> Iterator[Variable]:
         pairs = {pair: 0 for layout in self._layouts for pair in layout.products}
         totals = {product_name(*pair): [0] * self._size for pair in pairs}
@@ -140,50 +157,57 @@ class ExperimentVariables:
     def _distribution(self, name: str, fields: dict[str, Fields]) -> Iterator[Variable]:
         """A histogram's arrays. The `fields` of its metrics are filled in on the way."""
         ranges = {each for layout in self._layouts if (each := layout.histograms.get(name))}
-        values, cards = self._axis(name, ranges), max(each.cards or 0 for each in ranges)
+        values, cards = _span_of(ranges), max(each.cards or 0 for each in ranges)
+        has_laws = any(name in exact.laws for exact in self._outline.exacts)
+
+        def estimated(axis: Counts, cells: range) -> Histograms:
+            histograms = self._histograms(name, axis, cards, cells, has_laws=has_laws)
+            for metric, own in fields.items():
+                self._estimate(metric, self._rules.metric_samples(histograms, metric), own)
+            return histograms
+
+        if any(each.is_open for each in ranges):
+            by_cell = self._values_by_cell(name)
+            values = np.unique(np.concatenate([values, *by_cell]))
+            values = next(each for each in ranges if each.is_open).over(values).values
+            if not cards and is_better_sparse(by_cell, values):
+                by_cell = list(self._never_empty(name, by_cell))
+                small = (estimated(axis, cells) for cells, axis in small_slabs(by_cell))
+                yield from sparse_variables(name, small, by_cell)
+                return
         stored = names.observable_names(name)
         axes = {stored.card: np.arange(1, cards + 1)} if cards else {}
         axes[stored.value] = values
         yield from (Variable(axis, (axis,), labels) for axis, labels in axes.items())
 
         dimensions, per_cell = (*self._outline.dimensions, *axes), tuple(map(len, axes.values()))
-        has_laws = any(name in exact.laws for exact in self._outline.exacts)
         for slab in slabs(self._shape, per_cell):
-            histograms = self._histograms(name, values, cards, slab.cells, has_laws=has_laws)
-            for metric, own in fields.items():
-                self._estimate(metric, self._rules.metric_samples(histograms, metric), own)
+            histograms = estimated(values, slab.cells)
             parts = {stored.counts: histograms.counts, stored.exact_law: histograms.laws}
             for variable, array in parts.items():
                 if array is not None:
                     part = array.reshape(slab.shape + per_cell)
                     yield Variable(variable, dimensions, part, slab.where, self._shape + per_cell)
 
-    def _axis(self, name: str, ranges: set[Observable]) -> Counts:
-        """All the values that closed ranges span, and those that occur in open ones."""
-        closed = [each for each in ranges if not each.is_open]
-        low, high = (
-            min((e.least for e in closed), default=0),
-            max((e.most for e in closed), default=-1),
-        )
-        values = np.arange(low, high + 1)
-        if len(closed) == len(ranges):
-            return values
-        found = set(values.tolist())
+    def _values_by_cell(self, name: str) -> list[Counts]:
+        """For each place, its closed range, or the values that its counts and its law have."""
+        by_cell = [np.zeros(0, np.int64)] * self._size
         for place, index in zip(self._outline.places, self._outline.exact_indices, strict=True):
             own = self._layouts[self._rule_set[place]].histograms.get(name)
             if own and own.is_open:
-                for _, cell in self._cells([place]):
-                    found.update(cell.tally.sparse[name][:, 0].tolist())
+                found = [cell.tally.sparse[name][:, 0] for _, cell in self._cells([place])]
                 if name in (exact := self._outline.exacts[index]).laws:
-                    found.update(exact.law_of(name, own)[0].values.tolist())
-            if len(found) * self._size > MAX_COUNTS:
-                raise StoreError(
-                    f"{name} takes so many values over the {self._size:,} cells of "
-                    f"{self._outline.name} that the dataset would pass the limit of {MAX_COUNTS:,} "
-                    "counts. Split the sweep into experiments: no trial will be played again."
-                )
-        some_open = next(each for each in ranges if each.is_open)
-        return some_open.over(np.array(sorted(found), np.int64)).values
+                    found.append(exact.law_of(name, own)[0].values)
+                by_cell[place] = np.unique(np.concatenate([by_cell[place], *found]))
+            elif own:
+                by_cell[place] = own.values
+        return by_cell
+
+    def _never_empty(self, name: str, by_cell: list[Counts]) -> Iterator[Counts]:
+        """A cell with no value yet needs one bin all the same, for its metrics to read."""
+        for index, values in zip(self._rule_set, by_cell, strict=True):
+            own = self._layouts[index].histograms.get(name) if index >= 0 else None
+            yield own.over(values).values if own and own.is_open else values
 
     def _histograms(
         self, name: str, values: Counts, cards: int, cells: range, *, has_laws: bool
@@ -237,7 +261,7 @@ class ExperimentVariables:
             found = sample.metric.estimate(
                 sample.observable,
                 sample.counts,
-                confidence=shared_level(self._confidence, looks),
+                confidence=stricter_levels(self._confidence, looks * self._divisors[sample.cells]),
                 method=self._method,
                 stopped=sample.stopped,
             )
@@ -245,3 +269,10 @@ class ExperimentVariables:
             derived = sample.metric.value_under(sample.observable, sample.law)
             exact = np.where(np.isnan(given), derived, given)
             fields[:, sample.cells] = found.estimate, found.low, found.high, found.stderr, exact
+
+
+def _span_of(ranges: set[Observable]) -> Counts:
+    """All the values from the lowest of these closed ranges to the highest."""
+    closed = [each for each in ranges if not each.is_open]
+    low = min((each.least for each in closed), default=0)
+    return np.arange(low, max((each.most for each in closed), default=-1) + 1)

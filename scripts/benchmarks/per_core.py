@@ -47,7 +47,7 @@ _C_WORKLOADS = [
 _GAMES: dict[str, Baseline] = {
     HIGH_LOW: games.high_low,
     "game: match, shuffle: {riffle: 7}": games.match,
-    "game: mixing, shuffle: {riffle: 7}": games.mixing,
+    "game: {mixing: {statistics: classic}}, shuffle: {riffle: 7}": games.mixing,
     "game: guess, shuffle: {riffle: 7}": games.guess_by_runs,
     "game: {guess: shelf}, shuffle: {riffle: 7}": games.guess_by_direction,
     DOZEN_ROUNDS: partial(games.dice, rounds=12),

@@ -73,7 +73,7 @@ def start() -> Rows:
     with tempfile.TemporaryDirectory() as cache:
         first = _run(million, cache=cache)
         compiled, notes = (
-            len(list(Path(cache).glob("kernels/*/*.bin"))),
+            len(list(Path(cache).rglob("*.bin"))),
             first.log.count("ompiling"),
         )
         figure = f"{first.seconds:.1f} s, {compiled} kernels, {notes} note"
@@ -114,16 +114,18 @@ def cells() -> Rows:
         cost = (run.seconds - start_up) * 1000 / count
         yield f"{count:,}", judged(f"{cost:.2f} ms", cost <= limit), _memory(run), str(run.files)
         limit = min(limit, 1.1 * cost)  # No more for each cell of a larger sweep, but for noise.
-    run = sweep(100_000, "game: mixing, shuffle: {riffle: 7}")
+    run = sweep(100_000, "game: {mixing: {statistics: classic}}, shuffle: {riffle: 7}")
     cost = (run.seconds - start_up) * 1000 / 100_000
-    title = "100,000 of `mixing`, which has the most bins"
+    title = "100,000 of `mixing` with the classic statistics"
     yield title, judged(f"{cost:.2f} ms", cost <= 1), _memory(run), str(run.files)
 
 
 def bulk() -> Rows:
     yield "Run", "Time", "Files", "Journal", "Dataset"
     tiny = [f"e{seed}: {{{HIGH_LOW}, trials: 1000, seed: {seed}}}" for seed in range(1000)]
-    positions = "e: {game: {mixing: {positions: true}}, deck_size: 4096, trials: 1e4}"
+    positions = (
+        "e: {game: {mixing: {positions: true, statistics: classic}}, deck_size: 4096, trials: 1e4}"
+    )
     for title, experiments in [
         ("1,000 experiments of 1,000 trials", ", ".join(tiny)),
         ("`positions: true` at 4,096 cards, 10,000 trials", positions),

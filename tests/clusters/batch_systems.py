@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -63,6 +64,8 @@ cd $1
 qconf -as node
 qconf -ssconf | sed -E 's/^(schedule_interval).*/\\1 0:0:2/' >scheduling
 qconf -Msconf scheduling
+qconf -sconf | sed -E '1d; s/^(min_[ug]id).*/\\1 0/' >global
+qconf -Mconf global
 qconf -sq | sed -E 's/^qname.*/qname all.q/; s/^hostlist.*/hostlist node/; s/^slots.*/slots 4/
     s/^(load_thresholds|pe_list).*/\\1 NONE/; s|^shell .*|shell /bin/csh|' >queue
 qconf -Aq queue
@@ -96,9 +99,12 @@ class BatchSystem:
         if self.name == "slurm":
             listing = self.administer("squeue", "--all", "-h", "-o", "%i %j")
         else:
-            listing = self.administer("qstat", "-u", "nobody")
+            listing = self.administer("qstat", "-u", "*")
         lines = (line.split() for line in listing.splitlines() if name[:10] in line)
         return [words[0] for words in lines if words[0].isdigit()]
+
+    def private_folders(self):
+        return list(self.folder.glob("*/private-*"))
 
     def kill(self, *jobs):
         command = ("scancel",) if self.name == "slurm" else ("qdel",)
@@ -126,7 +132,7 @@ def started(name):
 
         (_start_slurm if name == "slurm" else _start_grid_engine)(enter, folder, start, patch)
         (folder / "cache").mkdir()
-        (folder / "cache").chmod(0o777)
+        shutil.chown(folder / "cache", "nobody")
         yield BatchSystem(name, enter, folder / "cache")
 
 

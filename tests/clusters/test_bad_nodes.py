@@ -1,5 +1,6 @@
 """Workers that freeze, pause or come slowly, and cells that never end."""
 
+import re
 import signal
 import subprocess
 import time
@@ -43,6 +44,20 @@ def test_a_frozen_worker_stops_neither_this_run_nor_the_next(tmp_path, workers, 
     assert launcher.returncode == 0, errors
     assert counts(pipeline.open_run("slow")) == clean(config)
     cli("run", config, "--cluster", own.address, "--set", "trials=5e5", timeout=120)
+
+
+def test_a_result_that_a_frozen_worker_holds_is_played_again(tmp_path, workers, cli, clean):
+    """With one other worker no task is copied, and dask would wait for five minutes or more."""
+    (own, _), config = workers, slow_config(tmp_path, 700)
+
+    def freeze_when_asked_for_a_result(dask_worker):
+        dask_worker.handlers["get_data"] = lambda **request: signal.raise_signal(signal.SIGSTOP)
+
+    with Client(own.address, set_as_default=False) as client:
+        client.run(freeze_when_asked_for_a_result, workers=list(client.nthreads())[:1])
+    errors = cli("run", config, "--cluster", own.address, timeout=90).stderr
+    assert "has fallen silent" in errors
+    assert counts(pipeline.open_run("slow")) == clean(config)
 
 
 def test_a_submitted_run_outlives_a_frozen_driver(tmp_path, workers, cli, clean):
@@ -127,8 +142,20 @@ def test_an_adaptive_cluster_grows_with_the_work(tmp_path, monkeypatch):
         assert max(step.get("n", 0) for _, step in adaptive.log) == 4
 
 
+def chaos(*options):
+    script = Path(__file__).parents[2] / "scripts/chaos"
+    return subprocess.check_output([PIPELINE[0], script, *options], text=True)
+
+
 def test_a_short_round_of_chaos():
     require("minio")
-    script = Path(__file__).parents[2] / "scripts/chaos"
-    said = subprocess.check_output([PIPELINE[0], script, "--faults=15", "--seed=1"], text=True)
+    assert "run on S3" in (said := chaos("--mode=run", "--faults=15", "--seed=1"))
     assert "no count changed" in said
+
+
+def test_a_short_round_of_chaos_between_hosts():
+    require("unshare", "nsenter", "ip", "nft", root=True)
+    said = chaos("--mode=network", "--faults=8", "--seed=7")
+    assert "no count changed" in said
+    assert "cut the link" in said
+    assert re.search(r"dropped [1-9][\d,]* packets", said)

@@ -1,14 +1,12 @@
 """Runs on a real Slurm, in a hidden partition, and on a real Grid Engine whose shell is csh."""
 
 import json
-import tempfile
-from pathlib import Path
+import subprocess
 
 import psutil
 import pytest
 
 import pipeline
-from tests.clusters.batch_systems import started
 from tests.support import (
     PIPELINE,
     counts,
@@ -21,24 +19,6 @@ from tests.support import (
 )
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module", params=["slurm", "sge"])
-def machine(request):
-    with started(request.param) as system:
-        yield system
-
-
-@pytest.fixture
-def batch(machine, monkeypatch, _own_store):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o777)
-        monkeypatch.setenv("PIPELINE_STORE", f"{folder}/store")
-        machine.work_in(Path(folder))
-        yield machine
-        while jobs := machine.jobs():
-            machine.kill(*jobs)
-            wait_for(lambda: not set(jobs) & set(machine.jobs()))
 
 
 def only(batch, name):
@@ -60,7 +40,7 @@ def test_run_replaces_a_lost_job_and_leaves_none(batch, clean):
     assert (launcher.returncode, "Traceback" in errors) == (0, False), errors
     assert counts(pipeline.open_run("slow")) == clean(config)
     wait_for(lambda: not batch.jobs(), 40)
-    assert not list(batch.folder.rglob("*.pem"))
+    assert not batch.private_folders()
 
 
 @pytest.mark.parametrize("command", ["run", "submit"])
@@ -69,6 +49,7 @@ def test_a_first_job_that_is_refused_gives_the_systems_own_words(batch, command)
     errors = batch.call(*PIPELINE, command, slow_config(batch.folder, 1), *options, status=1).stderr
     assert "refused the job" in errors
     assert {"slurm": "invalid partition", "sge": "unknown queue"}[batch.name] in errors
+    assert not batch.private_folders()
 
 
 def test_a_limit_on_jobs_only_slows_a_run(batch, clean):
@@ -109,6 +90,7 @@ def test_a_job_that_cannot_start_shows_its_output(batch, command):
     options = batch.file(python="/no/such/python")
     process = batch.call(*PIPELINE, command, slow_config(batch.folder, 1), *options, status=1)
     assert "/no/such/python: No such file" in process.stderr
+    assert not batch.private_folders()
 
 
 @pytest.mark.parametrize("command", ["run", "submit"])
@@ -132,7 +114,7 @@ def test_a_submitted_run_outlives_the_wall_time_of_its_jobs(batch, clean):
     assert counts(pipeline.open_run(label)) == clean(config)
     assert set((batch.folder / "seen").read_text().splitlines()) == {"here"}
     wait_for(lambda: not batch.jobs(), 40)
-    assert not list(batch.folder.rglob("*.pem"))
+    assert not batch.private_folders()
 
 
 def test_a_killed_driver_is_replaced_and_cancel_ends_every_job(batch):
@@ -147,7 +129,23 @@ def test_a_killed_driver_is_replaced_and_cancel_ends_every_job(batch):
     psutil.Process(later.process.pid).kill()
     assert "is cancelled" in batch.call(*PIPELINE, "cancel", "slow").stderr
     wait_for(lambda: not batch.jobs(), 25)
-    assert (newest().state, list(batch.folder.rglob("*.pem"))) == ("cancelled", [])
+    assert (newest().state, batch.private_folders()) == ("cancelled", [])
+
+
+def test_a_submitted_run_that_fails_leaves_nothing_behind(batch):
+    config = slow_config(batch.folder, 1, ["raise"])
+    label = batch.call(*PIPELINE, "submit", config, *batch.file(cores=1)).stdout.strip()
+    assert batch.private_folders()
+    assert "on fire" in batch.call(*PIPELINE, "status", label, "--watch", status=1).stdout
+    wait_for(lambda: not batch.jobs() and not batch.private_folders(), 40)
+
+
+def test_a_driver_that_is_stopped_with_its_successor_leaves_no_folder(batch):
+    only(batch, "slurm")  # Grid Engine kills a job outright.
+    batch.call(*PIPELINE, "submit", slow_config(batch.folder, 60_000), *batch.file(cores=1))
+    for job in reversed(wait_for_trials().submission.jobs):
+        batch.kill(job)
+    wait_for(lambda: not batch.private_folders(), 40)
 
 
 def test_a_requeued_driver_keeps_its_own_id(batch):
@@ -162,6 +160,32 @@ def test_a_requeued_driver_keeps_its_own_id(batch):
     assert newest().submission.jobs == before.submission.jobs
     batch.call(*PIPELINE, "cancel", "slow")
     wait_for(lambda: not batch.jobs(), 40)
+
+
+def test_a_driver_cancels_no_stored_job_that_is_not_ours(batch):
+    slurm = batch.name == "slurm"
+    hold = "--hold" if slurm else "-h"
+    other = ("sbatch", "--wrap=true", "-J") if slurm else ("qsub", "-b", "y", "-N")
+    batch.call(*other, "thesis", hold, *() if slurm else ("true",))
+    [thesis] = batch.jobs("thesis")
+    options = batch.file(cores=1, job_extra_directives=[hold])
+    batch.call(*PIPELINE, "submit", slow_config(batch.folder, 1), *options)
+
+    status = newest()
+    status.submission.jobs.append(thesis)
+    status.progress.jobs[thesis] = "running"
+    [file] = batch.folder.glob("store/slow/*.status")
+    file.write_text(status.model_dump_json())
+
+    def has_finished():
+        for job in batch.jobs("pipeline-"):
+            release = ("scontrol", "release", job) if slurm else ("qrls", job)
+            subprocess.run([*batch.as_root, *release], capture_output=True)
+        return newest().state == "finished"
+
+    wait_for(has_finished)
+    wait_for(lambda: not batch.private_folders() and not batch.jobs("pipeline-"), 40)
+    assert batch.jobs() == [thesis]
 
 
 def test_status_tells_a_waiting_job_from_a_lost_one(batch):

@@ -8,10 +8,12 @@ import pytest
 
 import pipeline
 from pipeline.engine.clusters.job_scripts import driver_script, worker_script
+from pipeline.engine.clusters.private_folder import PrivateFolder
 from pipeline.engine.clusters.spec import SchedulerSpec, read_cluster
 from tests.support import require, slow_config
 
 EXAMPLES = Path(__file__).parents[2] / "configs/clusters"
+FOLDER = PrivateFolder("logs", "run")
 
 
 @pytest.fixture(autouse=True)
@@ -32,15 +34,19 @@ def test_the_examples_make_job_scripts(system, directives, cores):
     require("bash")
     spec = read_cluster(str(EXAMPLES / f"{system}.yaml"))
     spec = dataclasses.replace(spec, account="acct", python="/my python/bin/python")
-    workers, driver = worker_script(spec, "w", "tls://head:1"), driver_script(spec, "{}")
+    workers, driver = (
+        worker_script(spec, FOLDER, "w", "tls://head:1"),
+        driver_script(spec, FOLDER, "{}"),
+    )
     assert [each for each in directives if each not in workers] == []
-    assert f"--nworkers {cores}" in workers or cores == 1
+    assert f"--nworkers {cores}" in workers
     assert "--nthreads 1" in workers
     assert "--lifetime 14340s" in workers
     assert "pipeline.engine.batch_driver" in driver
     for script in (workers, driver):
         assert re.search(r'(?m)^#.* -[AP] "?acct"?$', script)
-        assert "'/my python/bin/python' " in script
+        assert "'/my python/bin/python' -P -m " in script
+        assert " -V" not in script
         subprocess.run(["bash", "-n"], input=script, text=True, check=True)
 
 
@@ -49,9 +55,10 @@ def test_an_order_reaches_the_driver_as_it_is(tmp_path):
     (tmp_path / "python").write_text("#!/bin/sh\ncat")
     (tmp_path / "python").chmod(0o755)
     spec = dataclasses.replace(read_cluster(str(EXAMPLES / "slurm.yaml")), python="./python")
+    FOLDER.path.mkdir(parents=True)
     order = """["$(touch hacked) `id` 'q' \\n $HOME"]"""
     assert (
-        subprocess.check_output(["bash", "-c", driver_script(spec, order)], text=True)
+        subprocess.check_output(["bash", "-c", driver_script(spec, FOLDER, order)], text=True)
         == f"{order}\n"
     )
 
@@ -113,15 +120,18 @@ def test_a_machine_without_the_batch_system_says_so(cli, tmp_path):
 def test_the_driver_asks_for_no_more_than_it_needs(system, large, kept):
     spec = read_cluster(str(EXAMPLES / f"{system}.yaml"))
     spec = dataclasses.replace(spec, job_extra_directives=[*large, kept])
-    workers, driver = worker_script(spec, "w", "tls://head:1"), driver_script(spec, "{}")
+    workers, driver = (
+        worker_script(spec, FOLDER, "w", "tls://head:1"),
+        driver_script(spec, FOLDER, "{}"),
+    )
     assert all(f" {each}\n" in workers and f" {each}\n" not in driver for each in large)
     assert f" {kept}\n" in driver
 
 
 def test_grid_engine_is_asked_for_memory():
     spec = read_cluster(str(EXAMPLES / "sge.yaml"))
-    assert "#$ -l mem_free=954M" in worker_script(spec, "w", "tls://head:1")
-    assert "#$ -l mem_free=1908M" in driver_script(spec, "{}")
+    assert "#$ -l mem_free=954M" in worker_script(spec, FOLDER, "w", "tls://head:1")
+    assert "#$ -l mem_free=1908M" in driver_script(spec, FOLDER, "{}")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -24,12 +25,14 @@ from tests.support import (
     match_config,
     newest,
     private_machine,
+    require,
     running,
     slow_config,
     wait_for,
     wait_for_trials,
     wait_for_workers,
 )
+from tests.test_docs import blocks
 
 pytestmark = pytest.mark.slow
 
@@ -212,6 +215,26 @@ def test_tls(tmp_path, cli, clean):
         cli("submit", config, "--cluster", "ours", "--set", "trials=5e4")
         cli("status", "slow", "--watch")
     assert counts(pipeline.run(config)) == clean(config)
+
+
+def test_the_manuals_keys_and_examples_work_and_the_client_opens_no_port(tmp_path, cli):
+    require("openssl", "bash")
+    page = Path(__file__).parents[2] / "docs/clusters.md"
+    setup = re.findall(r"(?m)^\$ (\(umask.*|options=.*)", page.read_text())
+    script = "\n".join([*setup, "echo $options"])
+    options = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True).split()
+    options = [str(tmp_path / each) if each == "keys.pem" else each for each in options]
+    with Cluster(tmp_path, "tls", options) as cluster:
+        cluster.start_worker()
+        files = {
+            title: code.replace("tls://10.0.0.1:8786", cluster.address)
+            for _, title, code in blocks(page)
+        }
+        (tmp_path / "scheduler.yaml").write_text(files["scheduler.yaml"])
+        cli("run", slow_config(tmp_path, 1), "--cluster", "scheduler.yaml")
+        no_ports = "import os, socket\nsocket.socket.listen = lambda *_: os._exit(3)\n"
+        command = [sys.executable, "-c", no_ports + files["on_a_cluster.py"]]
+        assert 0.3 < float(subprocess.check_output(command, cwd=tmp_path)) < 0.7
 
 
 def test_a_submitted_run_outlives_its_launcher_and_many_drivers(tmp_path, cluster, cli, clean):

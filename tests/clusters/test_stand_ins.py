@@ -2,11 +2,15 @@
 
 import importlib
 import os
+import re
 
 import pytest
 
 from pipeline import ClusterError
 from pipeline.engine.clusters.batch_queue import QUEUES, log_tail
+from pipeline.store.status import Progress, Status, Submission
+from pipeline.store.store import Store
+from tests.support import newest
 
 BANNER = "Welcome to Cluster3\n7\n3 nodes are down until 12.30\n"
 
@@ -16,10 +20,12 @@ def program(tmp_path, monkeypatch):
     """Put a program on the path that prints this, and notes its arguments in the file returned."""
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
-    def program(name, answer="", status=0):
+    def program(name, answer="", status=0, details=""):
         (tmp_path / f"{name}.out").write_text(answer)
+        (tmp_path / f"{name}.details").write_text(details)
         (tmp_path / name).write_text(
-            f'#!/bin/sh\necho "$@" >>"$0.calls"\ncat "$0.out"\nexit {status}\n'
+            '#!/bin/sh\necho "$@" >>"$0.calls"\nenv >"$0.env"\n'
+            f'if [ "$1" = -f ]; then cat "$0.details"; else cat "$0.out"; fi\nexit {status}\n'
         )
         (tmp_path / name).chmod(0o755)
         return tmp_path / f"{name}.calls"
@@ -86,6 +92,11 @@ Job ID          Username Queue    Jobname    SessID NDS TSK Memory Time  S Time
 2.head          me       workq    pipeline-d    --    1   1    2gb 04:00 H   --
 3.head          me       workq    pipeline-w    --    1  32   16gb 04:00 Q   --
 """
+OPENPBS_20 = re.sub("pipeline-[dw]", "pipeline-*", PBS)
+PBS_DETAILS = "".join(
+    f"Job Id: {number}.head\n    Job_Name = {name}\n    Job_Owner = me@head\n\n"
+    for number, name in enumerate(["pipeline-driver", "pipeline-driver", "pipeline-worker"], 1)
+)
 TORQUE = """
 head.example.org:
                                                                    Req'd    Req'd       Elap
@@ -104,15 +115,60 @@ LSF = """JOBID USER STAT  QUEUE  FROM_HOST EXEC_HOST JOB_NAME        SUBMIT_TIME
 """
 
 
-@pytest.mark.parametrize(("system", "listing"), [("pbs", PBS), ("pbs", TORQUE), ("lsf", LSF)])
+@pytest.mark.parametrize(
+    ("system", "listing"), [("pbs", PBS), ("pbs", OPENPBS_20), ("pbs", TORQUE), ("lsf", LSF)]
+)
 def test_states_are_read_and_ended_jobs_are_left_out(program, system, listing):
     queue = QUEUES[system]
-    program(queue.list_command[0], BANNER + listing)
+    program(queue.list_command[0], BANNER + listing, details=PBS_DETAILS)
     states = {job: each.state for job, each in queue.jobs(list("12347")).items()}
     assert states == {"1": "running", "2": "held", "3": "waiting"}
     calls = program(queue.cancel_command)
     queue.cancel_named(list("12347"), "pipeline-driver")
     assert calls.read_text() == "1 2\n"
+
+
+def test_cancel_on_openpbs_20_removes_our_jobs_and_not_one_with_a_like_name(program, cli):
+    details = PBS_DETAILS.replace("pipeline-driver", "pipeline-thesis", 1)
+    program("qstat", OPENPBS_20, details=details)
+    calls = program("qdel")
+    stored_run(Submission(cluster="pbs", jobs=["1", "2"]), workers=["1", "3"])
+    assert "is cancelled" in cli("cancel", "sweep").stderr
+    assert calls.read_text() == "2\n3\n"
+
+
+def test_cancel_copies_no_file_that_a_status_points_to_into_the_store(program, cli, tmp_path):
+    program("squeue")
+    (tmp_path / "notes-7").write_text("for my eyes only\n")
+    stored_run(Submission(cluster="slurm", jobs=["7"], log_directory=str(tmp_path)))
+    assert "is cancelled" in cli("cancel", "sweep").stderr
+    assert (newest().state, newest().failures) == ("cancelled", [])
+
+
+def stored_run(submission, workers=()):
+    store, progress = Store(), Progress(jobs=dict.fromkeys(workers, "waiting"))
+    store.create()
+    store.write_status(
+        Status(
+            name="sweep",
+            id="0123456789ab-012345",
+            state="queued",
+            submission=submission,
+            progress=progress,
+        )
+    )
+
+
+@pytest.mark.parametrize("system", ["pbs", "sge", "lsf"])
+def test_a_system_that_may_show_the_environment_is_not_given_it(
+    program, tmp_path, monkeypatch, system
+):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hush")
+    monkeypatch.setenv(f"{system.upper()}_SETTING", "needed")
+    calls = program(QUEUES[system].submit_command, "Job <41> is submitted\n41\n")
+    QUEUES[system].submit("", tmp_path)
+    given = calls.with_suffix(".env").read_text()
+    assert ("hush" in given, "_SETTING=needed" in given) == (False, True)
 
 
 def test_an_empty_list_is_told_from_a_failure(program):
@@ -130,7 +186,7 @@ def test_the_commands_are_those_that_dask_jobqueue_knows(system):
 
 
 def test_a_folder_with_a_jobs_number_in_its_name_is_not_its_output(tmp_path):
-    (tmp_path / "tls-run-ci9ivhe3").mkdir()
+    (tmp_path / "private-c09fe3").mkdir()
     (tmp_path / "pipeline-worker-3.out").write_text("killed\n")
     (tmp_path / "pipeline-worker-33.out").write_text("another job\n")
     assert log_tail(tmp_path, "3") == f"Its output in {tmp_path} ends:\n  killed"

@@ -41,7 +41,7 @@ def in_python(monkeypatch):
 
 
 @pytest.mark.parametrize("shuffle", EVERY_SHUFFLE)
-@pytest.mark.parametrize("deck", [DECK, usual_deck(200)], ids=["named", "large"])
+@pytest.mark.parametrize("deck", [DECK, Deck.by_size(200)], ids=["named", "large"])
 def test_cards_are_the_same_compiled_and_not(in_python, shuffle, deck):
     simulation = Simulation(Setting(Cards(), EVERY_SHUFFLE[shuffle], deck), 1)
     start, trials = 2**39 * BLOCK, 100 if "plug-in" in shuffle or deck.size > 99 else BLOCK + 100
@@ -66,7 +66,7 @@ def test_the_language_is_the_same_compiled_and_not_and_a_sweep_compiles_once(in_
     for parameters in sweep:
         simulation = Simulation(Setting(Language(**parameters), (UNIFORM,), DECK), 1)
         assert simulation.tally(0, 2000).dense.tolist() == in_python(simulation, 0, 2000)
-    assert len(program_of(Language)._kernel.signatures) == 1
+    assert [len(each.signatures) for each in program_of(Language)._by_digest.values()] == [1]
 
 
 @pytest.mark.parametrize("step", [UNIFORM, RIFFLE])

@@ -46,13 +46,26 @@ NOT_COMPILED = [
     ("x = missing", 16, "missing is not defined"),
     ("x = self.missing", 16, "The game has no missing"),
     ("x = 1\ntrial.say(trial.shoe().deal())", 17, "A run skips say"),
-    ("x = any(trial.random.random() < 0.5 for _ in range(3))", 16, "Write a loop with break"),
+    ("x = 0\nfor n in (trial.random.randrange(3) for _ in 'ab'):\n    x += n", 17, "Write a list"),
+    ("def roll(): return trial.shoe().deal()\nx = 1\ntrial.say(roll())", 18, "Do that on the line"),
+    ("x = int((TABLE[1] > 0) + (TABLE[2] > 0))", 16, "Write int(...) around each"),
+    ("x = list({self.n, 9})[0]", 16, "Write sorted(...) of it"),
+    ("x = int(RAGGED[0] == (1,))", 16, "Write list(...) of it"),
+    ("cards = [1]\ncards[0] = self.n / 2\nx = cards[0]", 17, "taken for a whole number"),
+    ("x = TABLE.argsort()[0]", 16, "Give kind='stable'"),
+    ("x = int(np.exp(self.n))", 16, "has no np.exp"),
+    ("x = int(TABLE.std())", 16, "has no .std for array(int)"),
+    ("x = (TABLE.astype(np.int8) * 99)[0]", 16, "Take .astype(np.int64) first"),
+    ("x = int(TABLE.astype('float32')[0])", 16, "has no float32"),
+    ("x = 1 if TABLE[:1] else 0", 16, "neither true nor false"),
+    ("x = int(self.n is True)", 16, "Write =="),
+    ("x = self.n % (1 << 64)", 16, "over 64 bits"),
     ("x = trial.shuffled(steps=())[0]", 16, "only the experiment's shuffle"),
     ("result = {'x': 1}\nreturn result", 17, "must spell out its dict"),
     ("x = 1\nx = int(trial.random.gauss(0, 1))", 17, "has no gauss. It has randint"),
     ("x = trial.shoe().peek()", 16, "shoe has no peek. It has deal and len"),
     ("x = trial.random.randint(1, 2.5)", 16, "trial.random.randint does not take (int, float)"),
-    ("x = len(collections.Counter([1]))", 16, "Numba has no collections.Counter"),
+    ("x = len(collections.Counter([1]))", 16, "has no collections.Counter"),
     ("x = joined([1])", 8, "Numba has no .join for list(int)"),
     ("x = 1\nif self.n:\n    x = 'one'\nreturn {'x': len(x)}", 19, "x would be both"),
     ("x = len(RAGGED[self.n])", 16, "its rows one length"),
@@ -76,13 +89,27 @@ def test_what_cannot_be_compiled_is_said_briefly_when_the_config_is_read(
     assert len(message.partition("c.yaml")[2]) < 300
 
 
+@pytest.mark.parametrize(
+    ("helpers", "words"),
+    [
+        ("def odd(n): return n and even(n - 1)\ndef even(n): return odd(n)", "in a circle"),
+        ("def odd(n, seen=[]): return n", "kept between trials"),
+        ("@functools.cache\ndef odd(n): return [n]", "Take the decorator off"),
+    ],
+)
+def test_a_helper_that_could_not_behave_as_in_python_is_refused(load_with, helpers, words):
+    source = f"{toy('odd(1); x = 1')['toy.py']}\nimport functools\n{helpers}"
+    with pytest.raises(pipeline.ConfigError, match=words):
+        load_with({"toy.py": source})
+
+
 def test_compiled_is_refused_where_it_would_do_nothing(load_with):
     source = TOP + "        return {}\n    def play(self, batch): return {}"
     with pytest.raises(pipeline.ConfigError, match="only for the play_one of a game that has no"):
         load_with({"toy.py": source})
 
 
-# Each goes wrong once in 500 trials, so not among those that are first played in Python.
+# Each goes wrong once in 500 trials.
 RARELY = "x, bad = 1, trial.random.randrange(500) == 0\n"
 FAULTS = [
     ("x = third([1, 2] if bad else [1, 2, 3])", "IndexError at toy.py:6"),
@@ -128,10 +155,11 @@ def test_a_fault_gives_its_line_and_its_trial(load_with, body, words):
         ("x = 1\nSEEN.append(x)", "keeps state between trials at toy.py:17"),
         ("x = TABLE[0] = 1", "keeps state between trials at toy.py:16"),
         ("x = self.n = 1", "keeps state between trials at toy.py:16"),
-        ("x = int((TABLE[1] > 0) + (TABLE[2] > 0))", "two different results from the same draws"),
     ],
 )
-def test_a_game_that_could_not_be_reproduced_fails(load_with, body, words):
+@pytest.mark.parametrize("no_compile", ["", "1"], ids=["compiled", "plain"])
+def test_a_game_that_could_not_be_reproduced_fails(load_with, monkeypatch, body, words, no_compile):
+    monkeypatch.setenv("PIPELINE_NO_COMPILE", no_compile)
     with pytest.raises(pipeline.SimulationError, match=words):
         simulation_of(load_with(toy(body))).tally(0, 10)
 
@@ -176,3 +204,16 @@ def test_another_decorator_is_refused_and_not_left_out(load_with):
     )
     with pytest.raises(pipeline.ConfigError, match="no decorator but @compiled"):
         load_with({"toy.py": source})
+
+
+@pytest.mark.parametrize(
+    "body", ["x = trial.suits[0] if self.n > 5 else 1", "x = 1\ntrial.say(trial.kind_names[0])"]
+)
+def test_a_game_that_names_faces_on_any_branch_needs_a_deck_that_has_them(load_with, body):
+    with pytest.raises(pipeline.ConfigError, match="jokers"):
+        load_with(toy(body), "game: toy, deck_size: 54")
+
+
+def test_a_game_that_goes_by_order_plays_with_a_deck_without_faces(load_with):
+    config = load_with(toy("x = trial.shoe().deal() // 6"), "game: toy, deck_size: 54")
+    assert simulation_of(config).tally(0, 500).dense.nonzero()[0].tolist() == list(range(9))

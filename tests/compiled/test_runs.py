@@ -163,4 +163,4 @@ def test_workers_without_the_files_or_the_cache_give_the_same_counts(tmp_path, c
     assert counts(pipeline.open_run("baccarat")) == counts(
         pipeline.open_run("baccarat", tmp_path / "plain")
     )
-    assert list(elsewhere.glob("kernels/*/game-*.bin"))
+    assert list(elsewhere.glob("user-*/kernels/*/game-*.bin"))

@@ -21,7 +21,12 @@ def _game(name, *steps, **parameters):
 
 def _shuffle(name, deck_size=52, **parameters):
     steps = (SHUFFLES[name](**parameters),)
-    return Simulation(Setting(GAMES["mixing"](positions=True), steps, usual_deck(deck_size)), _SEED)
+    return Simulation(
+        Setting(
+            GAMES["mixing"](positions=True, statistics="classic"), steps, usual_deck(deck_size)
+        ),
+        _SEED,
+    )
 
 
 class _Plugin(Game):
@@ -82,7 +87,7 @@ CASES = {
     "magic_square": _game("magic_square", gathers=3, rounds=5),
     "match": _game("match"),
     "match, dealer": _game("match", SHUFFLES["riffle"](), dealer=(SHUFFLES["overhand"](),)),
-    "mixing": _game("mixing", _RIFFLES),
+    "mixing": _game("mixing", _RIFFLES, statistics="classic"),
     "mixing, all": _game("mixing", _RIFFLES, statistics="all"),
     "packets": _game("packets", player="cards.red", opponent="cards.green", copies=2, rounds=3),
     "plug-in": Simulation(Setting(_BatchPlugin(), (_RIFFLES,), usual_deck(52)), _SEED),

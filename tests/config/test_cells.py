@@ -42,7 +42,7 @@ def test_every_key_reaches_the_config(load):
 def test_defaults(load):
     config = load(experiment("game: match"))
     (cell,) = config.experiments[0].cells
-    assert (config.name, config.confidence, config.interval) == ("c", 0.95, "wilson")
+    assert (config.name, config.confidence, config.interval) == ("c", 0.95, "exact")
     assert (cell.index, steps(cell), cell.trials) == ((), [("uniform", 1)], Trials(10**6))
     assert (cell.simulation.setting.deck.size, cell.simulation.seed) == (52, 0)
 

@@ -42,7 +42,7 @@ def test_ranks_suits_and_kinds():
     assert deck.kinds.tolist() == [0, 1, 2, 0, 3, 4, 5, 6]
     assert deck.kind_names == ("KS", "land", "10D", "Q", "7", "a", "AH")
     assert simulation_of(load(deck_size=8)).setting.deck.ranks.tolist() == [1, 2, 1, 2, 2, 1, 2, 1]
-    assert simulation_of(load(deck_size=3)).setting.deck.suits.tolist() == [-1] * 3
+    assert simulation_of(load(deck_size=3, deck="by_size")).setting.deck.suits.tolist() == [-1] * 3
 
 
 def test_only_another_deck_than_the_usual_changes_the_key():
@@ -115,7 +115,9 @@ def test_a_wrong_deck_is_named(keys, words):
     [
         ("", 104, 13),
         (", deck_size: 104", 104, 13),
-        (", deck_size: 56", 56, 14),
+        (", deck_size: 48", 48, 12),
+        (", deck_size: 104, deck: by_size", 104, 13),
+        (", deck_size: 56, deck: by_size", 56, 14),
         (", deck: {ranks: [2]}", 4, 2),
     ],
 )

@@ -20,33 +20,33 @@ def load(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "labels", "said"),
+    ("typed", "labels"),
     [
-        ("[52,104]", (52, 104), "Write 52, 104 to say so, or 52_104 for one"),
-        ("[127,128,129]", (127, 128, 129), "is read as several values"),
-        ("50,100", (50_100,), "Write 50_100 to say so, or [50, 100] for several"),
-        ("[50 100]", (50_100,), "or [50, 100] for several"),
-        ("{low: 1, high: 12}", ("low", "high"), "For a range, write n: 1..12"),
-        ("[1,5, 2,25]", (1, 5, 2, 25), "For decimals, write [1.5, 2.25]"),
-        ("[1,2,3]", (1, 2, 3), None),
-        ("[52, 104]", (52, 104), None),
-        ("100,000", (100_000,), None),
-        ("{few: 1, many: 12}", ("few", "many"), None),
+        ("[52,104]", (52, 104)),
+        ("[127,128,129]", (127, 128, 129)),
+        ("[1,2,3]", (1, 2, 3)),
+        ("100,000", (100_000,)),
+        ("50_100", (50_100,)),
+        ("{few: 1, many: 12}", ("few", "many")),
     ],
 )
-def test_what_could_be_meant_is_kept_with_a_warning(load, typed, labels, said):
-    config = load(SWEPT + typed)
-    assert config.experiments[0].dimensions["n"] == labels
-    assert [said in each for each in config.warnings] == ([True] if said else [])
+def test_what_has_one_meaning_is_read(load, typed, labels):
+    assert load(f"{SWEPT}{typed}").experiments[0].dimensions["n"] == labels
 
 
-def test_other_doubts(load, cli):
-    assert "[50, 100]" in load(f"{SWEPT}1", overrides=["sweep.n=50,100"]).warnings[0]
-    assert "[1, 100, 200]" in load("game: {dice: {player: [1 100 200], opponent: [2]}}").warnings[0]
-    assert load("game: match\ntrials: 250,500").warnings == ()
-    assert load("game: match", "description: |\n  \N{BULLET} one").warnings == ()
-    load("game: match\ntrials: 9", "confidence: 0.05")
-    assert "warning: c.yaml:1: confidence 0.05 gives" in cli("plan", "c.yaml").stderr
+def test_what_could_be_meant_otherwise_is_refused_wherever_it_is_typed(load):
+    with pytest.raises(pipeline.ConfigError, match=r"\[50, 100\] for several"):
+        load(f"{SWEPT}1", overrides=["sweep.n=50,100"])
+    assert load("game: match\ntrials: 250,500").experiments[0].cells[0].trials.maximum == 250_500
+    assert load("game: match", "description: |\n  \N{BULLET} one").description
+
+
+@pytest.mark.parametrize("typed", ["0.05", "5%"])
+def test_an_error_rate_is_no_confidence(load, typed):
+    with pytest.raises(pipeline.ConfigError, match=r"error rate of 0\.05, write 0\.95 or 95%"):
+        load("game: match", f"confidence: {typed}")
+    with pytest.raises(pipeline.InputError, match=r"error rate of 0\.05, write 0\.95 or 95%"):
+        pipeline.query("any", confidence=typed)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,12 @@ def test_other_doubts(load, cli):
     [
         (f"{SWEPT}[1,000]", "Write 1_000 for thousands"),
         (f"{SWEPT}{{min: 1, max: 12, step: 1}}", "write n: 1..12."),
+        (f"{SWEPT}{{min: 1, max: 12}}", "write n: 1..12. For just these values, write n: [1, 12]"),
+        (f"{SWEPT}{{low: 1, high: 12}}", "or give them other labels"),
+        (f"{SWEPT}50,100", "Write 50_100 for one number, or [50, 100] for several"),
+        (f"{SWEPT}[50 100]", "Write 50_100 for one number, or [50, 100] for several"),
+        (f"{SWEPT}[1,5, 2,25]", "Write [1.5, 2.25] for decimals, or [1, 5, 2, 25] for whole"),
+        ("game: {dice: {player: [1 100 200], opponent: [2]}}", "[1, 100, 200] for several"),
         (f"{SWEPT}{{values: [1, 2]}}", "write n: [1, 2]."),
         (f"{SWEPT}range(1,13)", "write 1..12."),
         (f"{SWEPT}np.arange(0, 1, 0.25)", "write 0..0.75 step 0.25."),

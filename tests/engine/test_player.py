@@ -7,6 +7,7 @@ import pytest
 
 import pipeline
 from pipeline.config.loading import load_config
+from pipeline.engine import shares
 from pipeline.engine.player import Player, packed
 from pipeline.engine.tasks import Piece, Task, play
 from pipeline.kernels import compiling, disk_cache
@@ -55,10 +56,25 @@ def test_a_block_that_holds_the_gil_is_stopped(played):
 
 
 def test_a_leak_gets_a_fresh_process(played):
-    with Player(most_bytes=1) as player:
+    with Player(most_bytes=2 * 10**9) as player:
         _, [result] = played(player, ["leak"], 300)
     assert 0 < result.reached < 300 * BLOCK
     assert (result.crash, result.failure) == (None, None)
+
+
+def test_a_child_that_is_killed_as_it_starts_is_started_again(played, monkeypatch):
+    start, killed = Player.start, []
+
+    def start_and_kill_once(player):
+        child = start(player)
+        if not killed:
+            killed.append(child.process.kill())
+        return child
+
+    monkeypatch.setattr(Player, "start", start_and_kill_once)
+    with Player() as player:
+        _, [result] = played(player, ["none"])
+    assert (len(killed), result.reached, result.crash) == (1, BLOCK, None)
 
 
 def test_a_crash_cannot_end_the_launcher(tmp_path, cli):
@@ -102,3 +118,50 @@ def test_time_spent_suspended_is_nobodys_silence(monkeypatch):
     monkeypatch.setattr("pipeline.stopwatch.time", SimpleNamespace(monotonic=lambda: next(times)))
     clock = Stopwatch()
     assert [clock.seconds() for _ in range(3)] == [1, 3, 4]
+
+
+HOARDER = """
+from pipeline import Game, Mean, Observable, compiled
+
+class Hoarder(Game):
+    name = "hoarder"
+
+    def observables(self, deck_size):
+        return {"cards": Observable(0, None)}
+
+    def metrics(self, deck_size):
+        return {"cards": Mean("cards")}
+
+    @compiled
+    def play_one(self, trial):
+        pile = [0]
+        while pile[-1] >= 0:
+            pile.append(trial.random.randrange(2))
+        return {"cards": len(pile)}
+"""
+
+
+def test_a_game_that_appends_for_ever_fails_and_names_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.engine.shares._cgroup_limits", lambda: [800_000_000])
+    (tmp_path / "hoarder.py").write_text(HOARDER)
+    config = {"plugins": [tmp_path / "hoarder.py"], "experiments": {"e": {"game": "hoarder"}}}
+    with pytest.raises(pipeline.SimulationError, match=r"more memory .* which is 0\.6 GB"):
+        pipeline.run(config, workers=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("0::/job/step", "job/memory.max"),
+        ("4:memory:/job/step", "memory/job/memory.limit_in_bytes"),
+    ],
+    ids=["cgroup 2", "cgroup 1"],
+)
+def test_shares_of_memory_respect_the_limits_of_cgroups_and_jobs(tmp_path, monkeypatch, line, file):
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("800000000\n")
+    (tmp_path / "own").write_text(f"1:cpu:/\n{line}\n")
+    monkeypatch.setattr(shares, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(shares, "_OWN_CGROUPS", tmp_path / "own")
+    assert shares.memory_share(1) == 600_000_000
+    assert shares.memory_share(1, job_limit=400_000_000) == 300_000_000

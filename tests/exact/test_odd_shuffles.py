@@ -86,7 +86,7 @@ SETTINGS = [
     ("guess", {"strategy": "shelf"}, 6),
     ("mixing", {"positions": True}, 6),
     ("match", {"by": "suit"}, 8),
-    ("mixing", {"statistics": "all"}, 6),
+    ("mixing", {"statistics": "classic"}, 6),
     ("hand", {"cards": 3, "want": {"hearts": 1}}, 8),
     ("penney", {"player": "RB", "opponent": "BB"}, 8),
     ("holdem", {"player": "AhKh", "opponents": ["2c2d"], "board": "3h 9h Js 5c"}, 52),

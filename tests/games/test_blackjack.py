@@ -128,7 +128,7 @@ def test_the_deepest_shoe_that_is_allowed_never_runs_out(shuffle):
         ("bets: 4", "", "maps true counts to stakes"),
         ("penetration: 0.9", "", "Keep penetration to 0.82"),
         ("", "deck: {ranks: [A, 2]}", "Use a larger deck"),
-        ("", "deck_size: 104", "from ace to king"),
+        ("", "deck_size: 104", "does not say what the cards are"),
         ("", "deck: {jokers: 2}", "from ace to king"),
     ],
 )

@@ -32,8 +32,8 @@ def outcome(game, steps=(), deck_size=52, **parameters):
 
 @pytest.mark.parametrize("n", SIZES)
 def test_mixing(n):
-    assert list(outcome("mixing", UNTOUCHED, n).values()) == [1, n, n - 1, 1, 1]
-    assert list(outcome("mixing", REVERSED, n).values()) == [n, n % 2, 0, 1, n]
+    assert list(outcome("mixing", UNTOUCHED, n).values()) == [1, n, n - 1, 1, 1, 0, n]
+    assert list(outcome("mixing", REVERSED, n).values()) == [n, n % 2, 0, 1, n, 0, 1]
     if n % 2 == 0:
         assert outcome("mixing", (SHUFFLES["faro"](),), n)["colour_changes"] == n - 1
     if n < 300:

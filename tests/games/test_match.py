@@ -125,5 +125,5 @@ def test_suits_and_copies_have_exact_values_only_if_a_deck_is_uniform():
     assert exact("game: {match: {by: suit, dealer: none}}")["matches"] == pytest.approx(13)
     assert exact("game: match, deck: {packs: 2}")["matches"] == pytest.approx(2)
     assert exact("game: {match: {by: suit}}, shuffle: {riffle: 7}", 0)["win"] is None
-    assert exact("game: {match: {by: rank}}, deck_size: 4096", 0)["win"] is None
+    assert exact("game: {match: {by: rank}}, deck: {packs: 78}", 0)["win"] is None
     assert_refused("game: {match: {by: suit}}, deck: {jokers: 1}", "every card needs one")

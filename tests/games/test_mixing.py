@@ -17,7 +17,8 @@ MEANS = ["rising_sequences", "fixed_points", "neighbours", "colour_changes", "to
 
 
 def mixing(*steps, deck_size=52, positions=False):
-    return Simulation(Setting(Mixing(positions=positions), steps, usual_deck(deck_size)), seed=4)
+    game = Mixing(positions=positions, statistics="classic")
+    return Simulation(Setting(game, steps, usual_deck(deck_size)), seed=4)
 
 
 def distance(simulation, law):
@@ -157,3 +158,9 @@ def test_the_table_says_which_statistic_gave_the_distance(cli):
         "bottom_run",
         "rising_sequences",
     ]
+
+
+def test_by_default_a_shelf_machine_is_seen_to_be_far_from_uniform():
+    row = results("game: mixing, shuffle: shelf", 20_000)["distance_at_least"]
+    assert row["exact"] == pytest.approx(1, abs=1e-3)
+    assert row["low"] > 0.97

@@ -44,7 +44,7 @@ def test_a_new_deck_is_played_as_it_lies():
 
 
 def test_a_huge_deck_has_no_exact_value():
-    game = "game: {penney: {player: RBB, opponent: BBB}}, deck_size: 4096"
+    game = "game: {penney: {player: RBB, opponent: BBB}}, deck: {packs: 78}"
     assert exact(game, 0)["win"] is None
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
+from pipeline.privacy import folder_name
 
 COUNT_EQUAL = """
 import numpy as np
@@ -68,9 +69,10 @@ def test_a_change_to_a_callee_in_another_file_is_seen(cache):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("blocked", ["cache", "cache/kernels"])
-def test_kernels_run_where_nothing_can_be_cached(cache, blocked):
-    (cache.parent / blocked).parent.mkdir(exist_ok=True)
+@pytest.mark.parametrize("blocked", ["cache", f"cache/{folder_name()}/kernels"])
+def test_kernels_run_where_nothing_can_be_cached(cache, blocked, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache.parent / blocked))
+    (cache.parent / blocked).parent.mkdir(0o700, parents=True, exist_ok=True)
     (cache.parent / blocked).write_text("a file, where a folder should be")
     assert output(start(cache)) == ["compiling", "2"]
 

@@ -29,7 +29,7 @@ CARD_GAMES = [
     GAMES["match"](dealer=()),
     GAMES["guess"](),
     GAMES["guess"](strategy="shelf"),
-    GAMES["mixing"](statistics="all"),
+    GAMES["mixing"](statistics="classic"),
 ]
 
 

@@ -66,22 +66,23 @@ def test_nothing_overflows_at_1e15_trials_of_the_largest_values():
     assert (found.estimate[0], found.high[0]) == pytest.approx((0, 1.96 * 4 / 3 / 2**25), rel=1e-3)
 
 
-def test_a_joint_histogram_is_dropped_at_its_limit_whatever_the_order():
+@pytest.mark.parametrize("limit", [MAX_JOINT_VALUES, 156])
+def test_a_joint_histogram_is_dropped_at_its_limit_whatever_the_order(limit):
     layout = RuleSet({"x": OPEN}, {}).layout
 
     def joint(start, stop):
-        counter, values = PairCounter(layout, layout), {"x": np.arange(start, stop)}
+        counter, values = PairCounter(layout, layout, limit), {"x": np.arange(start, stop)}
         counter.add(values, values)
         return counter.tally()
 
-    half = MAX_JOINT_VALUES // 2
+    half = limit // 2
     parts = [joint(0, half), joint(half, 2 * half), joint(2 * half, 2 * half + 1)]
-    assert len((parts[0] + parts[1]).joint["x"]) == MAX_JOINT_VALUES
+    assert len((parts[0] + parts[1]).joint["x"]) == limit
     whole = joint(0, 2 * half + 1)
     assert whole == Tally(
-        joint={"x": None}, products={"x_times_x": sum(n * n for n in range(10_001))}
+        joint={"x": None}, products={"x_times_x": sum(n * n for n in range(limit + 1))}
     )
-    for a, b, c in itertools.permutations(parts):
+    for a, b, c in itertools.permutations(unpack_tally(pack_tally(each)) for each in parts):
         assert unpack_tally(pack_tally(a + b + c)) == whole
 
 
@@ -139,12 +140,13 @@ def test_a_very_wide_closed_range_gets_advice(with_toy):
         load_config(with_toy(uniform("plain", 5, "Observable(0, 10**12)")))
 
 
-def test_a_metric_parameter_cannot_choose_a_condition(with_toy):
+def test_a_metric_parameter_that_chooses_a_condition_shares_no_counts(with_toy):
     files = toy(
         "dict.fromkeys('ab', Observable(0, 1))",
         "{'m': Mean('a', given=self.by)}",
-        "play_one(self, trial): return {'a': 0, 'b': 0}",
+        "play_one(self, trial): return {'a': 0, 'b': 1}",
         more="by: str = 'a'; metric_parameters = {'by'}",
     )
-    with pytest.raises(pipeline.SimulationError, match=r"'by' of toy .* changes what is counted"):
-        run(with_toy(files, game={"toy": "$by"}, sweep={"by": ["a", "b"]}, trials=10))
+    found = run(with_toy(files, game={"toy": "$by"}, sweep={"by": ["a", "b"]}, trials=10))
+    assert found["e"].a_given_b_counts.sum("a_given_b_value").values.tolist() == [0, 10]
+    assert len(set(found["e"].cell_key.values)) == 2

@@ -57,3 +57,8 @@ def test_the_catalog_lists_installed_plugins_and_their_faults(install, cli):
     process = cli("catalog", "toy", "--format", "json")
     assert [entry["origin"] for entry in json.loads(process.stdout)] == ["toys.games"]
     assert "'match', a name that is already taken" in process.stderr
+
+
+def test_a_file_of_the_package_that_is_never_imported_need_not_be_python(install):
+    install("toys", toy(score="3"), helper="{{ a template }} for ?")
+    assert score_of(simulation_of(play("toy"))) == 3

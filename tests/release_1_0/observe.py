@@ -13,6 +13,12 @@ import typer.main
 import pipeline
 from pipeline.cli.app import app
 
+UPGRADE_STEPS = (
+    "--set=experiments.positions.game.mixing.statistics=classic",
+    "--set=experiments.shuffles.game={mixing: {statistics: classic}}",
+)
+"""What the changelog tells the author of this config to write, to keep its counts."""
+
 
 def printed(*arguments):
     command = [sys.executable, "-m", "pipeline", *arguments, "--store", sys.argv[1]]
@@ -22,7 +28,7 @@ def printed(*arguments):
 
 def observe():
     config = str(Path(__file__).with_name("everything.yaml"))
-    rows = printed("run", config, "--workers", "1")
+    rows = printed("run", config, "--workers", "1", *UPGRADE_STEPS)
     tree = pipeline.open_run("everything", sys.argv[1])
     others = {
         "distribution": ("query", "everything", "--distribution", "matches", "--limit", "1"),

@@ -15,13 +15,23 @@ EXPECTED = json.loads((HERE / "expected.json").read_text("utf-8"))
 NUMBERS = ("estimate", "low", "high", "stderr", "exact", "z")
 
 WIDENED = {
-    "passes": 1,
-    "rising_sequences": 3,
-    "fixed_points": 5,
-    "neighbours": 2,
-    "colour_changes": 1,
+    "passes": 6,
+    "matches": 13,
+    "correct": 4,
+    "rounds_won": 7,
+    "margin": 7,
+    "rising_sequences": 14,
+    "fixed_points": 16,
+    "neighbours": 16,
+    "colour_changes": 16,
+    "top_card_position": 16,
+    "depth": 4,
+    "total": 2,
+    "win": 1,
+    "profit": 1,
+    "fair_odds": 1,
 }
-"""How many means' intervals were corrected, to allow for an unseen value far out in the range."""
+"""How many intervals were corrected: of means, for values not yet seen, and of one late stop."""
 
 
 @pytest.fixture(scope="module")

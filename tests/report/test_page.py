@@ -3,6 +3,7 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -62,22 +63,14 @@ def test_the_command_reproduces_the_run(tour, page, command, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     program, *arguments = command_in(page)
     assert (program, arguments[:2]) == ("pipeline", ["rerun", f"tour@{tour.attrs['id']}"])
-    command(*arguments, "--workers", 1)
+    command(*arguments, "--store", Path(tour.encoding["source"]).parents[1], "--workers", 1)
     again = pipeline.open_run("tour", store="reproduced")
     assert again["riffles"].dataset.equals(tour["riffles"].dataset)
 
 
-@pytest.mark.parametrize(
-    ("source", "plugins", "expected"),
-    [
-        ("s3://b/p/a b/1.zarr", [], "'a b@1' --store s3://b/p --to reproduced"),
-        (r"C:\r\a b\1.zarr", [{}], r"'a b@1' --store 'C:\r' --to reproduced --trust-plugins"),
-        ("/copies/$x.zarr", [], "'/copies/$x.zarr' --to reproduced"),
-    ],
-)
-def test_the_command_is_quoted(source, plugins, expected):
-    attributes = {"name": "a b", "id": "1", "plugins": plugins}
-    assert rerun_command(attributes, source) == f"pipeline rerun {expected}"
+def test_the_command_is_quoted():
+    command = rerun_command({"name": "a b", "id": "1", "plugins": [{}]})
+    assert command == "pipeline rerun 'a b@1' --to reproduced --trust-plugins"
 
 
 def test_a_report_is_only_ever_an_html_file(command):

@@ -103,12 +103,12 @@ def test_a_sorted_table_keeps_its_order_and_a_limit_lifts_the_cut(query):
 @pytest.mark.parametrize(
     ("options", "level", "method"),
     [
-        ("", 0.95, "wilson"),
-        ("--confidence 99.9%", 0.999, "wilson"),
-        ("--confidence 0.5 --interval exact", 0.5, "exact"),
-        ("--simultaneous", 1 - 0.05 / 11, "wilson"),
-        ("--simultaneous --where deck_size=52 --confidence 0.9", 1 - 0.1 / 6, "wilson"),
-        ("--simultaneous --where 'low>0.6' --limit 2", 1 - 0.05 / 11, "wilson"),
+        ("", 0.95, "exact"),
+        ("--confidence 99.9%", 0.999, "exact"),
+        ("--confidence 0.5 --interval wilson", 0.5, "wilson"),
+        ("--simultaneous", 1 - 0.05 / 11, "exact"),
+        ("--simultaneous --where deck_size=52 --confidence 0.9", 1 - 0.1 / 6, "exact"),
+        ("--simultaneous --where 'low>0.6' --limit 2", 1 - 0.05 / 11, "exact"),
     ],
 )
 def test_other_levels_and_methods_agree_with_scipy(rows, options, level, method):
@@ -144,7 +144,7 @@ def test_a_distribution_has_an_interval_for_each_value_and_the_exact_law(tour, r
     assert column(found, "count") == tour["single"]["matches_counts"].values.tolist()
     for row in found[:12]:
         assert row["exact"] == pytest.approx(math.exp(-1) / math.factorial(row["value"]))
-        assert (row["low"], row["high"]) == scipy_interval(row["count"], 4000, 0.9, "wilson")
+        assert (row["low"], row["high"]) == scipy_interval(row["count"], 4000, 0.9, "exact")
         assert abs(row["z"]) < 4
 
 
@@ -235,14 +235,12 @@ def test_the_real_command_prints_plain_text_into_a_pipe(tour, cli):
     )
 
 
-def test_a_repeated_option_is_refused_or_warned_of(command, tour):
+@pytest.mark.parametrize(
+    ("option", "first", "second"),
+    [("--smallest", "riffles", "deck_size"), ("--limit", 5, 1), ("--store", "here", "there")],
+)
+def test_an_option_that_takes_one_value_is_refused_twice(command, tour, option, first, second):
     query = "query", tour.encoding["source"], "--experiment", "riffles", "--where", "high<1"
-    for option in ("--smallest", "--largest"):
-        refused = command(*query, option, "riffles", f"{option}=deck_size", status=2)
-        assert f"error: {option} takes one value" in refused.err
-    twice = command(*query, "--limit", 5, "--limit", 1, "--metric", "win", "--metric", "passes")
-    assert twice.out == command(*query, "--limit", 1).out
-    assert (
-        twice.err
-        == "warning: --limit takes one value, and is given 2 times. Only the last counts.\n"
-    )
+    refused = command(*query, option, first, f"{option}={second}", status=2)
+    assert f"error: {option} takes one value, and is given 2 times. Keep one" in refused.err
+    assert command(*query, "--metric", "win", "--metric", "passes").out

@@ -45,7 +45,7 @@ def test_a_signal_stops_the_local_cluster_and_keeps_its_work(tmp_path, cli, clea
     assert errors.endswith("the same command resumes.\n")
     assert len(workers) == 2
     assert all(map(has_ended, workers))
-    assert {address.ip for address in addresses} == {"127.0.0.1"}
+    assert addresses == []
     assert newest().state == "interrupted"
     kept = trials_stored()
     assert kept == newest().progress.trials >= seen

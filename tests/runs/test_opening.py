@@ -8,7 +8,7 @@ import xarray as xr
 
 import pipeline
 from pipeline.analysis.query import Query, answer
-from tests.support import CountingPool, match_config, run_on
+from tests.support import CountingPool, match_config, newest, run_on, slow_config
 
 TARGETS = {
     "name": "targets",
@@ -75,3 +75,39 @@ def test_ls_is_in_the_order_of_its_dates_and_gives_only_paths_that_exist(partial
     assert unfinished["date"] > finished["date"]
     assert finished["path"] == pipeline.open_run("bets").encoding["source"]
     assert cli("ls").stdout.count(".zarr") == 1
+
+
+def test_a_config_stands_for_the_run_of_that_very_config(tmp_path, cli):
+    def sizes():
+        return cli("query", "c.yaml", "--metric=win", "--columns=trials", "--format=csv").stdout
+
+    def write(trials):
+        (tmp_path / "c.yaml").write_text(f"experiments: {{e: {{game: match, trials: {trials}}}}}")
+
+    write("100")
+    cli("run", "c.yaml")
+    write("200")
+    assert newest().label in cli("query", "c.yaml", status=2).stderr
+    cli("run", "c.yaml", "--set", "trials=300")
+    assert "only with --set trials=300" in cli("query", "c.yaml").stderr
+    cli("run", "c.yaml")
+    cli("run", "c.yaml", "--set", "trials=400")
+    assert sizes().split() == ["trials", "200"]
+    write("100")
+    assert sizes().split() == ["trials", "100"]
+    (tmp_path / "c.yaml").write_bytes((tmp_path / "c.yaml").read_text().encode("utf-16"))
+    with (tmp_path / "c.yaml").open("ab") as file:
+        file.write(" \r\n\r\n".encode("utf-16-le"))
+    assert sizes().split() == ["trials", "100"]
+    write("1e2")
+    assert "nothing needed simulating" in cli("run", "c.yaml").stderr
+    assert sizes().split() == ["trials", "100"]
+
+
+def test_so_an_edit_to_its_plug_in_counts(tmp_path):
+    config = slow_config(tmp_path, 0)
+    pipeline.run(config)
+    assert pipeline.open_run(config).attrs["name"] == "slow"
+    (tmp_path / "slow.py").write_text("raise SystemExit")
+    with pytest.raises(pipeline.InputError, match="has not been run as it and its plug-ins now"):
+        pipeline.open_run(config)

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import random
 
@@ -5,10 +6,12 @@ import numpy as np
 import pytest
 
 import pipeline
+from pipeline.analysis.answers import search_answers
 from pipeline.analysis.query import Query, answer
 from pipeline.analysis.rows import run_rows
 from pipeline.config.loading import load_config
-from pipeline.report.answers import answer_lines, crossing_warnings
+from pipeline.report.answers import answer_lines
+from pipeline.report.plots.searches import answer_rows
 from pipeline.simulation.simulation import Simulation
 from pipeline.stats.searching import most_visits
 from tests.games.support import assert_refused, config_of
@@ -91,13 +94,75 @@ def test_a_lower_bound_is_not_passed_off_as_proof(step, is_whole):
     assert ("does not prove the deck mixed" not in line) == is_whole
 
 
-def test_a_second_crossing_is_warned_of():
-    """Eight perfect shuffles restore a new deck, and a ninth spoils it."""
-    keys = "game: mixing, shuffle: {faro: $k}, sweep: {k: 1..40}"
-    search = "search: {smallest: k, metric: fixed_points, above: 30}"
-    tree = pipeline.run(config_of(f"{keys}, {search}", 5000), workers=1)
-    [warning] = crossing_warnings(tree, run_rows(tree))
-    assert "between k=7 and k=8, and between k=8 and k=9" in warning
+def test_a_second_crossing_leaves_no_answer():
+    """Of four cards, only two can hold exactly one of two aces more than half the time."""
+    game = "game: {hand: {cards: $k, want: {A: 1}}}, deck: {cards: {A: 2, other: 2}}"
+    keys = f"{game}, sweep: {{k: 1..4}}, search: {{smallest: k, above: 0.6}}"
+    tree = pipeline.run(config_of(keys, 5000), workers=1)
+    rows = run_rows(tree)
+    [line] = answer_lines(tree, rows)[1:]
+    assert line.startswith("no answer, since it changes side between k=1 and k=2, and between k=2")
+    assert np.isnan(answer_rows([(rows, search_answers(tree, rows))])["estimate"]).all()
+
+
+@pytest.mark.parametrize("trials", [0, 20_000])
+def test_a_peak_between_the_cells_visited_is_not_called_never(trials):
+    """Of 52 cards, 13 hold exactly one ace with chance 0.4388; 8 and 16 with 0.39 and 0.42."""
+    keys = "game: {hand: {cards: $k, want: {A: 1}}}, sweep: {k: 1..52}"
+    [line] = answers(f"{keys}, search: {{smallest: k, above: 0.437}}", trials)
+    assert line.startswith("no answer, since it turns back near k=")
+
+
+RESTORED = "sweep: {k: 1..12}, search: {smallest: k, metric: matches, above: 11}"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "game: match, shuffle: {faro: $k}",
+        "game: match, shuffle: [riffle, {strip: {times: $k}}, riffle]",
+        "game: match, shuffle: {pile: {piles: $k}}",
+        "game: match, shuffle: {cut: {cards: $k}}",
+        "game: match, shuffle: {overhand: {times: $k, p: 1}}",
+        "game: match, shuffle: {repeat: {times: $k, steps: [faro, strip]}}",
+        "game: {match: {dealer: {faro: $k}}}",
+    ],
+)
+def test_a_search_over_a_step_with_no_chance_is_refused(keys):
+    assert_refused(f"{keys}, {RESTORED}", "no chance in it.*search: null.*'low>11' --smallest k")
+
+
+@pytest.mark.parametrize(
+    "shuffle", ["[{riffle: $k}, strip]", "{repeat: {times: $k, steps: [riffle, faro]}}"]
+)
+def test_such_a_step_may_lie_among_those_that_are_searched(shuffle):
+    config = load_config(config_of(f"game: match, shuffle: {shuffle}, {RESTORED}"))
+    assert config.experiments[0].search
+
+
+@pytest.mark.parametrize(("cut", "is_refused"), [("1", True), ("random.randrange(9)", False)])
+def test_a_plug_in_step_has_chance_in_it_if_it_draws(cut, is_refused, load_with):
+    source = f"""
+from pipeline import Shuffle
+
+class Turn(Shuffle):
+    name = "turn"
+
+    def shuffle_one(self, deck, random):
+        cut = {cut}
+        return deck[cut:] + deck[:cut]
+"""
+    keys = f"game: match, shuffle: {{turn: {{times: $k}}}}, {RESTORED}"
+    refusal = pytest.raises(pipeline.ConfigError, match="k varies turn, a step with no chance")
+    with refusal if is_refused else contextlib.nullcontext():
+        assert load_with({"toy.py": source}, keys).experiments[0].search
+
+
+def test_the_sweep_that_is_advised_finds_that_ten_faros_restore_twelve_cards():
+    keys = "game: mixing, deck_size: 12, shuffle: {faro: $k}, sweep: {k: 1..60}"
+    tree = pipeline.run(config_of(keys, 1000), workers=1)
+    found = pipeline.query(tree, metric="fixed_points", where="low>11", smallest="k")
+    assert found.k.tolist() == [10]
 
 
 class ShuffledPool(CountingPool):

@@ -5,8 +5,9 @@ import json
 import pytest
 
 import pipeline
-from pipeline.store.journal import Journal
-from pipeline.store.store import Store
+from pipeline.plugins.loading import load_plugin
+from pipeline.plugins.sources import PluginSource
+from pipeline.simulation.keys import OTHER_INPUTS
 
 GAME = """
 from pydantic import Field
@@ -28,6 +29,15 @@ class Bet(Game):
     def play_one(self, trial):
         trial.say(f"{self.caption}: a win pays {self.pays}")
         return {"gain": (trial.shuffled()[0] < 9) * (self.pays if self.lies else 1)}
+
+class Jackpot(Bet):
+    name = "jackpot"
+
+    def observables(self, deck_size):
+        return {"gain": Observable(0, None)}
+
+    def play_one(self, trial):
+        return {"gain": self.pays if trial.random.randrange(20_000) == 0 else 0}
 
 class Hidden(Bet):
     name = "hidden"
@@ -64,29 +74,80 @@ def config(tmp_path):
     return config
 
 
-@pytest.mark.parametrize("pays", [[1, 9], [1, 99], [99, 1]])
-def test_a_metric_parameter_that_changes_counts_is_named_before_any_is_stored(config, pays):
-    with pytest.raises(pipeline.SimulationError, match="parameter 'pays' of bet is in metric_par"):
-        pipeline.run(config(pays))
-    assert Journal(Store().files, print).objects() == {}
+def test_a_metric_parameter_that_changes_counts_gives_each_value_its_own(config):
+    found = pipeline.run(config([1, 9]))["e"]
+    later = pipeline.run(config([5]))["e"]
+    wins = found.gain_counts.values[0, 1]
+    assert wins > 0
+    assert found.gain_counts.values[1, 9] == later.gain_counts.values[0, 5] == wins
 
 
-@pytest.mark.parametrize("command", ["run", "plan"])
-def test_a_later_run_does_not_reuse_the_counts_of_another_value(config, cli, command):
-    pipeline.run(config([1]))
-    assert "'pays' of bet" in cli(command, config([9]), status=1).stderr
+def test_so_does_one_that_is_read_only_once_in_20_000_trials(config):
+    found = pipeline.run(config([10_000, 40_000], "jackpot"), overrides={"trials": 1e5})["e"]
+    assert found.gain.values[1] == pytest.approx(4 * found.gain.values[0])
+    assert found.gain.values[0] > 0
 
 
-def test_verify_fails_a_run_that_was_published_with_shared_counts(config, cli, monkeypatch):
-    monkeypatch.setattr("pipeline.runs.sharing._check", lambda *_: None)
-    pipeline.run(config([1, 9]))
-    assert "'pays' of bet" in cli("verify", "bet", "--trust-plugins", status=1).stderr
+def test_cells_that_only_narrate_it_have_equal_counts_and_are_not_taken_as_independent(config):
+    found = pipeline.run(config([1, 9], lies=False))["e"]
+    assert len(set(found.cell_key.values)) == 2
+    assert found.gain_counts.values[0].tolist() == found.gain_counts.values[1].tolist()
+    assert pipeline.compare("bet", across="pays")["pairing"].tolist() == ["bounded"]
 
 
-def test_narration_may_read_a_metric_parameter(config):
-    first = pipeline.run(config([1, 9], lies=False))["e"]
-    later = pipeline.run(config([5], lies=False))["e"]
-    assert len({*first.cell_key.values, *later.cell_key.values}) == 1
+READER = """
+import operator
+from pipeline import Game, Mean, Observable
+
+def bonus(game):
+    return game.pays
+
+class Toy(Game):
+    name = "toy"
+    metric_parameters = frozenset({{"pays"}})
+    pays: int = 1
+
+    @property
+    def doubled(self):
+        return 2 * self.pays
+
+    def observables(self, deck_size):
+        return {{"won": Observable(0, {highest})}}
+
+    def metrics(self, deck_size):
+        return {{"gain": Mean("won", scale=self.doubled + bonus(self))}}
+
+    def play_one(self, trial):
+        return {{"won": {won}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("won", "highest", "is_read"),
+    [
+        ("1", "9", False),
+        ("len(self.name)", "9", False),
+        ("1", "self.pays", True),
+        ("self.pays", "9", True),
+        ("self.doubled", "9", True),
+        ("bonus(self)", "9", True),
+        ("getattr(self, 'pa' + 'ys')", "9", True),
+        ("operator.attrgetter('pays')(self)", "9", True),
+        ("self.model_dump()['pays']", "9", True),
+        ("len(f'{self}')", "9", True),
+        ("self.metrics(52)['gain'].scale", "9", True),
+    ],
+)
+def test_every_way_to_read_it_is_seen(won, highest, is_read):
+    code = READER.format(won=won, highest=highest).encode()
+    [kind] = load_plugin(PluginSource("toy.py", "toy", (("toy.py", code),)))
+    assert OTHER_INPUTS[kind].metric_parameters == ({"pays"} if is_read else set())
+
+
+def test_a_plain_game_that_never_reads_it_shares_its_trials(load_with):
+    keys = "game: {toy: $pays}, sweep: {pays: [1, 2]}"
+    config = load_with({"toy.py": READER.format(won=1, highest=9)}, keys)
+    assert len(set(config.experiments[0].keys)) == 1
 
 
 def test_a_parameter_without_a_repr_has_its_own_exact_value(config):

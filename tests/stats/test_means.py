@@ -1,4 +1,4 @@
-"""Student's and the normal cut-offs are from mpmath 1.4.1; the rest is exact arithmetic."""
+"""The normal cut-off is from mpmath 1.4.1; the rest is exact arithmetic."""
 
 import math
 import statistics
@@ -12,34 +12,32 @@ from tests.stats.test_proportions import CLOPPER_PEARSON
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-T_AT_9 = 2.2621571627982053
 Z = 1.9599639845400543
 
 
-def of_counts(low, counts, *, stopped=False):
+def of_counts(low, counts):
     observable = Observable(low, low + len(counts) - 1)
     found = Mean("x").estimate(
-        observable, np.array([counts]), confidence=0.95, method="wilson", stopped=stopped
+        observable, np.array([counts]), confidence=0.95, method="exact", stopped=False
     )
     return tuple(column[0] for column in vars(found).values())
 
 
 @pytest.mark.parametrize("low", [0, -3, -(10**9), 10**12])
-def test_students_interval_wherever_the_values_lie(low):
+def test_the_interval_is_the_same_wherever_the_values_lie(low):
     sample = [1, 2, 2, 3, 3, 3, 3, 4, 5, 6]
     mean, stderr = statistics.mean(sample), statistics.stdev(sample) / math.sqrt(10)
     *found, found_stderr = of_counts(low, np.bincount(sample, minlength=8))
-    expected = [low + (mean + side * T_AT_9 * stderr) for side in (0, -1, 1)]
+    expected = [low + each for each in (mean, *of_counts(0, np.bincount(sample, minlength=8))[1:3])]
     assert found == pytest.approx(expected, rel=3e-16, abs=1e-13)
     assert found_stderr == pytest.approx(stderr, rel=1e-14)
 
 
 @pytest.mark.parametrize("trials", [10**12, 10**15])
-@pytest.mark.parametrize("stopped", [False, True])
-def test_huge_counts_of_large_values_do_not_overflow(trials, stopped):
+def test_huge_counts_of_large_values_do_not_overflow(trials):
     counts = np.zeros(20_001, np.int64)
     counts[[0, -1]] = trials // 4, trials // 4 * 3
-    mean, low, high, stderr = of_counts(-10_000, counts, stopped=stopped)
+    mean, low, high, stderr = of_counts(-10_000, counts)
     assert mean == 5000
     assert stderr == pytest.approx(20_000 * math.sqrt(3 / 16 / (trials - 1)), rel=1e-12)
     assert [mean - low, high - mean] == pytest.approx([Z * stderr] * 2, rel=1e-5)
@@ -69,12 +67,12 @@ def test_an_observable_with_one_value_is_known():
 
 
 def test_the_interval_stays_within_the_range():
-    assert of_counts(0, [1, 1])[1:3] == (0, 1)
+    assert of_counts(0, [1, 1])[1:3] == pytest.approx((1 - 0.975**0.5, 0.975**0.5))
 
 
 @pytest.mark.parametrize(("wins", "trials", "low", "high"), CLOPPER_PEARSON)
-def test_a_stopped_mean_of_two_values_is_clopper_pearson(wins, trials, low, high):
-    found = of_counts(0, [trials - wins, 0, 0, wins], stopped=True)
+def test_a_mean_of_two_values_is_clopper_pearson(wins, trials, low, high):
+    found = of_counts(0, [trials - wins, 0, 0, wins])
     assert found[1:3] == pytest.approx((3 * low, 3 * high), abs=1e-6 * (high - low))
 
 
@@ -87,22 +85,22 @@ def test_a_mean_that_rests_on_a_few_events_does_not_trust_their_variance():
 @pytest.mark.parametrize(
     "counts", [[900, 80, 15, 5, 0, 0], [0, 5, 990, 5, 0, 0], [3, 1, 4, 1, 5, 9]]
 )
-def test_stopped_bounds_are_near_the_dirichlet_quantiles_that_they_stand_for(counts):
+def test_bounds_are_near_the_dirichlet_quantiles_that_they_stand_for(counts):
     random, values = np.random.default_rng(1), np.arange(6)
     bounds = []
     for end, level in ((0, 0.025), (5, 0.975)):
         weights = random.gamma(np.array(counts) + (values == end), size=(100_000, 6))
         bounds.append(np.quantile(weights @ values / weights.sum(axis=1), level))
-    found = of_counts(0, counts, stopped=True)
+    found = of_counts(0, counts)
     assert found[1:3] == pytest.approx(bounds, abs=0.06 * (bounds[1] - bounds[0]))
 
 
 def test_a_cells_interval_does_not_depend_on_the_cells_beside_it():
     counts = np.random.default_rng(2).integers(0, 1000, (40, 53))
     together = Mean("x").estimate(
-        Observable(0, 52), counts, confidence=0.95, method="wilson", stopped=True
+        Observable(0, 52), counts, confidence=0.95, method="exact", stopped=False
     )
-    assert [of_counts(0, row, stopped=True)[2] for row in counts] == together.high.tolist()
+    assert [of_counts(0, row)[2] for row in counts] == together.high.tolist()
 
 
 def test_the_mean_under_a_law():

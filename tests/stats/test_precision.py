@@ -26,7 +26,7 @@ def precise(metric, counts, **target):
         Distance("x", law=(0.25, 0.5, 0.25)),
     ],
 )
-def test_the_target_is_held_against_the_very_interval_that_is_reported(metric):
+def test_the_target_is_held_against_the_interval_of_a_stopped_cell(metric):
     counts = np.array([[1000, 20, 4]])
     found = metric.estimate(OBSERVABLE, counts, confidence=0.9, method="wilson", stopped=True)
     half_width = (found.high[0] - found.low[0]) / 2

@@ -9,7 +9,7 @@ import xarray as xr
 
 import pipeline
 from pipeline.store.store import Store
-from tests.support import blocks_played, counts
+from tests.support import InterruptedPool, blocks_played, counts, run_on
 
 COUNTS = {
     ("coin", "gain_counts"): [2026, 0, 2070],
@@ -43,6 +43,15 @@ def test_its_unfinished_run_opens():
     assert states == [("sample", "finished"), ("unfinished", "interrupted")]
     so_far = counts(pipeline.open_run("unfinished", partial=True))
     assert so_far["e", "won_counts"] == [5765248, 5769088]
+
+
+def test_its_unfinished_run_is_removed_once_it_is_resumed():
+    config = pipeline.open_run("unfinished", partial=True).attrs["config_resolved"]
+    config = {key: value for key, value in config.items() if key != "interval"}
+    with pytest.raises(KeyboardInterrupt):
+        run_on(InterruptedPool(), config)
+    [resumed] = Store().runs(["unfinished"])
+    assert resumed.progress.trials > 5765248 + 5769088
 
 
 def test_its_journal_is_reused():

@@ -11,7 +11,7 @@ import xarray as xr
 
 import pipeline
 from pipeline.runs.restoring import restore_config
-from pipeline.runs.sharing import open_ledger
+from pipeline.runs.reuse import open_ledger
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
 from tests.metrics.support import bets, records, run

@@ -1,9 +1,8 @@
 """Mistakes in a file, each with its place, gathered so that all are reported at once."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import NamedTuple
 
 from pipeline.errors import ConfigError
@@ -20,6 +19,10 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}:{self.line}" if self.line else self.source
+
+
+STORED = Place("the stored config")
+"""Where the values of a run's own config are said to be."""
 
 
 class Problem(NamedTuple):
@@ -63,23 +66,10 @@ def mistake(place: Place, message: str) -> LocatedError:
     return LocatedError(Problem(place, message))
 
 
-_doubts: ContextVar[dict[Problem, None] | None] = ContextVar("doubts", default=None)
-
-
-def doubt(place: Place, message: str) -> None:
-    """Note what is read as written, but may well have been meant otherwise."""
-    if (doubts := _doubts.get()) is not None and len(doubts) < _MOST_SHOWN:
-        doubts[Problem(place, message)] = None
-
-
-@contextmanager
-def noting_doubts() -> Iterator[Collection[Problem]]:
-    doubts: dict[Problem, None] = {}
-    token = _doubts.set(doubts)
-    try:
-        yield doubts
-    finally:
-        _doubts.reset(token)
+def refuse_doubtful(place: Place, message: str) -> None:
+    """Refuse what is likely to mislead. A stored config passes: its run must stay reproducible."""
+    if place.line or not place.source.startswith(STORED.source):
+        raise mistake(place, message)
 
 
 class Problems:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipeline.config.reading.nodes import Node, Scalar
 from pipeline.config.reading.numbers import Number, as_number, parse_number
-from pipeline.config.reading.problems import Place, Problem, doubt
+from pipeline.config.reading.problems import Place, Problem, refuse_doubtful
 from pipeline.names import shortened
 
 PYTHON_CALL = re.compile(
@@ -53,14 +53,14 @@ def _range_of(function: str, numbers: list[Number]) -> str:
     return f"{start}..{stop} factor {short(abs(stop / start) ** (1 / (count - 1)))}"
 
 
-def doubt_one_number(node: Node) -> None:
+def refuse_number_or_list(node: Node) -> None:
     """Where a list could stand, `50,100` may be two values. `100,000` cannot be."""
     if isinstance(node, Scalar) and _MAYBE_A_LIST.fullmatch(node.text):
         one = re.sub("[, ]", "_", node.text)
-        doubt(
+        refuse_doubtful(
             node.place,
-            f"{shortened(node.text)} is read as one number. Write {shortened(one)} to say so, or "
-            f"{_as_list(node.text)} for several.",
+            f"{shortened(node.text)} could mean two things. Write {shortened(one)} for one number, "
+            f"or {_as_list(node.text)} for several.",
         )
 
 

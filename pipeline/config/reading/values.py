@@ -15,7 +15,7 @@ from pipeline.config.reading.numbers import (
 )
 from pipeline.config.reading.problems import LocatedError, Problems, mistake
 from pipeline.config.reading.ranges import is_range
-from pipeline.config.reading.slips import doubt_one_number, number_advice
+from pipeline.config.reading.slips import number_advice, refuse_number_or_list
 from pipeline.config.reading.yaml_reader import repeated_key
 from pipeline.names import find_name, plain_name, shortened, unknown_name
 
@@ -35,7 +35,7 @@ def read_count_within(node: Node, name: str, low: int, limit: int) -> int:
     if count < low:
         raise mistake(node.place, f"{name} must be at least {low}, not {shown(node)}.")
     if count > limit:
-        doubt_one_number(node)
+        refuse_number_or_list(node)
         raise mistake(node.place, f"{name} is {shown(node)}, past the limit of {limit:,}.")
     return count
 

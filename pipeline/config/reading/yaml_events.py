@@ -10,7 +10,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
-from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, doubt, mistake
+from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
 from pipeline.config.reading.slips import PYTHON_CALL, call_advice
 from pipeline.names import shortened
 
@@ -105,7 +105,7 @@ def _join_thousands(
 ) -> Iterator[Event]:
     """Report `[1,000]`, which YAML reads as two values, and go on as if it were one.
 
-    In a list, `[52,104]` may well be two, and is only doubted.
+    In a list, `[52,104]` is two, as in any YAML.
     """
     seen_to, joined_to, after_piece = 0, 0, False
     in_a_list = [False]
@@ -115,7 +115,7 @@ def _join_thousands(
             in_a_list.append(isinstance(event, events.SequenceStartEvent))
             decimals = _DECIMAL_COMMAS.match(text, event.start_mark.index)
             if decimals and not any(map(_PADDED_GROUP.match, decimals[0].split(","))):
-                doubt(place, _decimal_commas_message(decimals[0]))
+                problems.add(place, _decimal_commas_message(decimals[0]))
         elif isinstance(event, events.CollectionEndEvent):
             in_a_list.pop()
         is_plain = isinstance(event, events.ScalarEvent) and not event.style
@@ -136,8 +136,6 @@ def _join_thousands(
             if rest and (is_padded or (_are_groups(pieces) and not in_a_list[-1])):
                 problems.add(place, _thousands_message(run))
                 event.value, joined_to = run.replace(",", ""), seen_to
-            elif rest and _are_groups(pieces):
-                doubt(place, _several_message(run))
         call = PYTHON_CALL.match(text, event.start_mark.index) if is_plain and event.value else None
         if call and call.end() > event.end_mark.index:  # Its commas have cut it up.
             raise mistake(place, call_advice(call))
@@ -151,17 +149,12 @@ def _are_groups(pieces: list[str]) -> bool:
     )
 
 
-def _several_message(run: str) -> str:
-    one, several = (shortened(run.replace(",", mark)) for mark in ("_", ", "))
-    return (
-        f"{shortened(run)} is read as several values. Write {several} to say so, or {one} for one."
-    )
-
-
 def _decimal_commas_message(typed: str) -> str:
-    meant = re.sub(r"(?<=\d),(?=\d)", ".", typed)
-    count = len(re.findall(r"\d+", typed))
-    return f"{shortened(typed)} is {count} whole numbers. For decimals, write {shortened(meant)}."
+    decimals, whole = (shortened(re.sub(r"(?<=\d),(?=\d)", mark, typed)) for mark in (".", ", "))
+    return (
+        f"{shortened(typed)} could mean two things. Write {decimals} for decimals, or {whole} for "
+        "whole numbers."
+    )
 
 
 def _thousands_message(run: str) -> str:

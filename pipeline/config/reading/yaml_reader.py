@@ -19,7 +19,7 @@ from pipeline.config.reading.nodes import (
 )
 from pipeline.config.reading.numbers import parse_number
 from pipeline.config.reading.problems import Place, Problems, mistake
-from pipeline.config.reading.slips import doubt_one_number
+from pipeline.config.reading.slips import refuse_number_or_list
 from pipeline.config.reading.text import plain_spaces, read_text_file, whole_characters
 from pipeline.config.reading.yaml_events import Event, StrayTabError, parse_events, place_of
 from pipeline.limits import MAX_EXPANSION
@@ -83,7 +83,8 @@ class _Composer:
             children = list(self._children(depth + 1))
             is_list = isinstance(event, events.SequenceStartEvent)
             for child in children if is_list else ():
-                doubt_one_number(child)
+                with self._problems:
+                    refuse_number_or_list(child)
             node = Items(place, children) if is_list else self._map(place, children)
         if event.anchor:
             self._anchors[event.anchor] = node

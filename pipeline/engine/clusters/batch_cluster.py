@@ -6,43 +6,45 @@ job, and do not replace a lost job that held several workers.
 
 import contextlib
 import itertools
-import tempfile
+import socket
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from distributed import Security
+from distributed import Client, Security
 
 from pipeline.engine.clusters.batch_queue import WORKER
-from pipeline.engine.clusters.connecting import own_scheduler, scheduler_address
+from pipeline.engine.clusters.connecting import LOOPBACK, own_scheduler, scheduler_address
 from pipeline.engine.clusters.dask_pool import dask_pool
 from pipeline.engine.clusters.job_scripts import worker_script
+from pipeline.engine.clusters.private_folder import PrivateFolder, temporary_folder
 from pipeline.engine.clusters.spec import BatchSpec
-from pipeline.engine.clusters.worker_jobs import KEY_FILES, WorkerJobs, keys_prefix
+from pipeline.engine.clusters.worker_jobs import WorkerJobs
 from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Pool
-from pipeline.errors import ClusterError
 from pipeline.extras import require_extra
 from pipeline.plugins.sources import PluginSource
 
 
 @contextlib.contextmanager
 def batch_pool(
-    spec: BatchSpec, plugins: Sequence[PluginSource], observer: Observer, run_id: str | None = None
+    spec: BatchSpec,
+    plugins: Sequence[PluginSource],
+    observer: Observer,
+    submitted: PrivateFolder | None = None,
 ) -> Iterator[Pool]:
-    """`run_id` is that of the submitted run whose driver this is."""
-    require_extra("jobqueue", "A batch system")
-    # Compute nodes must reach this scheduler, so keys made for this one run keep others out.
-    security = Security.temporary() if spec.tls else None
+    """Start a scheduler and its jobs of workers. A `submitted` run has its folder already."""
     with contextlib.ExitStack() as stack:
-        arguments = stack.enter_context(_tls_arguments(security, Path(spec.log_directory), run_id))
-        client = stack.enter_context(
-            own_scheduler(security=security, host=spec.host, interface=spec.interface)
-        )
+        folder = submitted or stack.enter_context(temporary_folder(spec))
+        client = stack.enter_context(_scheduler(spec, folder))
+        if spec.dashboard_port:
+            port = client.scheduler_info()["services"]["dashboard"]
+            observer.note(
+                f"The dashboard is at http://{LOOPBACK}:{port} on {socket.gethostname()}."
+            )
         scripts = (
-            worker_script(spec, f"{WORKER}-{number}", scheduler_address(client), arguments)
+            worker_script(spec, folder, f"{WORKER}-{number}", scheduler_address(client))
             for number in itertools.count()
         )
-        jobs = WorkerJobs(spec, scripts, observer, was_accepted=run_id is not None)
+        jobs = WorkerJobs(spec, scripts, observer, was_accepted=submitted is not None)
         stack.callback(jobs.cancel)
         jobs.submit_one(arrivals=0)
         observer.note(f"Asking {spec.system} for {spec.jobs} jobs of {spec.cores} cores.")
@@ -60,24 +62,23 @@ def batch_pool(
         )
 
 
-@contextlib.contextmanager
-def _tls_arguments(
-    security: Security | None, shared: Path, run_id: str | None
-) -> Iterator[list[str]]:
-    """A worker's options for TLS, with its files in a folder that only this user can read."""
-    if security is None:
-        yield []
-        return
-    try:
-        shared.mkdir(parents=True, exist_ok=True)
-        private = tempfile.TemporaryDirectory(prefix=keys_prefix(run_id or "run"), dir=shared)
-    except OSError as error:
-        raise ClusterError(f"Cannot write to the log directory {shared}: {error}") from error
-    with private as folder:
-        arguments = ["--protocol", "tls"]
-        settings = security.get_tls_config_for_role("worker")
-        for name in KEY_FILES:
-            path = Path(folder, f"{name}.pem")
-            path.write_text(settings[name])
-            arguments += [f"--tls-{name.replace('_', '-')}", str(path)]
-        yield arguments
+def _scheduler(spec: BatchSpec, folder: PrivateFolder) -> contextlib.AbstractContextManager[Client]:
+    """Compute nodes must reach this scheduler, so the keys of this one run keep others out."""
+    if spec.dashboard_port:
+        require_extra("dashboard", "A dashboard")
+    keys = str(folder.keys)
+    security = Security(
+        tls_ca_file=keys,
+        tls_scheduler_cert=keys,
+        tls_client_cert=keys,
+        tls_scheduler_key=keys,
+        tls_client_key=keys,
+        require_encryption=True,
+    )
+    return own_scheduler(
+        security=security if spec.tls else None,
+        host=spec.host,
+        interface=spec.interface,
+        dashboard=bool(spec.dashboard_port),
+        dashboard_address=f"{LOOPBACK}:{spec.dashboard_port or 0}",
+    )

@@ -9,7 +9,7 @@ State = Literal["waiting", "held", "running", "suspended", "in error"]
 
 
 class Job(NamedTuple):
-    """A listing may cut `name` short at either end. `detail` is the system's own word for why."""
+    """PBS may cut `name` short. `detail` is the system's own word for why."""
 
     id: str
     name: str
@@ -62,6 +62,11 @@ def pbs_jobs(listing: str) -> Iterator[Job]:
         number = re.match(r"\d+(?=\.|$)", words[0]) if len(words) > 6 else None
         if number and len(code := words[-2]) == 1 and code not in _PBS_ENDED:
             yield Job(number[0], words[3], _PBS.get(code, "waiting"))
+
+
+def pbs_names(details: str) -> dict[str, str]:
+    """Return each job's whole name by its number, from the output of `qstat -f`."""
+    return dict(re.findall(r"(?m)^Job Id: (\d+).*\n(?:[ \t].*\n)*?\s+Job_Name = (.*)", details))
 
 
 def grid_engine_jobs(listing: str) -> Iterator[Job]:

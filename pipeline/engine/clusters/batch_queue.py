@@ -15,6 +15,7 @@ from pipeline.engine.clusters.batch_listings import (
     grid_engine_jobs,
     lsf_jobs,
     pbs_jobs,
+    pbs_names,
     slurm_jobs,
 )
 from pipeline.errors import ClusterError
@@ -23,12 +24,13 @@ _SECONDS_FOR_AN_ANSWER = 45
 _LOG_LINES = 8
 _ALONE_AT_THE_END = r"^(?P<id>\d+)(?:\.\S+)?\s*\Z"
 DRIVER, WORKER = "pipeline-driver", "pipeline-worker"
-_CUT_NAMES = {
-    DRIVER: re.compile("pipeline-d|ne-driver"),
-    WORKER: re.compile("pipeline-w|ne-worker"),
-}
 _NARROWING = ("SQUEUE_", "SCANCEL_", "LSB_BJOBS_FORMAT")
 """Variables that would hide some jobs from a command, or change what it prints."""
+_NEEDED_TO_SUBMIT = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|TZ|TMPDIR|LD_LIBRARY_PATH|KRB5\w+"
+    r"|(LC|SGE|PBS|LSF|LSB|EGO)_\w+"
+)
+"""All that a submit command gets of the environment, if it might show that to other users."""
 
 
 class RefusedError(ClusterError):
@@ -52,13 +54,18 @@ class BatchQueue:
     """Tells a job its own number."""
     empty_listing: str | None = None
     """What the list command says, as an error, if there are no jobs."""
+    keeps_the_environment_private: bool = False
+    """Whether jobs inherit the environment unseen. If not, it reaches them through a file."""
+    read_whole_names: Callable[[str], dict[str, str]] | None = None
+    """Reads what the list command prints with `-f`, if it otherwise cuts names short."""
 
     def submit(self, script: str, folder: Path, after: str | None = None) -> str:
         """The new job's id. Its output goes to `folder`."""
         options = [each.format(number_of(after)) for each in self.after_options] if after else []
+        # Leaving out `-V` is not enough: a site's or a user's defaults may add it.
+        shown = None if self.keeps_the_environment_private else _NEEDED_TO_SUBMIT
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            answer = _call([self.submit_command, *options], script, folder)
+            answer = _call([self.submit_command, *options], script, folder, shown)
         except OSError as error:
             raise ClusterError(f"Cannot run {self.submit_command}: {error}") from error
         except subprocess.TimeoutExpired as error:
@@ -101,10 +108,21 @@ class BatchQueue:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 _call([self.cancel_command, *options, *map(number_of, own)])
 
+    def ours(self, ids: Collection[str], name: str) -> list[str]:
+        """Return those of these jobs that the queue lists as this user's, under this name.
+
+        An id from a store needs this check: it may be stale, or written by another user.
+        """
+        names = {job: each.name for job, each in (self.jobs(ids) or {}).items()}
+        if names and self.read_whole_names:
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                whole = self.read_whole_names(_call([self.list_command[0], "-f", *names]).stdout)
+                names = {job: whole.get(job, cut) for job, cut in names.items()}
+        return [job for job in names if names[job] == name]
+
     def cancel_named(self, ids: Collection[str], name: str) -> None:
-        """Cancel those that the queue lists by this name: a stored id may by now be another's."""
-        listed = self.jobs(ids) or {}
-        self.cancel([job for job in listed if _CUT_NAMES[name].search(listed[job].name)])
+        """Cancel those of these jobs that are `ours`."""
+        self.cancel(self.ours(ids, name))
 
     def explanation(self, job: str) -> str:
         """Why a job is in error, a state that only Grid Engine has."""
@@ -135,6 +153,7 @@ QUEUES = {
         slurm_jobs,
         ("--dependency=afterany:{}",),
         "SLURM_JOB_ID",
+        keeps_the_environment_private=True,
     ),
     "pbs": BatchQueue(
         "qsub",
@@ -144,6 +163,7 @@ QUEUES = {
         pbs_jobs,
         ("-W", "depend=afterany:{}"),
         "PBS_JOBID",
+        read_whole_names=pbs_names,
     ),
     "sge": BatchQueue(
         "qsub",
@@ -184,7 +204,7 @@ def log_tail(folder: Path, job: str) -> str:
     lines: list[str] = []
     for path in sorted(folder.glob(f"*{job}*")):
         if job in re.findall(r"\d+", path.name):
-            # Folders of TLS keys and other users' files may have that number in their names too.
+            # Private folders and other users' files may have that number in their names too.
             with contextlib.suppress(OSError):
                 lines += path.read_text(errors="replace").splitlines()
     if not lines:
@@ -193,13 +213,22 @@ def log_tail(folder: Path, job: str) -> str:
 
 
 def _call(
-    command: list[str], script: str = "", folder: Path | None = None
+    command: list[str],
+    script: str = "",
+    folder: Path | None = None,
+    variables: re.Pattern[str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
+    """Run a command with the environment, or with only those of its `variables` that match."""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_NARROWING) and (variables is None or variables.fullmatch(name))
+    }
     return subprocess.run(
         command,
         input=script,
         cwd=folder,
-        env={name: value for name, value in os.environ.items() if not name.startswith(_NARROWING)},
+        env=environment,
         capture_output=True,
         encoding="utf-8",
         errors="replace",

@@ -10,9 +10,10 @@ from concurrent.futures import Future
 from typing import Any
 
 import dask
-from distributed import Client, Scheduler, Security, SpecCluster
+from distributed import Client, Security, SpecCluster
 from distributed.versions import VersionMismatchWarning
 
+from pipeline.engine.clusters.private_servers import PrivateScheduler, private_scratch
 from pipeline.engine.clusters.spec import SchedulerSpec
 from pipeline.errors import ClusterError
 
@@ -52,22 +53,16 @@ def existing_scheduler(spec: SchedulerSpec) -> Iterator[Client]:
 
 
 @contextlib.contextmanager
-def own_scheduler(*, security: Security | None = None, **listening: Any) -> Iterator[Client]:
-    """A scheduler that listens on a free port of `host` or `interface`, with no dashboard."""
-    options = {
-        "port": 0,
-        "protocol": "tls" if security else "tcp",
-        "security": security,
-        "dashboard": False,
-        # Its HTTP port cannot be turned off, and would be plain and on every interface.
-        "dashboard_address": f"{LOOPBACK}:0",
-        **listening,
-    }
-    with _dask_kept_quiet(), dask.config.set(QUIET_SETTINGS):
+def own_scheduler(*, security: Security | None = None, **settings: Any) -> Iterator[Client]:
+    """Start a scheduler in this process, with a private scratch folder and no HTTP port.
+
+    `settings` go to dask's `Scheduler`. By default it listens on a free port of every interface.
+    """
+    options = {"port": 0, "protocol": "tls" if security else "tcp", "security": security}
+    scheduler = {"cls": PrivateScheduler, "options": options | settings}
+    with _dask_kept_quiet(), dask.config.set(QUIET_SETTINGS), private_scratch():
         try:
-            cluster = SpecCluster(
-                scheduler={"cls": Scheduler, "options": options}, security=security
-            )
+            cluster = SpecCluster(scheduler=scheduler, security=security)
         except (OSError, RuntimeError) as error:
             raise ClusterError(f"The scheduler could not start: {_root_cause(error)}") from error
         with _closing(cluster), _closing(_Client(cluster)) as client:

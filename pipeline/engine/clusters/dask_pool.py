@@ -98,7 +98,7 @@ class DaskPool(Pool):
         self._sources_asked_for = 0
         self._tasks: dict[Future[Any], Task] = {}
         self._choosy: dict[Future[Any], frozenset[str]] = {}
-        """The tasks that prefer some workers."""
+        """The tasks that only some workers may take."""
         # Results are fetched apart: with_results=True can hang on one that a dead worker held.
         self._finished = as_completed(loop=client.loop)
         self._fetching = RequestQueue(client)
@@ -138,13 +138,11 @@ class DaskPool(Pool):
             digests = self._digests if self._digests and task.has_plugins else None
             arguments = key, digests, sources, packed(task), task.patience
             graph[key] = call_by_name(key, self.function, *arguments)
-        # A preference, not a rule, or a task would wait for ever once the fit workers have left.
+        # A rule, not a preference, or a silent worker would steal them: it always looks idle.
         fit = list(self._roster.fit)
         only = fit if 0 < len(fit) < self._roster.size else None
         try:
-            futures = self._client.get(
-                graph, list(graph), sync=False, workers=only, allow_other_workers=bool(only)
-            )
+            futures = self._client.get(graph, list(graph), sync=False, workers=only)
         except Exception:
             self._roster.check()
             raise
@@ -184,7 +182,7 @@ class DaskPool(Pool):
         return [*self._arrived(), *self._recalled(), *self._stranded()]
 
     def _stranded(self) -> Iterator[Outcome]:
-        """Take back tasks whose preferred workers are gone: dask gives them to none that joins."""
+        """Take back tasks whose chosen workers are all gone: dask gives them to none that joins."""
         fit = set(self._roster.fit)
         gone = {each for each in set(self._choosy.values()) if fit and fit.isdisjoint(each)}
         for future in [future for future, each in self._choosy.items() if each in gone]:
@@ -205,16 +203,24 @@ class DaskPool(Pool):
         return (await scheduler.gather(keys=[future.key]))["data"][future.key]
 
     def _recalled(self) -> Iterator[Outcome]:
-        """Take back the tasks of silent and paused workers, if there are others to play them."""
+        """Take back what silent and paused workers hold, if there are others to play it."""
         dormant, recall = list(self._roster.dormant), self._recall
         if recall and recall.done():
             self._recall = None
-            keys = set() if recall.exception() else set().union(*recall.result().values())
+            keys = set() if recall.exception() else recall.result()
             for future in [future for future in self._tasks if future.key in keys]:
                 yield Outcome(self._forget(future))
         elif not recall and dormant and self._roster.fit and time.monotonic() > self._next_recall:
             self._next_recall = time.monotonic() + _SECONDS_BETWEEN_RECALLS
-            self._recall = in_background(self._client, partial(self._client.processing, dormant))
+            self._recall = in_background(self._client, partial(self._keys_on, dormant))
+
+    async def _keys_on(self, workers: list[str]) -> set[str]:
+        """Return the keys of these workers' tasks, and of the results that they have kept."""
+        tasks, results = (
+            await self._client.processing(workers),
+            await self._client.has_what(workers),
+        )
+        return set().union(*tasks.values(), *results.values())
 
     def _outcome(self, future: Future[Any]) -> Outcome:
         fetch, is_error = self._fetches[future], future.status == "error"

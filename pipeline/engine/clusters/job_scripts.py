@@ -4,7 +4,6 @@ import importlib
 import re
 import shlex
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 from dask.utils import parse_bytes
 
 from pipeline.engine.clusters.batch_queue import DRIVER, WORKER
-from pipeline.engine.clusters.connecting import LOOPBACK
+from pipeline.engine.clusters.private_folder import PrivateFolder
 from pipeline.engine.clusters.spec import BatchSpec
 from pipeline.errors import InputError
 from pipeline.extras import require_extra
@@ -20,8 +19,6 @@ from pipeline.extras import require_extra
 _DRIVER_MEMORY = "2GB"
 _SECONDS_TO_RETIRE = 60
 
-_OWN_DIRECTIVES = dict.fromkeys(("sge", "pbs"), ("-S /bin/bash", "-V"))
-"""These would use the queue's shell, and pass on none of the environment, such as AWS_PROFILE."""
 _SIZE_OPTIONS = {
     "slurm": (
         r"--(exclusive|cpus-per-\w+|mincpus|ntasks[\w-]*|nodes|mem[\w-]*|gres|gpus[\w-]*)"
@@ -37,18 +34,18 @@ _SIZE_RESOURCE = re.compile(
 _SIZE_ARGUMENTS = ("job_cpu", "job_mem", "ncpus", "mem", "resource_spec")
 
 
-def worker_script(spec: BatchSpec, name: str, scheduler: str, arguments: Sequence[str] = ()) -> str:
+def worker_script(spec: BatchSpec, folder: PrivateFolder, name: str, scheduler: str) -> str:
     """A worker for each core. They retire shortly before the wall time would kill them."""
     lifetime = spec.wall_seconds - min(_SECONDS_TO_RETIRE, spec.wall_seconds // 4)
-    options = [
-        "--lifetime",
-        f"{lifetime}s",
-        "--no-dashboard",
-        "--dashboard-address",
-        f"{LOOPBACK}:0",
-    ]
+    options = ["--nworkers", str(spec.cores), "--lifetime", f"{lifetime}s"]
+    if not spec.options.get("nanny", True):
+        options.append("--no-nanny")
+    if spec.tls:
+        options += ["--protocol", "tls"]
+        options += [f"--tls-{part}={folder.keys}" for part in ("ca-file", "cert", "key")]
     job = _job(
         spec,
+        folder,
         scheduler=scheduler,
         name=name,
         job_name=WORKER,
@@ -56,26 +53,29 @@ def worker_script(spec: BatchSpec, name: str, scheduler: str, arguments: Sequenc
         processes=spec.cores,
         memory=spec.memory,
         interface=spec.interface,
+        worker_command="pipeline.engine.clusters.batch_worker",
         worker_extra_args=[
-            *(shlex.quote(word) for word in (*options, *arguments)),
+            *map(shlex.quote, options),
             *spec.options.get("worker_extra_args", ()),
         ],
     )
     return str(job.job_script())
 
 
-def driver_script(spec: BatchSpec, order: str) -> str:
+def driver_script(spec: BatchSpec, folder: PrivateFolder, order: str) -> str:
     """`order` is one line. It goes on standard input, where other users cannot see it."""
     job = _job(
         _for_one_core(spec),
+        folder,
         name=DRIVER,
         job_name=DRIVER,
         cores=1,
         processes=1,
         memory=_DRIVER_MEMORY,
     )
-    command = f"exec {_python(spec)} -P -m pipeline.engine.batch_driver <<'ORDER'"
-    return "\n".join([job.shebang, job.job_header, *_prologue(spec), command, order, "ORDER\n"])
+    command = f"exec {_python(spec)} -m pipeline.engine.batch_driver <<'ORDER'"
+    lines = [job.shebang, job.job_header, *_prologue(spec, folder), command, order, "ORDER\n"]
+    return "\n".join(lines)
 
 
 def _for_one_core(spec: BatchSpec) -> BatchSpec:
@@ -108,7 +108,8 @@ def _for_one_core(spec: BatchSpec) -> BatchSpec:
 
 
 def _directives(spec: BatchSpec, memory: str, cores: int) -> list[str]:
-    own = list(_OWN_DIRECTIVES.get(spec.system, ()))
+    # These two would otherwise run the script in the queue's shell.
+    own = ["-S /bin/bash"] if spec.system in ("sge", "pbs") else []
     asked = " ".join([str(spec.options.get("resource_spec", "")), *spec.job_extra_directives])
     if spec.system == "sge" and "mem" not in asked:
         # Grid Engine counts memory by the slot, and h_vmem would count what is only reserved.
@@ -117,7 +118,7 @@ def _directives(spec: BatchSpec, memory: str, cores: int) -> list[str]:
     return [*kept, *spec.job_extra_directives]
 
 
-def _job(spec: BatchSpec, **settings: Any) -> Any:
+def _job(spec: BatchSpec, folder: PrivateFolder, **settings: Any) -> Any:
     require_extra("jobqueue", "A batch system")
     module = importlib.import_module(f"dask_jobqueue.{spec.system}")
     # Jobs are submitted from the log folder, since directives cannot quote every path.
@@ -127,7 +128,7 @@ def _job(spec: BatchSpec, **settings: Any) -> Any:
         "queue": spec.queue,
         "account" if spec.system in ("slurm", "pbs") else "project": spec.account,
         "walltime": _walltime(spec),
-        "job_script_prologue": _prologue(spec),
+        "job_script_prologue": _prologue(spec, folder),
         "job_extra_directives": _directives(spec, settings["memory"], settings["cores"]),
         "job_directives_skip": spec.job_directives_skip,
     }
@@ -140,12 +141,15 @@ def _job(spec: BatchSpec, **settings: Any) -> Any:
 
 
 def _python(spec: BatchSpec) -> str:
+    """With `-P`, so that a `random.py` in the folder of the run is never imported."""
     command = spec.python or sys.executable
-    return shlex.join([command] if isinstance(command, str) else command)
+    return shlex.join([*([command] if isinstance(command, str) else command), "-P"])
 
 
-def _prologue(spec: BatchSpec) -> list[str]:
-    return [f"cd {shlex.quote(str(Path.cwd()))}", *spec.job_script_prologue]
+def _prologue(spec: BatchSpec, folder: PrivateFolder) -> list[str]:
+    # A node that lacks the working folder goes on in the log directory.
+    return_to_work = f"cd .. && cd {shlex.quote(str(Path.cwd()))}"
+    return [*folder.opening_lines(), return_to_work, *spec.job_script_prologue]
 
 
 def _walltime(spec: BatchSpec) -> str:

@@ -1,6 +1,7 @@
 """This machine. Play begins at once in a thread, and moves to a dask cluster if that will pay."""
 
 import contextlib
+import os
 import queue
 import threading
 import time
@@ -8,11 +9,11 @@ from collections.abc import Iterator, Sequence
 
 from pipeline.config.model import Config
 from pipeline.engine.observer import Observer
-from pipeline.engine.player import Player, packed
+from pipeline.engine.player import Player, packed, plays_in_launcher
 from pipeline.engine.pool import Outcome, Pool
+from pipeline.engine.shares import memory_share
 from pipeline.engine.tasks import Task, play
 from pipeline.kernels.notices import on_compile
-from pipeline.simulation.compiling import is_compiling_off
 from pipeline.store.status import Progress
 
 _SECONDS_WORTH_A_CLUSTER = 4
@@ -26,7 +27,7 @@ def local_pool(config: Config, workers: int | None, observer: Observer) -> Itera
     """A pool of up to `workers` cores; by default all that this process may use."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(announcing_compiles(observer))
-        if workers == 1 and is_compiling_off():
+        if workers == 1 and plays_in_launcher():
             yield _SameThreadPool()
             return
         pool = _LocalPool(config, workers, observer)
@@ -128,7 +129,7 @@ class _LocalPool(Pool):
 
         plugins = packed(self._config.plugins)
         try:
-            with Player() as player:
+            with Player(memory_share(self._workers or os.cpu_count() or 1)) as player:
                 while not self._closing.is_set():
                     if (task := self._tasks.get()) and not self._closing.is_set():
                         if self._config.plugins and task.has_plugins:
@@ -155,7 +156,7 @@ class _LocalPool(Pool):
         try:
             from pipeline.engine.clusters.local_cluster import local_cluster
 
-            with local_cluster(self._config, workers, self._observer, self._closing) as pool:
+            with local_cluster(self._config, workers, self._observer) as pool:
                 self._cluster = pool
                 self._tasks.put(None)  # Wakes the playing thread, to end its child process.
                 self._closing.wait()

@@ -20,7 +20,7 @@ _MEMORY = re.compile(r"\d+(\.\d+)? ?[MGT]i?B?", re.IGNORECASE)
 _TEXTS = ("queue", "account", "interface", "host", "python")
 _LINES = ("job_script_prologue", "job_extra_directives", "job_directives_skip")
 _NEEDED = ("system", "jobs", "cores", "memory", "walltime")
-_BATCH_KEYS = (*_NEEDED, *_TEXTS, *_LINES, "log_directory", "tls", "options")
+_BATCH_KEYS = (*_NEEDED, *_TEXTS, *_LINES, "log_directory", "tls", "dashboard_port", "options")
 _OTHER_NAMES = {
     "partition": "queue",
     "project": "account",
@@ -58,6 +58,7 @@ class BatchSpec:
     wall_seconds: int
     log_directory: str
     tls: bool = True
+    dashboard_port: int | None = None
     queue: str | None = None
     account: str | None = None
     interface: str | None = None
@@ -137,6 +138,8 @@ def _batch_value(name: str, node: Node) -> object:
         return values.read_choice(node, name, SYSTEMS)
     if name in ("jobs", "cores"):
         return values.read_count_within(node, name, 1, _MOST_JOBS)
+    if name == "dashboard_port":
+        return values.read_count_within(node, name, 1, 65535)
     if name == "tls":
         return values.read_flag(node, name)
     if name == "options":

@@ -1,15 +1,14 @@
-"""Keeps a run's jobs of workers in a batch queue, and clears away what a killed driver left."""
+"""Keeps a run's jobs of workers in a batch queue."""
 
 from __future__ import annotations
 
-import contextlib
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.engine.clusters.batch_queue import QUEUES, WORKER, RefusedError, log_tail
+from pipeline.engine.clusters.batch_queue import QUEUES, RefusedError, log_tail
 from pipeline.engine.clusters.spec import BatchSpec
 from pipeline.engine.observer import Observer
 from pipeline.errors import ClusterError
@@ -18,26 +17,10 @@ from pipeline.store.status import Progress
 if TYPE_CHECKING:
     from pipeline.engine.clusters.roster import Roster
 
-KEY_FILES = ("ca_file", "cert", "key")
-
 _FIRST_PAUSE_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 45.0
 _MOST_FAILED_JOBS = 10
 _SUBMISSIONS_AT_ONCE = 10
-
-
-def keys_prefix(run_id: str) -> str:
-    return f"tls-{run_id}-"
-
-
-def clear_leftovers(system: str, jobs: Collection[str], logs: Path, run_id: str) -> None:
-    """The jobs and the TLS keys of a submitted run's earlier drivers."""
-    QUEUES[system].cancel_named(jobs, WORKER)
-    for folder in logs.glob(f"{keys_prefix(run_id)}*"):
-        with contextlib.suppress(OSError):
-            for name in KEY_FILES:
-                (folder / f"{name}.pem").unlink(missing_ok=True)
-            folder.rmdir()
 
 
 class BackOff:

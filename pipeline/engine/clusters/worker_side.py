@@ -1,17 +1,19 @@
-"""What a dask worker runs. Built-in games play in it; users' code plays in a child of it."""
+"""What a dask worker runs. Users' code always plays in a child process of it."""
 
+import math
 import pickle
-import threading
 
 from distributed import Worker, get_worker
 
-from pipeline.engine.player import Player
-from pipeline.engine.tasks import Played, play, unpacked_task
+from pipeline.engine.player import packed
+from pipeline.engine.players import Players
+from pipeline.engine.tasks import play, unpacked_task
 from pipeline.memory import insist_on_keeping_freed_memory
 
-_sources: dict[frozenset[str], bytes] = {}
-_idle_players: list[Player] = []
-_lock = threading.Lock()
+PLAYERS = "pipeline-players"
+"""The name of a worker's `Players` among its extensions."""
+
+_sources: dict[frozenset[str], bytes] = {frozenset(): packed(())}
 
 
 def play_packed(
@@ -19,30 +21,29 @@ def play_packed(
 ) -> bytes | None:
     """`plugins` are the hashes of those that the task needs. None asks for their `sources`."""
     worker = get_worker()
+    players = _players_of(worker)
 
     def is_withdrawn() -> bool:
         state = worker.state.tasks.get(key)
         return state is None or state.state == "cancelled" or worker.status.name.startswith("clos")
 
     if plugins is None:
-        if worker.nanny:
-            insist_on_keeping_freed_memory()
-        return pickle.dumps(play(unpacked_task(task), is_withdrawn))
-    if sources is not None:
+        if not players.play_all:
+            if worker.nanny:
+                insist_on_keeping_freed_memory()
+            return pickle.dumps(play(unpacked_task(task), is_withdrawn))
+        plugins, patience = frozenset(), math.inf  # A built-in game is never stuck, only slow.
+    if sources is not None and plugins:
         _sources[plugins] = sources
     if plugins not in _sources:
         return None
-    player = _borrowed(worker)
-    try:
-        played: list[Played] = player.play(_sources[plugins], task, patience, is_withdrawn)
-    finally:
-        _idle_players.append(player)
-    return pickle.dumps(played)
+    with players.borrowed() as player:
+        return pickle.dumps(player.play(_sources[plugins], task, patience, is_withdrawn))
 
 
-def _borrowed(worker: Worker) -> Player:
-    with _lock:
-        if _idle_players:
-            return _idle_players.pop()
-    limit = worker.memory_manager.memory_limit
-    return Player(limit and limit // (2 * worker.state.nthreads))
+def _players_of(worker: Worker) -> Players:
+    if PLAYERS not in worker.extensions:
+        made = Players(worker.state.nthreads, worker.memory_manager.memory_limit)
+        worker.extensions.setdefault(PLAYERS, made)  # Another thread may have been quicker.
+    players: Players = worker.extensions[PLAYERS]
+    return players

@@ -36,12 +36,15 @@ def answer_name(answers: list[Answer]) -> str:
 
 
 def answer_notes(answers: list[Answer]) -> list[str]:
-    found = [answer.crossing for answer in answers]
+    found = [answer.crossing for answer in answers if not answer.crosses_again]
     notes = {
         "a bar or band spans the values that could not be ruled out.": any(
             each.passing is not None and not each.is_settled for each in found
         ),
-        "no mark where no value in the range surely passes.": any(e.passing is None for e in found),
+        "no mark where no value that was visited surely passes.": any(
+            e.passing is None for e in found
+        ),
+        "no mark where the metric crosses its threshold more than once.": len(found) < len(answers),
         f"judged {NO_PROOF}.": any(each.rests_on_a_lower_bound for each in answers),
     }
     return [note for note, applies in notes.items() if applies]
@@ -49,7 +52,7 @@ def answer_notes(answers: list[Answer]) -> list[str]:
 
 def _bracket(answer: Answer) -> tuple[float, float, float]:
     found, values = answer.crossing, answer.values
-    if found.passing is None:
+    if found.passing is None or answer.crosses_again:
         return np.nan, np.nan, np.nan
     step = -1 if answer.search.largest else 1
     nearest = min(step, 0) if found.failing is None else found.failing + step

@@ -17,7 +17,7 @@ _OFFERS = {
     "trial.kind_names": "index, len, in and [kind]",
     "shoe": "deal and len",
 }
-_SIMPLER = "Write it as a plain loop over numbers, lists or arrays"
+SIMPLER = "Write it as a plain loop over numbers, lists or arrays"
 # What Numba says, and what we say. The first that fits is used.
 _REASONS = (
     (
@@ -28,13 +28,10 @@ _REASONS = (
         r"Unknown attribute '(\w+)' of type (trial[\w.]*|shoe)\b",
         "A compiled game's {1} has no {0}. It has {offers}",
     ),
-    (
-        r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'",
-        f"Numba has no {{1}}.{{0}}. {_SIMPLER}",
-    ),
-    (r"Use of unsupported NumPy function '([\w.]+)'", f"Numba has no {{0}}. {_SIMPLER}"),
-    (r"Unknown attribute '(\w+)' of type (.+)", f"Numba has no .{{0}} for {{1}}. {_SIMPLER}"),
-    (r"Untyped global name '(\w+)'", f"Numba has no {{0}}. {_SIMPLER}"),
+    (r"Use of unsupported NumPy function '([\w.]+)'", f"Numba has no {{0}}. {SIMPLER}"),
+    (r"Int value is too large", "That number has over 64 bits"),
+    (r"Unknown attribute '(\w+)' of type (.+)", f"Numba has no .{{0}} for {{1}}. {SIMPLER}"),
+    (r"Untyped global name '(?:_pipeline_)?(\w+)'", f"Numba has no {{0}}. {SIMPLER}"),
     (
         r"Cannot unify (.+) and (.+) for '([A-Za-z_]\w*)",
         "{2} would be both {0} and {1}. Give each type a variable of its own",
@@ -56,7 +53,7 @@ _REASONS = (
         "To index a tuple by a variable, give its items one type and its rows one length",
     ),
     (r">>> _(\w+)\((trial[\w.]*|shoe), (.*)\)", "{1}.{0} does not take ({2})"),
-    (r">>> (?:\w+\.)*(\w+)\((.*)\)", f"Numba has no {{0}} for ({{1}}). {_SIMPLER}"),
+    (r">>> (?:\w+\.)*(\w+)\((.*)\)", f"Numba has no {{0}} for ({{1}}). {SIMPLER}"),
 )
 _TYPE_WORDS = (
     (r"(?:Integer)?Literal\[(\w+)\]\([^()]*\)", r"\1"),
@@ -86,6 +83,8 @@ class CompileError(SimulationError):
 
 def explained(error: Exception, files: Collection[str], otherwise: SourceLine) -> CompileError:
     """Numba's report, which may fill pages, as its cause at the innermost line of these files."""
+    if isinstance(error, CompileError):
+        return error
     report = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     by_name = {PurePath(file).name: file for file in files}
     names = "|".join(map(re.escape, by_name))
@@ -94,15 +93,16 @@ def explained(error: Exception, files: Collection[str], otherwise: SourceLine) -
     for pattern, words in _REASONS:
         # The innermost failure is reported last.
         if matches := list(re.finditer(pattern, report, re.MULTILINE)):
-            parts = [_plain_types(part) for part in matches[-1].groups()]
+            parts = [plain_types(part) for part in matches[-1].groups()]
             offers = _OFFERS.get(parts[-1], "") if parts else ""
             return CompileError(place, words.format(*parts, offers=offers))
     lines = (line.strip() for line in report.splitlines() if not line.startswith("Failed in"))
-    said = _plain_types(next(filter(None, lines), type(error).__name__)).rstrip(".:")
-    return CompileError(place, f"Numba says: {said}. {_SIMPLER}")
+    said = plain_types(next(filter(None, lines), type(error).__name__)).rstrip(".:")
+    return CompileError(place, f"Numba says: {said}. {SIMPLER}")
 
 
-def _plain_types(text: str) -> str:
+def plain_types(text: str) -> str:
+    """Numba's names of types, in Python's words."""
     for pattern, replacement in _TYPE_WORDS:
         text = re.sub(pattern, replacement, text)
     return shortened(text)

@@ -1,5 +1,6 @@
-"""Plays a compiled game, and explains a failure by playing that trial again in plain Python."""
+"""Plays a compiled game's cell, as machine code or in plain Python."""
 
+import functools
 import inspect
 import itertools
 import sys
@@ -16,22 +17,20 @@ from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
 from pipeline.errors import SimulationError
 from pipeline.kernels.blocks import BLOCK
-from pipeline.simulation.compiling import is_compiling_off
+from pipeline.remembering import by_identity
+from pipeline.simulation.compiling import is_compiling_off, is_left_to_python
 from pipeline.simulation.compiling.errors import SourceLine
 from pipeline.simulation.compiling.in_python import SeededTrial, seeded_trials
 from pipeline.simulation.compiling.supply import Supply
+from pipeline.simulation.compiling.translation import translation_of
 from pipeline.simulation.counting import CellCounter
 from pipeline.simulation.faults import TrialError, fault
 from pipeline.simulation.playing import Outcomes, play_trials
-from pipeline.stats.tallies import Tally, TallyLayout
+from pipeline.stats.tallies import TallyLayout
 
 _TRIALS_VETTED = 32
 _ADVICE = "Draw only from trial, and keep what changes in local variables"
-_CAUSES = (
-    "Look for randomness or state of its own, a draw within say, an integer beyond 64 bits or in a "
-    "narrow array, or a sum of NumPy's comparisons, which needs int() around each"
-)
-_TWO_RESULTS = f"gave two different results from the same draws. {_CAUSES}."
+_is_left_to_python = by_identity(is_left_to_python)
 
 
 @dataclass(frozen=True)
@@ -42,52 +41,46 @@ class CompiledCell:
     shuffle: Steps
     layout: TallyLayout
 
-    def tally(self, start: int, stop: int) -> Tally:
-        counter = CellCounter(self.game, self.layout)
-        return counter.count(self.play(counter, start, stop))
-
     def play(self, counter: CellCounter, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
         """Batches for `counter` to add. Their sizes do not depend on the game."""
-        if is_compiling_off():
-            return self._in_python(start, stop)
-        return self._by_machine(counter, start, stop)
+        self._require_playable()
+        in_python = functools.partial(self._in_python, self._supply(stop))
+        if is_compiling_off() or _is_left_to_python(self.game, self.deck):
+            return in_python(start, stop)
+        from pipeline.simulation.compiling.machine import Machine
+
+        return Machine(self.game, counter, self._supply(stop), in_python).play(start, stop)
 
     def vet(self) -> None:
-        """Fail unless the first trials give the same in a run as they do in plain Python."""
-        if not self._agrees(0, _TRIALS_VETTED, vetting=True):
-            for trial in range(_TRIALS_VETTED):
-                self._require_agreement(trial)
-            raise fault(self.game, _TWO_RESULTS)
-
-    def _agrees(self, start: int, stop: int, *, vetting: bool = False) -> bool:
-        in_python = self._in_python(start, stop, vetting=vetting)
-        return self.tally(start, stop) == CellCounter(self.game, self.layout).count(in_python)
-
-    def _require_agreement(self, trial: int) -> None:
-        if not self._agrees(trial, trial + 1):
-            raise TrialError(str(fault(self.game, _TWO_RESULTS)), trial)
+        """Try out the shuffle's plug-ins, which are plain Python, on the first trials' decks."""
+        supply = Supply(self.deal_key, self.deck, self.shuffle, _TRIALS_VETTED, vetting=True)
+        if not supply.is_blind:
+            next(self._in_python(supply, 0, _TRIALS_VETTED))
 
     def source(self, trial: int) -> SeededTrial:
         return next(seeded_trials(self._supply(trial + 1), trial, trial + 1))
 
     def retell(self, trial: int, told: Trial) -> Outcomes:
         """Play `told`, which draws from `source(trial)`. It fails wherever a run would."""
+        self._require_playable()
         try:
-            outcomes = play_in_python(self.game, self.deck, [told])
+            return _play_in_python(self.game, self.deck, [told])
         except SimulationError as error:
             raise self._in_trial(trial, error) from error
-        if not is_compiling_off():
-            self._require_agreement(trial)
-        return outcomes
 
-    def _supply(self, stop: int, *, vetting: bool = False) -> Supply:
-        return Supply(self.deal_key, self.deck, self.shuffle, stop, vetting=vetting)
+    def _require_playable(self) -> None:
+        translation = translation_of(type(self.game))
+        if translation.reads_faces:
+            self.deck.require_faces()
+        for impurity in translation.impurities:
+            raise fault(self.game, f"{impurity}, so its counts could not be reproduced. {_ADVICE}.")
 
-    def _in_python(
-        self, start: int, stop: int, *, vetting: bool = False
-    ) -> Iterator[tuple[Outcomes, int]]:
+    def _supply(self, stop: int) -> Supply:
+        return Supply(self.deal_key, self.deck, self.shuffle, stop)
+
+    def _in_python(self, supply: Supply, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
         number = start
-        sources = enumerate(seeded_trials(self._supply(stop, vetting=vetting), start, stop), start)
+        sources = enumerate(seeded_trials(supply, start, stop), start)
 
         def trials(count: int) -> Iterator[Trial]:
             nonlocal number
@@ -96,7 +89,7 @@ class CompiledCell:
 
         try:
             for count in in_chunks(stop - start, BLOCK):
-                yield play_in_python(self.game, self.deck, trials(count)), count
+                yield _play_in_python(self.game, self.deck, trials(count)), count
         except SimulationError as error:
             raise self._in_trial(number, error) from error
 
@@ -121,24 +114,8 @@ class CompiledCell:
             sys.setprofile(profiler)
         return f", at {lines[-1]}."
 
-    def _by_machine(
-        self, counter: CellCounter, start: int, stop: int
-    ) -> Iterator[tuple[Outcomes, int]]:
-        from pipeline.simulation.compiling.machine import Machine, StoppedError
-        from pipeline.simulation.compiling.program import program_of
 
-        for impurity in program_of(type(self.game)).impurities:
-            raise fault(self.game, f"{impurity}, so its counts could not be reproduced. {_ADVICE}.")
-        try:
-            yield from Machine(self.game, counter, self._supply(stop)).play(start, stop)
-        except StoppedError as stopped:
-            (trial,) = stopped.args
-            next(self._in_python(trial, trial + 1))
-            problem = f"raised {stopped.__cause__!r} compiled, but not in plain Python. {_CAUSES}."
-            raise TrialError(str(fault(self.game, problem)), trial) from None
-
-
-def play_in_python(game: Game, deck: Deck, trials: Iterable[Trial]) -> Outcomes:
-    """As in machine code, a NumPy integer that is divided by zero raises."""
-    with np.errstate(divide="raise"):
+def _play_in_python(game: Game, deck: Deck, trials: Iterable[Trial]) -> Outcomes:
+    """Where NumPy would only warn that a number overflows or is divided by zero, it raises."""
+    with np.errstate(divide="raise", over="raise"):
         return play_trials(game, deck, trials)

@@ -24,6 +24,7 @@ from pipeline.simulation.dealing import (
     places_and_ranks,
     shuffle_decks,
 )
+from pipeline.simulation.vetting import require_same
 
 _CARDS_AT_ONCE = 1 << 20
 _CARDS_IN_A_GROUP = 256
@@ -91,10 +92,17 @@ class Supply:
 
     def order_of(self, trial: int, nth: int, cards: list[int]) -> list[int]:
         """The places of these cards in their order after a shuffle that may look at them."""
-        streams = Streams(self._key_of(len(cards), nth, trial), range(1))
         places, ranks = places_and_ranks(cards)
-        dealer = TrialDealer(BatchDealer(self.deck, self.shuffle, streams))
-        return [places[rank] for rank in dealer.shuffled(ranks, self.shuffle)]
+
+        def order() -> list[int]:
+            streams = Streams(self._key_of(len(cards), nth, trial), range(1))
+            dealer = TrialDealer(BatchDealer(self.deck, self.shuffle, streams))
+            return [places[rank] for rank in dealer.shuffled(ranks, self.shuffle)]
+
+        if self._vetting:
+            plugin = next(step for step in self.shuffle if not step.is_built_in())
+            require_same(plugin, [np.array(order())], [np.array(order())])
+        return order()
 
     def _group_of(self, size: int, nth: int) -> range:
         """The decks made with this one: ever more, for a game that often mixes a few cards."""

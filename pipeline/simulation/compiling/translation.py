@@ -5,29 +5,27 @@ constants and helpers are looked up once, here. Line numbers are kept for messag
 """
 
 import ast
-import builtins
+import contextlib
 import copy
 import functools
 import inspect
-import linecache
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import FunctionType, ModuleType
 from typing import Any, cast
 
 from pipeline.components.game import Game
-from pipeline.kernels.stand_ins import no_integers
-from pipeline.simulation.compiling.errors import CompileError, SourceLine
-from pipeline.simulation.compiling.restrictions import (
-    draws,
-    own_chance_or_state,
-    refuse_unsupported,
-)
+from pipeline.simulation.compiling.effects import has_effect, own_chance_or_state, unseeded_chance
+from pipeline.simulation.compiling.errors import SIMPLER, CompileError, SourceLine
+from pipeline.simulation.compiling.restrictions import advice_against
+from pipeline.simulation.compiling.sources import Source, helper_in, is_cached, member_of
+from pipeline.simulation.compiling.syntax import assignment, load, placed, stand_in
+from pipeline.simulation.compiling.vocabulary import may_be_called
 
 TRIAL, COUNT = "_pipeline_trial", "_pipeline_count"
 """The names under which the rewritten `play_one` finds its trial and `kernels.trials.count`."""
 
+_FACES = {"ranks", "suits", "kinds", "kind_names"}
 _RETURN_A_DICT = 'Every return of play_one must spell out its dict, as in return {"won": won}'
 
 
@@ -35,19 +33,22 @@ _RETURN_A_DICT = 'Every return of play_one must spell out its dict, as in return
 class Routine:
     """One function, and what each global name in it stands for: a value, or another routine."""
 
-    function: FunctionType
+    source: Source
     tree: ast.FunctionDef
+    is_cached: bool
+    """Whether Python keeps its results."""
     names: dict[str, tuple[Any, SourceLine]] = field(default_factory=dict)
-
-    @property
-    def file(self) -> str:
-        return self.function.__code__.co_filename
 
     def calls(self) -> Counter["Routine"]:
         """How often it names each helper."""
         names = (node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
         values = (self.names[name][0] for name in names if name in self.names)
         return Counter(value for value in values if isinstance(value, Routine))
+
+
+@functools.cache
+def translation_of(kind: type[Game]) -> "Translation":
+    return Translation(kind)
 
 
 class Translation:
@@ -62,22 +63,40 @@ class Translation:
         """Those of them that are methods given `trial.deck`. Each is called once, in Python."""
         self.impurities: list[str] = []
         """Each place where it uses chance or state of its own, in words."""
+        self.refusals: list[CompileError] = []
+        """What cannot be compiled. The game may still run as plain Python."""
         self.other_attributes: dict[str, SourceLine] = {}
         self.hands_on_the_game = False
+        self.reads_faces = False
+        """Whether it names the trial's ranks, suits or kinds, on any branch or in `say`."""
         self.main = self.routine(_undecorated(kind.play_one), is_method=True, is_main=True)
         if self.hands_on_the_game:
             parameters = self.other_attributes.keys() & kind.model_fields.keys()
-            self.attributes |= {name: self.other_attributes[name] for name in sorted(parameters)}
+            for name in sorted(parameters):
+                self.attributes.setdefault(name, self.other_attributes[name])
+        if not kind.is_built_in():
+            for name in self.attributes:
+                self._look_for_chance(*member_of(kind, name))
 
-    def routine(self, function: FunctionType, *, is_method: bool, is_main: bool = False) -> Routine:
+    def _look_for_chance(self, function: FunctionType | None, is_method: bool) -> None:
+        if function:
+            with contextlib.suppress(CompileError):  # A lambda has no source of its own.
+                self.impurities += unseeded_chance(Source(function, self.kind, is_method=is_method))
+
+    def routine(
+        self,
+        function: FunctionType,
+        *,
+        is_method: bool,
+        is_main: bool = False,
+        is_cached: bool = False,
+    ) -> Routine:
         if function not in self.routines:
-            routine = self.routines[function] = Routine(function, _tree_of(function))
-            _Rewriter(self, routine, is_method=is_method, is_main=is_main).rewrite()
+            source = Source(function, self.kind, is_method=is_method)
+            routine = Routine(source, copy.deepcopy(source.tree), is_cached)
+            self.routines[function] = routine
+            _Rewriter(self, routine, is_main=is_main).rewrite()
         return self.routines[function]
-
-    def is_own(self, module: str | None) -> bool:
-        """Whether a module is among the game's own files, and not a library."""
-        return (module or "").partition(".")[0] == self.kind.__module__.partition(".")[0]
 
 
 def field_name(attribute: str) -> str:
@@ -91,22 +110,6 @@ def _undecorated(play_one: Any) -> FunctionType:
         place = SourceLine(body.__code__.co_filename, body.__code__.co_firstlineno)
         raise CompileError(place, "play_one can have no decorator but @compiled")
     return cast(FunctionType, body)
-
-
-def _tree_of(function: FunctionType) -> ast.FunctionDef:
-    code = function.__code__
-    for node in ast.walk(_parsed("".join(linecache.getlines(code.co_filename)))):
-        if isinstance(node, ast.FunctionDef):
-            first_line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-            if (node.name, first_line) == (code.co_name, code.co_firstlineno):
-                return copy.deepcopy(node)
-    place = SourceLine(code.co_filename, code.co_firstlineno)
-    raise CompileError(place, "A helper must be a plain def in one of the plug-in's files")
-
-
-@functools.lru_cache(maxsize=8)
-def _parsed(source: str) -> ast.Module:
-    return ast.parse(source)
 
 
 def _first_appended_to(tree: ast.FunctionDef) -> list[ast.expr]:
@@ -131,73 +134,69 @@ def _first_appended_to(tree: ast.FunctionDef) -> list[ast.expr]:
     return found
 
 
-def _local_names(tree: ast.FunctionDef) -> Iterator[str]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.arg(arg=name) | ast.Name(id=name, ctx=ast.Store()):
-                yield name
-            case ast.FunctionDef(name=name) if node is not tree:
-                yield name
-
-
 def _position(node: ast.expr) -> tuple[int, int]:
     return node.lineno, node.col_offset
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(
-        self, whole: Translation, routine: Routine, *, is_method: bool, is_main: bool
-    ) -> None:
-        self._whole, self._routine, self._counts_returns = whole, routine, is_main
-        tree, function = routine.tree, routine.function
-        arguments = [*tree.args.posonlyargs, *tree.args.args]
-        self._self = arguments[0].arg if is_method and arguments else None
-        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        closure = {name: cell.cell_contents for name, cell in cells}
-        self._typed_by_append = _first_appended_to(tree)
-        self._outside = {**vars(builtins), **function.__globals__, **closure}
-        self._locals = set(_local_names(tree))
+    def __init__(self, whole: Translation, routine: Routine, *, is_main: bool) -> None:
+        self._whole, self._routine, self._source = whole, routine, routine.source
+        self._counts_returns, self._checks_returns = is_main, routine.is_cached
+        self._typed_by_append = _first_appended_to(routine.tree)
 
     def rewrite(self) -> None:
-        tree = self._routine.tree
-        tree.decorator_list = []
+        tree, source = self._routine.tree, self._source
+        self._whole.reads_faces |= any(
+            isinstance(node, ast.Attribute) and node.attr in _FACES and not source.is_shared(node)
+            for node in ast.walk(tree)
+        )
+        if self._routine.is_cached and has_effect(source, source.tree):
+            self._whole.impurities.append(f"keeps state between trials at {source.place(tree)}")
+        # Python worked the defaults out when it defined the function.
+        tree.args.defaults = [
+            self._default(value, f"default_{number}")
+            for number, value in enumerate(source.function.__defaults__ or ())
+        ]
+        defaults = source.function.__kwdefaults__ or {}
+        tree.args.kw_defaults = [
+            self._default(defaults[each.arg], f"default_{each.arg}")
+            if each.arg in defaults
+            else None
+            for each in tree.args.kwonlyargs
+        ]
         if self._counts_returns:
             tree.args.args.append(ast.arg(TRIAL))
             tree.body.append(ast.Return(None, lineno=tree.end_lineno or tree.lineno, col_offset=0))
         self.generic_visit(tree)
-        tree.returns = None
         ast.fix_missing_locations(tree)
 
     def visit(self, node: ast.AST) -> Any:
-        if hasattr(node, "lineno"):
-            refuse_unsupported(node, self._place(node))
-            if found := own_chance_or_state(node, self._value_of, self._is_shared):
-                self._whole.impurities.append(f"{found} at {self._place(node)}")
-                return node
-        return super().visit(node)
+        if not hasattr(node, "lineno"):
+            return super().visit(node)
+        if found := own_chance_or_state(self._source, node):
+            self._whole.impurities.append(f"{found} at {self._source.place(node)}")
+            return node
+        if advice := advice_against(node):
+            self._refuse(node, advice)
+        try:
+            return super().visit(node)
+        except CompileError as refusal:
+            self._whole.refusals.append(refusal)
+            return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        outer, self._counts_returns, node.returns = self._counts_returns, False, None
+        outer = self._counts_returns, self._checks_returns
+        self._counts_returns = self._checks_returns = False
         self.generic_visit(node)
-        self._counts_returns = outer
+        self._counts_returns, self._checks_returns = outer
         return node
-
-    def visit_arg(self, node: ast.arg) -> ast.AST:
-        node.annotation = None
-        return node
-
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
-        plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
-        return self.visit(ast.copy_location(plain, node))
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         match node.value:
-            case ast.Call(func=ast.Attribute(attr="say", value=owner)) if not self._is_shared(
-                owner
-            ):
-                if draws(node.value):
+            case ast.Call(ast.Attribute(owner, "say")) if not self._source.is_shared(owner):
+                if has_effect(self._source, node.value):
                     problem = "A run skips say, so it must not deal, draw or change anything"
-                    raise CompileError(self._place(node), f"{problem}. Do that on the line before")
+                    self._refuse(node, f"{problem}. Do that on the line before")
                 return ast.copy_location(ast.Pass(), node)
         return self.generic_visit(node)
 
@@ -210,16 +209,18 @@ class _Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Return(self, node: ast.Return) -> Any:
-        return self._counted(node.value, node) if self._counts_returns else self.generic_visit(node)
-
-    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
-        return self.generic_visit(ast.copy_location(ast.ListComp(node.elt, node.generators), node))
+        if self._counts_returns:
+            return self._counted(node.value, node)
+        self.generic_visit(node)
+        if self._checks_returns and node.value:
+            node.value = stand_in("kept_result", node, node.value)
+        return node
 
     def visit_List(self, node: ast.List) -> ast.AST:
         """Numba can tell what an empty list holds only from an append. Any other holds integers."""
         if node.elts or node in self._typed_by_append:
             return self.generic_visit(node)
-        return ast.copy_location(ast.Call(self._name_for(no_integers, "empty", node), [], []), node)
+        return stand_in("no_integers", node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         match node:
@@ -231,47 +232,51 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         match node.func:
-            case ast.Attribute(value=ast.Name(id=owner), attr=name) if owner == self._self:
-                member = inspect.getattr_static(self._whole.kind, name, None)
-                function = getattr(member, "__func__", member)
-                if [getattr(each, "attr", "") for each in node.args] == ["deck"] and not (
-                    node.keywords or self._is_shared(node.args[0])
-                ):
-                    self._whole.of_the_deck.add(name)
-                    return self.visit_Attribute(node.func)
-                if inspect.isfunction(function):
-                    takes_self = not isinstance(member, staticmethod)
-                    routine = self._whole.routine(function, is_method=takes_self)
-                    game: list[ast.expr] = [node.func.value] * takes_self
-                    node.func = ast.Constant(None)
-                    self.generic_visit(node)
-                    node.func, node.args = (
-                        self._name_for(routine, f"method_{name}", node),
-                        game + node.args,
-                    )
-                    return node
-        return self.generic_visit(node)
+            case ast.Attribute(owner, "sort") if not self._source.is_shared(owner):
+                self.generic_visit(node)
+                call = stand_in("sort", node, node.func.value)
+                call.keywords = node.keywords
+                return node if node.args else call
+        if not (isinstance(node.func, ast.Attribute) and self._source.is_game(node.func.value)):
+            return self.generic_visit(node)
+        name, game = node.func.attr, node.func.value
+        if [getattr(each, "attr", "") for each in node.args] == ["deck"] and not (
+            node.keywords or self._source.is_shared(node.args[0])
+        ):
+            self._whole.of_the_deck.add(name)
+            return self.visit_Attribute(node.func)
+        function, takes_self = member_of(self._whole.kind, name)
+        member = inspect.getattr_static(self._whole.kind, name, None)
+        if function is None or isinstance(member, property | functools.cached_property):
+            return self.generic_visit(node)
+        routine = self._whole.routine(function, is_method=takes_self, is_cached=is_cached(member))
+        node.func = self._name_for(routine, f"method_{name}", node)
+        self.generic_visit(node)
+        node.args[:0] = [game] * takes_self
+        return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if isinstance(node.value, ast.Name) and node.value.id == self._self:
-            self._whole.attributes.setdefault(node.attr, self._place(node))
+        if self._source.is_game(node.value):
+            self._whole.attributes.setdefault(node.attr, self._source.place(node))
             node.attr = field_name(node.attr)
             return node
-        owner = self._value_of(node.value)
-        is_own = isinstance(owner, ModuleType) and self._whole.is_own(owner.__name__)
-        if is_own and hasattr(owner, node.attr):
-            value = self._lowered(getattr(owner, node.attr))
-            return self._name_for(value, ast.unparse(node).replace(".", "_"), node)
-        self._whole.other_attributes.setdefault(node.attr, self._place(node))
+        # Looked up here, and not by Numba, so that the value goes into the machine code's digest.
+        if isinstance(owner := self._source.value_of(node.value), ModuleType):
+            if not hasattr(owner, node.attr):
+                raise CompileError(self._source.place(node), f"{ast.unparse(node)} is not defined")
+            value = self._usable(getattr(owner, node.attr), node)
+            return self._name_for(value, ast.unparse(node).replace(".", "__"), node)
+        if not self._source.is_shared(node):
+            self._whole.other_attributes.setdefault(node.attr, self._source.place(node))
         return self.generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        self._whole.hands_on_the_game |= node.id == self._self
-        if node.id not in self._locals:
-            if node.id not in self._outside:
-                raise CompileError(self._place(node), f"The name {node.id} is not defined")
-            value = self._lowered(self._outside[node.id])
-            self._routine.names.setdefault(node.id, (value, self._place(node)))
+        self._whole.hands_on_the_game |= self._source.is_game(node)
+        if node.id not in self._source.locals and node.id not in self._routine.names:
+            if node.id not in self._source.outside:
+                raise CompileError(self._source.place(node), f"The name {node.id} is not defined")
+            value = self._usable(self._source.outside[node.id], node)
+            self._routine.names[node.id] = value, self._source.place(node)
         return node
 
     def _counted(self, value: ast.expr | None, node: ast.Return) -> list[ast.stmt]:
@@ -291,51 +296,44 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Call(ast.Name("dict"), [], keywords):
                 items = [(each.arg, each.value) for each in keywords]
             case _ if value is not None:
-                raise CompileError(self._place(node), _RETURN_A_DICT)
+                raise CompileError(self._source.place(node), _RETURN_A_DICT)
         names = [name for name, _ in items if isinstance(name, str)]
         if len(set(names)) < len(items):
-            raise CompileError(self._place(node), f"{_RETURN_A_DICT}, with each name once")
+            raise CompileError(self._source.place(node), f"{_RETURN_A_DICT}, with each name once")
         returned = self._whole.returned
         returned += [name for name in names if name not in returned]
-        statements: list[ast.stmt] = []
-        for name, (_, each) in zip(names, items, strict=True):
-            arguments = [
-                ast.Name(TRIAL, ast.Load()),
-                ast.Constant(returned.index(name)),
-                self.visit(each),
-            ]
-            call = ast.Call(ast.Name(COUNT, ast.Load()), arguments, [])
-            statements.append(ast.copy_location(ast.Expr(call), each))
+        # All are worked out before any is counted, since Python may yet have to play the trial.
+        statements: list[ast.stmt] = [
+            assignment(f"_observed_{name}", self.visit(each), each)
+            for name, (_, each) in zip(map(returned.index, names), items, strict=True)
+        ]
+        for name, (_, each) in zip(map(returned.index, names), items, strict=True):
+            arguments: list[ast.expr] = [load(TRIAL), ast.Constant(name), load(f"_observed_{name}")]
+            statements.append(placed(ast.Expr(ast.Call(load(COUNT), arguments, [])), each))
         return [*statements, ast.copy_location(ast.Return(ast.Constant(len(items))), node)]
 
-    def _lowered(self, value: Any) -> Any:
-        """A helper as its routine, even under `@njit` or `@cache`; anything else as it is."""
-        inner = getattr(value, "__wrapped__", None)
-        is_wrapper = hasattr(value, "py_func") or hasattr(value, "cache_info")
-        function = inner if callable(value) and is_wrapper and inner else value
-        if inspect.isfunction(function) and self._whole.is_own(function.__module__):
-            return self._whole.routine(function, is_method=False)
+    def _usable(self, value: Any, node: ast.expr) -> Any:
+        """A helper as its routine, and a constant or a function that Numba has as it is."""
+        if function := helper_in(value):
+            return self._whole.routine(function, is_method=False, is_cached=is_cached(value))
+        if isinstance(value, ModuleType):
+            self._refuse(node, "A module is no value. Name what you need of it, as in math.sqrt")
+        elif callable(value) and not may_be_called(value):
+            self._refuse(node, f"A compiled game has no {ast.unparse(node)}. {SIMPLER}")
         return value
 
+    def _default(self, value: object, hint: str) -> ast.expr:
+        tree = self._routine.tree
+        if isinstance(value, list | set | dict):
+            self._refuse(tree, "A default that can change is kept between trials. Give a tuple")
+        elif callable(value):
+            self._refuse(tree, "A default cannot be a function. Hand it in at each call")
+        return self._name_for(value, hint, tree)
+
     def _name_for(self, value: object, hint: str, node: ast.AST) -> ast.Name:
-        self._routine.names[name := f"_pipeline_{hint}"] = value, self._place(node)
-        return ast.copy_location(ast.Name(name, ast.Load()), node)
+        self._routine.names[name := f"_pipeline_{hint}"] = value, self._source.place(node)
+        self._source.outside[name] = value.source.function if isinstance(value, Routine) else value
+        return ast.copy_location(load(name), node)
 
-    def _value_of(self, node: ast.AST) -> Any:
-        """What a global name, or an attribute of a module, stands for; else None."""
-        if isinstance(node, ast.Name) and node.id not in self._locals:
-            return self._outside.get(node.id)
-        if isinstance(node, ast.Attribute) and isinstance(
-            owner := self._value_of(node.value), ModuleType
-        ):
-            return getattr(owner, node.attr, None)
-        return None
-
-    def _is_shared(self, node: ast.AST) -> bool:
-        """Whether it is the game, a global value or a part of one, all of which outlive a trial."""
-        if isinstance(node, ast.Attribute | ast.Subscript):
-            return self._is_shared(node.value)
-        return isinstance(node, ast.Name) and (node.id == self._self or node.id not in self._locals)
-
-    def _place(self, node: ast.AST) -> SourceLine:
-        return SourceLine(self._routine.file, getattr(node, "lineno", self._routine.tree.lineno))
+    def _refuse(self, node: ast.AST, problem: str) -> None:
+        self._whole.refusals.append(CompileError(self._source.place(node), problem))

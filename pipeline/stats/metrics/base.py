@@ -85,22 +85,26 @@ class Metric(ABC):
         observable: Observable,
         counts: Evidence,
         *,
-        confidence: float,
+        confidence: Floats | float,
         method: IntervalMethod,
         stopped: Flags | bool,
     ) -> Estimates:
         """The metric for each row of `counts[cell, value]`; NaN for a cell with no trials.
 
-        `stopped` marks the cells that had a precision target. Whatever the `method`, they get
-        intervals that stay sound when the counts themselves decide the number of trials.
+        `confidence` is one level for all cells, or a level for each. `stopped` marks the cells that
+        had a precision target: they get Clopper-Pearson intervals whatever the `method`.
         """
         played = self.trials_in(counts) > 0
-        # Floats hold counts of up to 9e15 exactly, and their products do not overflow.
-        sample, tail = counts[played].astype(np.float64), tail_of(confidence)
-        guarded = np.broadcast_to(stopped, played.shape)[played]
-        found = self._estimate(observable, sample, tail, guarded, guarded | (method == "exact"))
+        levels, has_target = (np.broadcast_to(each, played.shape) for each in (confidence, stopped))
         columns = np.full((4, len(counts)), np.nan)
-        columns[:, played] = found.estimate, found.low, found.high, found.stderr
+        for level in np.unique(levels).tolist():
+            rows = played & (levels == level)
+            # Floats hold counts of up to 9e15 exactly, and their products do not overflow.
+            sample, own = counts[rows].astype(np.float64), has_target[rows]
+            found = self._estimate(
+                observable, sample, tail_of(level), own, own | (method == "exact")
+            )
+            columns[:, rows] = found.estimate, found.low, found.high, found.stderr
         return Estimates(*columns)
 
     def agreement(
@@ -131,7 +135,7 @@ class Metric(ABC):
         if observable.is_open:
             own, other = (each.score_ends(observable, sample) for each in (self, baseline))
             ends = own[0] - other[1], own[1] - other[0]
-        gain = mean(ours - theirs, sample, ends, tail_of(confidence), guarded=True)
+        gain = mean(ours - theirs, sample, ends, tail_of(confidence))
         return Differences(gain.estimate, gain.low, gain.high)
 
     def scores(self, observable: Observable) -> Floats | None:
@@ -151,6 +155,10 @@ class Metric(ABC):
         observable, counts = cell.histogram(self.histogram)
         (low,), (high,) = self.score_ends(observable, counts[None].astype(np.float64))
         return np.array([(low, 1), (high, 1), *[(0, 0) if self.given else (low, 1)] * 2])
+
+    def is_unbounded(self, observables: Mapping[str, Observable]) -> bool:
+        """Whether a value that no trial has shown could move it by any amount."""
+        return False
 
     def why_unknown(self) -> str:
         """Why a cell that has trials may still have no estimate."""
@@ -187,9 +195,9 @@ class Metric(ABC):
 
     @abstractmethod
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
-        """Every row has trials. `guarded` rows had a target; `exact` ones get Clopper-Pearson."""
+        """Every row has trials. `stopped` rows had a target; `exact` ones get Clopper-Pearson."""
 
     def _agreement(
         self, observable: Observable, counts: Floats, exact: Floats, laws: Floats

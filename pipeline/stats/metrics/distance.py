@@ -44,7 +44,7 @@ class Distance(Metric):
         return distance
 
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
         """The plain estimate, with an interval that reaches down by the most it can be biased."""
         reference, trials = np.array(self.law), counts.sum(axis=1)

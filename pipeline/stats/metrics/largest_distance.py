@@ -56,12 +56,12 @@ class LargestDistance(Metric):
         return [name for name, _ in self.laws]
 
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
         """Any one's lower bound can miss, so they share that tail; only the largest's upper one."""
         shared, whole = (
             [
-                each._estimate(own, part, level, guarded, exact)
+                each._estimate(own, part, level, stopped, exact)
                 for each, own, part in self._parts(counts)
             ]
             for level in (tail / len(self.laws), tail)

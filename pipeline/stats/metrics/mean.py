@@ -49,11 +49,9 @@ class Mean(Scored):
         return np.where(np.abs(value) < _CANCELLED * row_dot(law, np.abs(worth)), 0, value)
 
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
-        ends = self.score_ends(observable, counts)
-        guarded = guarded | bool(self.given or self.values)
-        return mean(self.worth(observable), counts, ends, tail, guarded=guarded)
+        return mean(self.worth(observable), counts, self.score_ends(observable, counts), tail)
 
     def _agreement(
         self, observable: Observable, counts: Floats, exact: Floats, laws: Floats

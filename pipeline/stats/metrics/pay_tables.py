@@ -73,6 +73,9 @@ class Scored(Metric):
         )
         return (low, high) if self.scale > 0 else (high, low)
 
+    def is_unbounded(self, observables: Mapping[str, Observable]) -> bool:
+        return not all(self.is_bounded(observables[self.observable]))
+
     def problem(self, observable: Observable) -> str | None:
         if self.values is None:
             return None

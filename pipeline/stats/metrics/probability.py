@@ -77,7 +77,7 @@ class Probability(Metric):
         return np.ones_like(chance)
 
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
         """The interval of the chance is mapped, so the metric's covers just as often."""
         successes = counts[:, self.event(observable)].sum(axis=1)
@@ -139,7 +139,7 @@ class FairOdds(Probability):
         ours, theirs = (metric.event(observable).astype(float) for metric in (self, baseline))
         sample, tail = counts.astype(np.float64), tail_of(confidence) / 3
         p, q, gap = (
-            mean(score, sample, ends_of(score, sample), tail, guarded=True)
+            mean(score, sample, ends_of(score, sample), tail)
             for score in (ours, theirs, theirs - ours)
         )
 

@@ -40,7 +40,7 @@ class Quantile(Metric):
         return np.where(reached[:, -1], observable.values[reached.argmax(axis=1)], np.nan)
 
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
         cumulative, trials = counts.cumsum(axis=1), counts.sum(axis=1)
         low = -np.inf if observable.low is None else observable.low
@@ -54,7 +54,7 @@ class Quantile(Metric):
         near, far = map(in_order, _ranks(trials, self.at, np.full_like(trials, _ONE_SIGMA)))
         # Where `at` is just a value's cumulative chance, as for the median of a die, the interval
         # shrinks only by luck, which every checkpoint gives another try. So they share the error.
-        lowest, highest = _ranks(trials, self.at, np.where(guarded, tail / _CHECKPOINTS, tail))
+        lowest, highest = _ranks(trials, self.at, np.where(stopped, tail / _CHECKPOINTS, tail))
         estimate = in_order(self.at * trials * (1 - _FLOAT_ERROR))
         return Estimates(estimate, in_order(lowest), in_order(highest), (far - near) / 2)
 

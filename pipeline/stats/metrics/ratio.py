@@ -54,6 +54,9 @@ class Ratio(Metric):
         )
         return np.array([(self.scale * x, y) for x, y in itertools.product(*ends)])
 
+    def is_unbounded(self, observables: Mapping[str, Observable]) -> bool:
+        return any(observables[name].is_open for name in self._reads())
+
     def why_unknown(self) -> str:
         return f"the mean of {self.denominator} was 0"
 
@@ -75,6 +78,6 @@ class Ratio(Metric):
         return [*super()._reads(), self.denominator]
 
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
         return quotients(counts, [1], tail)

@@ -20,7 +20,7 @@ class StandardDeviation(Scored):
         return np.sqrt(moments(self.worth(observable), law).variance)
 
     def _estimate(
-        self, observable: Observable, counts: Floats, tail: float, guarded: Flags, exact: Flags
+        self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
         """The variance is the mean square about the sample's mean, less that mean's error squared.
 
@@ -28,11 +28,11 @@ class StandardDeviation(Scored):
         not vary.
         """
         values, (least, most) = self.worth(observable), self.score_ends(observable, counts)
-        centre = mean(values, counts, (least, most), tail, guarded=True)
+        centre = mean(values, counts, (least, most), tail)
         error = np.maximum(centre.high - centre.estimate, centre.estimate - centre.low)
         furthest = np.maximum(most - centre.estimate, centre.estimate - least)
         squares = moments(values, counts).deviations ** 2
-        spread = mean(squares, counts, (np.zeros_like(least), furthest**2), tail, guarded=True)
+        spread = mean(squares, counts, (np.zeros_like(least), furthest**2), tail)
         estimate = np.sqrt(spread.estimate)
         return Estimates(
             estimate,

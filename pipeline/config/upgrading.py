@@ -1,0 +1,72 @@
+"""The config of a stored run, spelt so that it means today what it meant when it ran."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pipeline.components.cards import usual_deck
+from pipeline.config.decks import BY_SIZE
+from pipeline.config.reading.nodes import Scalar
+from pipeline.config.reading.problems import STORED
+from pipeline.config.variables import reference
+from pipeline.names import find_name
+
+_FIRST_WITH_TODAYS_DEFAULTS = 3
+"""The `stats.REVISION` from which `mixing` takes all statistics, and a size gives only one pack."""
+
+_Slot = tuple[dict[str, Any], str]
+"""A mapping and one of its keys."""
+
+
+def upgraded_config(provenance: Mapping[Any, Any], *, to_play: bool = False) -> Mapping[str, Any]:
+    """A run's resolved config, with the defaults of its own release written out.
+
+    Only a config that is `to_play` needs to say what the cards of an odd deck size are.
+    """
+    resolved: Mapping[str, Any] = provenance["config_resolved"]
+    if provenance["revisions"]["statistics"] >= _FIRST_WITH_TODAYS_DEFAULTS:
+        return resolved
+    resolved = copy.deepcopy(resolved)
+    for experiment in resolved["experiments"].values():
+        _keep_classic_statistics(experiment)
+        if to_play:
+            _keep_faces(experiment)
+    return resolved
+
+
+def _keep_faces(experiment: dict[str, Any]) -> None:
+    size = experiment.get("deck_size", 0)
+    if not (isinstance(size, int) and usual_deck(size).has_faces):
+        experiment.setdefault("deck", BY_SIZE)
+
+
+def _keep_classic_statistics(experiment: dict[str, Any]) -> None:
+    sweep = experiment.get("sweep", {})
+    for holder, key in _written_at((experiment, "game"), sweep):
+        if holder[key] == "mixing":
+            holder[key] = {"mixing": None}
+        if not (isinstance(game := holder[key], dict) and "mixing" in game):
+            continue
+        parameters = [own[name] for own, name in _written_at((game, "mixing"), sweep)]
+        if not any(isinstance(each, dict) for each in parameters):
+            game["mixing"] = {} if game["mixing"] is None else {"positions": game["mixing"]}
+        for own, name in _written_at((game, "mixing"), sweep):
+            if not isinstance(own[name], dict):
+                own[name] = {} if own[name] is None else {"positions": own[name]}
+            own[name].setdefault("statistics", "classic")
+
+
+def _written_at(slot: _Slot, sweep: Mapping[str, Any], path: Sequence[str] = ()) -> Iterator[_Slot]:
+    """Where a value is written: in its slot, or among the values of the variable that is there.
+
+    `path` leads on into that value. A sweep that is no mapping holds only numbers or flags.
+    """
+    value = slot[0][slot[1]]
+    if isinstance(value, str) and (typed := reference(Scalar(STORED, value))):
+        values = sweep[str(find_name(typed[0], sweep))]
+        for label in values if isinstance(values, dict) else ():
+            yield from _written_at((values, label), sweep, [*typed[1:], *path])
+    elif not path:
+        yield slot
+    elif isinstance(value, dict) and (key := find_name(path[0], value)):
+        yield from _written_at((value, key), sweep, path[1:])

@@ -1,0 +1,112 @@
+"""Methods of lists for compiled games, in place of those that Numba gets wrong.
+
+Numba's sort is not stable. Its other methods here lose count of the references to items that are
+themselves lists, arrays or text, so these are made of `append`, `pop()` and plain assignment.
+"""
+
+from typing import Any
+
+from numba import extending, types
+
+from pipeline.kernels.generators import Implementation, by_types, inlined
+from pipeline.kernels.stand_ins import require
+
+_RUN = 12
+"""So many items are sorted by insertion, and such runs are then merged."""
+
+
+@inlined
+def pop_at(items: Any, index: int) -> Any:
+    item = items[index]
+    for place in range(index + len(items) if index < 0 else index + 0, len(items) - 1):
+        items[place] = items[place + 1]
+    items.pop()
+    return item
+
+
+@inlined
+def remove(items: Any, value: Any) -> None:
+    pop_at(items, items.index(value))
+
+
+@inlined
+def clear(items: Any) -> None:
+    while items:
+        items.pop()
+
+
+@inlined
+def repeat(items: Any, times: int) -> Any:
+    """`items *= times`."""
+    assign_slice(items, slice(0, len(items)), [item for _ in range(times) for item in items])
+    return items
+
+
+@extending.register_jitable
+def assign_slice(items: Any, where: slice, values: Any) -> None:
+    """`items[where] = values`, which may be the same list."""
+    new = list(values)
+    start, stop, step = where.indices(len(items))
+    if step == 1:
+        new.extend(items[max(start, stop) :])
+        while len(items) > start:
+            items.pop()
+        items.extend(new)
+    else:
+        require(len(new) == len(range(start, stop, step)))
+        for number in range(len(new)):
+            items[start + number * step] = new[number]
+
+
+@inlined
+def sorted_copy(iterable: Any, key: Any = None, reverse: Any = False) -> Any:
+    items = list(iterable)
+    sort(items, key, reverse)
+    return items
+
+
+@by_types
+def sort(items: Any, key: Any = None, reverse: Any = False) -> Implementation:
+    """Equal items keep their order, also in reverse."""
+
+    def by_value(items: Any, key: Any = None, reverse: Any = False) -> None:
+        _merge_sort(items, bool(reverse))
+
+    def by_key(items: Any, key: Any = None, reverse: Any = False) -> None:
+        # With its place, no key equals another, and the items themselves are never compared.
+        sign = -1 if reverse else 1
+        keys = [(key(items[place]), sign * place) for place in range(len(items))]
+        _merge_sort(keys, bool(reverse))
+        before = items.copy()
+        for place in range(len(items)):
+            items[place] = before[sign * keys[place][1]]
+
+    if isinstance(items, types.Array):
+        return lambda items, key=None, reverse=False: items.sort()
+    has_no_key = key is None or isinstance(key, types.NoneType | types.Omitted)
+    return by_value if has_no_key else by_key
+
+
+@extending.register_jitable
+def _merge_sort(items: Any, reverse: bool) -> None:
+    for end in range(len(items)):
+        item, place = items[end], end
+        require(item == item)  # Where NaN ends up depends on the method of sorting.
+        first = end - end % _RUN
+        while place > first and (items[place - 1] < item if reverse else item < items[place - 1]):
+            items[place] = items[place - 1]
+            place -= 1
+        items[place] = item
+    run = _RUN
+    while run < len(items):
+        before = items[:]
+        for start in range(0, len(items) - run, 2 * run):
+            left, right, stop = start, start + run, min(start + 2 * run, len(items))
+            for place in range(start, stop):
+                takes_right = left == start + run or (
+                    right < stop
+                    and (before[left] < before[right] if reverse else before[right] < before[left])
+                )
+                items[place] = before[right if takes_right else left]
+                left, right = left + (not takes_right), right + takes_right
+        run *= 2

@@ -1,0 +1,88 @@
+"""Histograms as rows of a cell, a value and a count, for cells that share few of their values.
+
+On one axis of all the values that occur, such cells would take time and room by the square.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.dataset_names import sparse_names
+from pipeline.limits import MAX_COUNTS
+from pipeline.stats.estimates import Counts, Floats
+from pipeline.store.slabs import Variable
+
+_COLUMNS = ("cell", "value", "count")
+_ALWAYS_DENSE = 1 << 24
+_MOST_BINS_FOR_A_VALUE = 20
+_BINS_IN_A_SLAB = 1 << 16
+
+
+@dataclass(frozen=True)
+class Histograms:
+    """One observable's counts and laws in a slab of cells, over the values of an axis."""
+
+    name: str
+    values: Counts
+    cells: range
+    counts: NDArray[np.int64]
+    laws: Floats | None
+
+
+def is_better_sparse(values: Sequence[Counts], axis: Counts) -> bool:
+    """`values` has those of each cell, and `axis` all of them."""
+    bins, used = len(values) * len(axis), sum(map(len, values))
+    return bins > min(max(_ALWAYS_DENSE, _MOST_BINS_FOR_A_VALUE * used), MAX_COUNTS)
+
+
+def small_slabs(values: Sequence[Counts]) -> Iterator[tuple[range, Counts]]:
+    """Runs of cells, each with an axis of just their values, that take little room together."""
+    first = used = 0
+    for stop, own in enumerate(values, 1):
+        used += len(own)
+        if stop == len(values) or (stop - first) * used >= _BINS_IN_A_SLAB:
+            if used:
+                yield range(first, stop), np.unique(np.concatenate(values[first:stop]))
+            first, used = stop, 0
+
+
+def sparse_variables(
+    name: str, slabs: Iterable[Histograms], values: Sequence[Counts]
+) -> Iterator[Variable]:
+    """A row for each of each cell's `values`, and if any law is known, each row's exact chance."""
+    names = sparse_names(name)
+    rows, chances = zip(*(_rows_of(each, values) for each in slabs), strict=True)
+    yield Variable(names.column, (names.column,), np.array(_COLUMNS, object))
+    yield Variable(names.rows, (names.row, names.column), np.concatenate(rows))
+    if chances[0] is not None:
+        yield Variable(names.exact_law, (names.row,), np.concatenate(chances))
+
+
+def _rows_of(histograms: Histograms, values: Sequence[Counts]) -> tuple[Counts, Floats | None]:
+    own = values[histograms.cells.start : histograms.cells.stop]
+    cell, value = np.repeat(histograms.cells, list(map(len, own))), np.concatenate(own)
+    bins = cell - histograms.cells.start, histograms.values.searchsorted(value)
+    chances = None if histograms.laws is None else histograms.laws[bins]
+    return np.column_stack([cell, value, histograms.counts[bins]]), chances
+
+
+def histograms_in(
+    name: str, rows: Counts, chances: Floats | None, is_wanted: NDArray[np.bool_]
+) -> Iterator[Histograms]:
+    """The inverse of `sparse_variables`, for the slabs that hold a cell which `is_wanted`."""
+    cell, value, count = rows.T
+    starts = cell.searchsorted(np.arange(len(is_wanted) + 1))
+    for cells, axis in small_slabs(np.split(value, starts[1:-1])):
+        if not is_wanted[cells.start : cells.stop].any():
+            continue
+        own = slice(starts[cells.start], starts[cells.stop])
+        bins = cell[own] - cells.start, axis.searchsorted(value[own])
+        counts, laws = np.zeros((len(cells), len(axis)), np.int64), None
+        counts[bins] = count[own]
+        if chances is not None:
+            laws = np.zeros(counts.shape)
+            laws[bins] = chances[own]
+            laws[np.isnan(laws).any(axis=1)] = np.nan
+        yield Histograms(name, axis, cells, counts, laws)
