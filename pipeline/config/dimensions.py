@@ -129,7 +129,7 @@ def _check_mapping(name: str, mapping: Map) -> None:
         if set(ends) <= numbers.keys() and (ends in _RANGE_KEYS or given.keys() <= {*ends, "step"}):
             step = f" step {numbers['step']}" if numbers.get("step", "1") != "1" else ""
             meant = shortened(f"{numbers[ends[0]]}..{numbers[ends[1]]}{step}")
-            values = shortened(", ".join(numbers.values()))
+            values = shortened(", ".join(numbers[end] for end in ends))
             refuse_doubtful(
                 mapping.place,
                 f"a mapping gives labels. For a range, write {name}: {meant}. For just these "

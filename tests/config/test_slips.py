@@ -54,6 +54,10 @@ def test_an_error_rate_is_no_confidence(load, typed):
     [
         (f"{SWEPT}[1,000]", "Write 1_000 for thousands"),
         (f"{SWEPT}{{min: 1, max: 12, step: 1}}", "write n: 1..12."),
+        (
+            f"{SWEPT}{{min: 1, max: 9, step: 2}}",
+            "1..9 step 2. For just these values, write n: [1, 9],",
+        ),
         (f"{SWEPT}{{min: 1, max: 12}}", "write n: 1..12. For just these values, write n: [1, 12]"),
         (f"{SWEPT}{{low: 1, high: 12}}", "or give them other labels"),
         (f"{SWEPT}50,100", "Write 50_100 for one number, or [50, 100] for several"),
