@@ -142,7 +142,7 @@ def run_config(
     journal = Journal(store.files, observer.warn)
     matching = matching_runs(config, store)
     for damage in matching.damage:
-        observer.warn(f"{damage} It will be made good.")
+        observer.warn(f"{damage} The results will be published anew.")
     if earlier := reusable(config, matching, journal):
         return Finished(mark_reused(store, earlier), store)
     store.create()

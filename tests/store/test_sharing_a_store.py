@@ -98,6 +98,7 @@ def test_a_dataset_that_its_user_added_to_is_left_whole(kind, caplog):
     ADDITIONS[kind].to_zarr(path, group="e", mode="a")
     before = {each: each.read_bytes() for each in path.rglob("*") if each.is_file()}
     assert counts(pipeline.run(match_config(100))) == expected
+    assert "The results will be published anew." in caplog.text
     caplog.clear()
     assert counts(pipeline.run(match_config(100))) == expected
     assert "damaged" not in caplog.text
