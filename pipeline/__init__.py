@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.api.reading import compare, for_netcdf, list_runs, open_run, plot, query, sql
 from pipeline.api.running import cancel, plan, run, status, submit
-from pipeline.errors import (
+from pipeline.util.errors import (
     ClusterError,
     ConfigError,
     InputError,

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from tests.support import counts
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands tested would inherit that.

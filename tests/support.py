@@ -12,12 +12,12 @@ import time
 import psutil
 import pytest
 
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import play
 from pipeline.kernels.blocks import BLOCK
-from pipeline.runs.running import run_config
+from pipeline.runs.run import run_config
 from pipeline.store.store import Store
 
 PIPELINE = [sys.executable, "-m", "pipeline"]

@@ -13,7 +13,7 @@ import xarray as xr
 
 import pipeline
 from pipeline.engine.observer import Observer
-from pipeline.report.progress import with_progress
+from pipeline.reports.progress import with_progress
 from tests.clusters.test_scheduler import Cluster
 from tests.support import SLOW, counts, match_config, slow_config
 
@@ -88,9 +88,9 @@ import logging, sys, warnings
 import dask.array, distributed, numba, scipy.special, xarray, zarr
 import pipeline
 from pipeline.engine.observer import Observer
-from pipeline.report.progress import with_progress
-from pipeline import memory
-from pipeline.engine.clusters import connecting
+from pipeline.reports.progress import with_progress
+from pipeline.util import memory
+from pipeline.clusters.dask import clients
 
 calls, heard = [], []
 real_call = memory._call
@@ -98,13 +98,13 @@ memory._call = lambda name, *arguments: (calls.append(name), real_call(name, *ar
 handler = logging.Handler()
 handler.emit = lambda record: heard.append(record.getMessage())
 logging.getLogger("asyncio").addHandler(handler)
-real_address = connecting.scheduler_address
+real_address = clients.scheduler_address
 
 def on_a_cluster(client):
     logging.getLogger("asyncio").error("from the host")
     return real_address(client)
 
-connecting.scheduler_address = on_a_cluster
+clients.scheduler_address = on_a_cluster
 pipeline.run({"experiments": {"e": {"game": "match", "trials": 10}}})
 filters = list(warnings.filters)
 pipeline.run(sys.argv[1], workers=2)

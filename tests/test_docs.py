@@ -16,7 +16,7 @@ import pytest
 import typer.main
 
 from pipeline.cli.app import app
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from tests.support import require
 
 ROOT = Path(__file__).parents[1]

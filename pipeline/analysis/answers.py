@@ -9,8 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from pipeline.analysis.rows import Rows
-from pipeline.dataset_names import SEARCH_THRESHOLD, STOP_REASON, metric_variable
-from pipeline.stats.searching import (
+from pipeline.stats.search import (
     Crossing,
     Search,
     Verdicts,
@@ -20,6 +19,7 @@ from pipeline.stats.searching import (
     peak,
 )
 from pipeline.store.samples import flat, search_of
+from pipeline.util.dataset_names import SEARCH_THRESHOLD, STOP_REASON, metric_variable
 
 LOWER_BOUND = ("mixing", "distance_at_least")
 """Of this game and metric, the exact value is known just where it is the whole deck's distance."""

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pipeline.analysis.query import ranks_of
 from pipeline.analysis.rows import Column, Rows, blank_where, is_given, plain_values
 from pipeline.analysis.selection import column_name
-from pipeline.errors import InputError
-from pipeline.options import option
-from pipeline.text import labels_text
+from pipeline.util.errors import InputError
+from pipeline.util.option_names import option
+from pipeline.util.text import labels_text
 
 _MOST_PIVOT_COLUMNS = 1000
 

@@ -16,13 +16,13 @@ from pipeline.analysis.selection import passing, tests_result
 from pipeline.analysis.sources import Run, each_sound, finished_runs, named_runs, opened
 from pipeline.analysis.store_rows import store_rows
 from pipeline.engine.observer import Observer
-from pipeline.errors import InputError
-from pipeline.options import option
 from pipeline.store.store import Store, StoreLocation, without_twins
+from pipeline.util.errors import InputError
+from pipeline.util.option_names import option
 
 
 @dataclass(frozen=True)
-class Found:
+class QueryResult:
     """Rows of `tree`, or else of several `runs`. `levels` are those of their intervals."""
 
     rows: Rows
@@ -40,7 +40,7 @@ def ask(
     *,
     every_run: bool = False,
     partial: bool = False,
-) -> Found:
+) -> QueryResult:
     """A list of runs gives store-wide rows even if it has one, so that its columns do not vary."""
     is_list = isinstance(run, Sequence) and not isinstance(run, str)
     if every_run == (run is not None) or (is_list and not run):
@@ -58,7 +58,7 @@ def ask(
         return ask([run], query, location, observer, partial=partial)
     tree = opened(run, location, observer, partial=partial)
     rows = answer(tree, query)
-    return Found(rows, tree, levels=[rows.confidence])
+    return QueryResult(rows, tree, levels=[rows.confidence])
 
 
 def ask_to_compare(
@@ -87,7 +87,7 @@ def ask_to_compare(
     return pairs, compared(pairs, query.confidence or tree.attrs["confidence"]).visible()
 
 
-def _ask_many(runs: Sequence[IndexedRun], query: Query, observer: Observer) -> Found:
+def _ask_many(runs: Sequence[IndexedRun], query: Query, observer: Observer) -> QueryResult:
     rows, filters = store_rows(runs, query)
     by_label = {run.label: run for run in runs}
     used = [by_label[label] for label in dict.fromkeys(rows[RUN].tolist())]
@@ -96,7 +96,7 @@ def _ask_many(runs: Sequence[IndexedRun], query: Query, observer: Observer) -> F
         sound = set(each_sound(used, lambda run: run.open() and run.label, observer))
         rows, used = rows.where(RUN, sound), [run for run in used if run.label in sound]
     if not len(rows):
-        return Found(narrowed(rows, replace(query, filters=(), threshold=None)))
+        return QueryResult(narrowed(rows, replace(query, filters=(), threshold=None)))
     rows = passing(rows, [test for test in filters if not tests_result(rows, test)])
     levels, notes = sorted({run.confidence for run in used}), []
     if query.changes_intervals:
@@ -109,7 +109,9 @@ def _ask_many(runs: Sequence[IndexedRun], query: Query, observer: Observer) -> F
             rows = pooling.pooled(rows, level, query.method or rows.method)
             notes = list(pooling.notes())
         rows = replace(rows, confidence=levels[0], family=family)
-    return Found(narrowed(rows, replace(query, filters=filters)), None, by_label, levels, notes)
+    return QueryResult(
+        narrowed(rows, replace(query, filters=filters)), None, by_label, levels, notes
+    )
 
 
 def _at_level(rows: Rows, runs: Mapping[str, IndexedRun], level: float, query: Query) -> Rows:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from pipeline.analysis.filters import Filter
 from pipeline.config.model import Config, Experiment
-from pipeline.errors import InputError
-from pipeline.names import known_name
+from pipeline.util.errors import InputError
+from pipeline.util.names import known_name
 
 
 def find_cells(

@@ -18,11 +18,11 @@ from pipeline.analysis.selection import (
     tests_result,
     with_simulated,
 )
-from pipeline.dataset_names import TRIALS
-from pipeline.errors import InputError
-from pipeline.names import find_name, known_name, plain_name
-from pipeline.options import option
-from pipeline.text import label_text
+from pipeline.util.dataset_names import TRIALS
+from pipeline.util.errors import InputError
+from pipeline.util.names import find_name, known_name, plain_name
+from pipeline.util.option_names import option
+from pipeline.util.text import label_text
 
 MOST_PAIRS = 200_000
 """The limit applies only where there would be more comparisons than rows."""

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import MET, Column, Rows, cell_rows, is_given, join_rows, labels_at
-from pipeline.dataset_names import RULE_SET
-from pipeline.errors import InputError
-from pipeline.options import option
 from pipeline.stats.agreement import Agreement
 from pipeline.stats.estimates import Estimates, Floats, IntervalMethod, stricter_levels
 from pipeline.stats.metrics import Probability
 from pipeline.stats.observables import Observable
 from pipeline.store.samples import Sample, cells_with_targets, flat, observable_samples, rule_sets
+from pipeline.util.dataset_names import RULE_SET
+from pipeline.util.errors import InputError
+from pipeline.util.option_names import option
 
 MOST_VALUES = 1_100_000
 """The most rows that distributions may take: enough for card by position with 1,024 cards."""

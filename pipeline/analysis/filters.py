@@ -9,10 +9,10 @@ from typing import Any
 
 from pipeline.config.reading.numbers import parse_exact
 from pipeline.config.reading.ranges import parse_range, range_parts
-from pipeline.errors import InputError
-from pipeline.names import plain_name, unknown_name
-from pipeline.options import option
-from pipeline.text import label_text
+from pipeline.util.errors import InputError
+from pipeline.util.names import plain_name, unknown_name
+from pipeline.util.option_names import option
+from pipeline.util.text import label_text
 
 Texts = str | Sequence[str] | None
 Where = Texts | Mapping[str, Any]

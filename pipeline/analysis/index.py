@@ -20,8 +20,6 @@ from pipeline import stats
 from pipeline.analysis.rows import MET, Rows, run_rows
 from pipeline.analysis.simulated import MAIN_FIELDS, simulated_fields, uses_plugins
 from pipeline.analysis.stored_sweeps import Coded, coded
-from pipeline.cache import cache_folder, read_cached, write_cached
-from pipeline.dataset_names import CELL_KEY, METRIC_FIELDS, RULE_SET, STOP_REASON, TRIALS
 from pipeline.stats.estimates import IntervalMethod
 from pipeline.store.samples import (
     cells_with_targets,
@@ -31,6 +29,8 @@ from pipeline.store.samples import (
     rule_sets,
     search_of,
 )
+from pipeline.util.cache import cache_folder, read_cached, write_cached
+from pipeline.util.dataset_names import CELL_KEY, METRIC_FIELDS, RULE_SET, STOP_REASON, TRIALS
 from pipeline.version import __version__
 
 NUMBERS = (*METRIC_FIELDS, "z")

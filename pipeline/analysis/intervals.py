@@ -8,11 +8,11 @@ import xarray as xr
 from pipeline.analysis.distributions import interval_columns, trials_counted, value_chances
 from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import MET, Column, Rows, is_given
-from pipeline.dataset_names import TRIALS
-from pipeline.errors import InputError
 from pipeline.stats.estimates import IntervalMethod, shared_level, stricter_levels
-from pipeline.stats.searching import looks_at
+from pipeline.stats.search import looks_at
 from pipeline.store.samples import metric_samples, search_of
+from pipeline.util.dataset_names import TRIALS
+from pipeline.util.errors import InputError
 
 
 def with_intervals(

@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from pipeline.dataset_names import TRIALS
 from pipeline.stats.estimates import Floats
 from pipeline.stats.late_stops import LATE_STOPS
+from pipeline.util.dataset_names import TRIALS
 
 
 def stored_divisors(dataset: xr.Dataset) -> Floats:

@@ -19,13 +19,13 @@ from pipeline.analysis.distributions import (
 from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import MET, RUN, Column, Rows, is_given
 from pipeline.analysis.store_rows import CELL_KEY, CODE, SETTING
-from pipeline.dataset_names import RULE_SET, SEARCH
 from pipeline.stats.agreement import unexplained
 from pipeline.stats.estimates import Floats, IntervalMethod, stricter_levels
 from pipeline.stats.metrics import Metric
 from pipeline.stats.tallies import CellCounts
 from pipeline.store.samples import cell_counts, flat, rule_sets
-from pipeline.text import counted
+from pipeline.util.dataset_names import RULE_SET, SEARCH
+from pipeline.util.text import counted
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,16 @@ from numpy.typing import NDArray
 
 from pipeline import released
 from pipeline.analysis.simulated import MAIN_FIELDS
-from pipeline.dataset_names import METRIC_FIELDS, RULE_SET, STOP_REASON, TRIALS, metric_variable
 from pipeline.stats.agreement import unexplained
 from pipeline.stats.estimates import IntervalMethod
 from pipeline.store.samples import cells_with_targets, flat, metric_samples, rule_sets
+from pipeline.util.dataset_names import (
+    METRIC_FIELDS,
+    RULE_SET,
+    STOP_REASON,
+    TRIALS,
+    metric_variable,
+)
 
 Column = NDArray[Any]
 

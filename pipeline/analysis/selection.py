@@ -11,11 +11,11 @@ from pipeline.analysis.distributions import distribution_rows, observing_cells
 from pipeline.analysis.filters import Filter
 from pipeline.analysis.rows import MET, Rows, names_in, run_rows
 from pipeline.analysis.simulated import simplest_shuffle, simulated_fields
-from pipeline.dataset_names import METRIC_FIELDS
-from pipeline.errors import InputError
-from pipeline.names import find_name, known_name, plain_name
-from pipeline.options import option
-from pipeline.stats.searching import SIDES
+from pipeline.stats.search import SIDES
+from pipeline.util.dataset_names import METRIC_FIELDS
+from pipeline.util.errors import InputError
+from pipeline.util.names import find_name, known_name, plain_name
+from pipeline.util.option_names import option
 
 _NUMERIC_RESULTS = (*METRIC_FIELDS, "z", "count", MET, "trials")
 _STOP_REASONS = ("trials", "precision", "max", "unfinished", *SIDES)

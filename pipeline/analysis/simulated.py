@@ -24,9 +24,9 @@ from pipeline.config.reading.nodes import Items, Map, Node, is_blank, one_line, 
 from pipeline.config.reading.problems import LocatedError, Place, Problems
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.yaml_reader import read_yaml
-from pipeline.dataset_names import PLUGIN_SIGNATURES
 from pipeline.games import GAMES
 from pipeline.plugins.registry import REPEAT, Registry
+from pipeline.util.dataset_names import PLUGIN_SIGNATURES
 
 MAIN_FIELDS = ("game", "shuffle", "deck_size", "deck", "seed")
 

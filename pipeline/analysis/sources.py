@@ -9,12 +9,12 @@ import xarray as xr
 
 from pipeline.analysis.index import Index, IndexedRun
 from pipeline.engine.observer import Observer
-from pipeline.errors import InputError, StoreError
-from pipeline.runs.opening import RunReference, is_path, last_finished, read_run
+from pipeline.runs.open import RunReference, is_path, last_finished, read_run
 from pipeline.store import datasets
 from pipeline.store.status import Status
 from pipeline.store.store import Store, StoreLocation, paths_of
-from pipeline.text import counted
+from pipeline.util.errors import InputError, StoreError
+from pipeline.util.text import counted
 
 Run = RunReference | xr.DataTree
 
@@ -78,7 +78,7 @@ def each_sound(
 
 def _indexed(store: Store, status: Status, index: Index) -> IndexedRun:
     def open_dataset() -> xr.DataTree:
-        from pipeline.store.encoding import decode_values  # Slow to import, and seldom needed.
+        from pipeline.store.zarr_files import decode_values  # Slow to import, and seldom needed.
 
         fetched = datasets.fetch(store.files, paths_of(status).dataset)
         return decode_values(fetched.sound(), fetched.location)

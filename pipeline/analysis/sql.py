@@ -12,10 +12,10 @@ import duckdb
 
 from pipeline.analysis.sql_tables import COUNTS, RESULTS, SETTINGS, table_file
 from pipeline.engine.observer import Observer
-from pipeline.errors import InputError
 from pipeline.runs.listing import run_record
-from pipeline.runs.watching import with_queue_state
+from pipeline.runs.status import with_queue_state
 from pipeline.store.store import Store, without_twins
+from pipeline.util.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -20,11 +20,11 @@ from pipeline.analysis.index import NUMBERS, Index, IndexedExperiment, IndexedRu
 from pipeline.analysis.simulated import MAIN_FIELDS
 from pipeline.analysis.sources import each_sound, finished_runs
 from pipeline.analysis.stored_sweeps import Coded
-from pipeline.cache import CACHE_VARIABLE
 from pipeline.engine.observer import Observer
-from pipeline.errors import PipelineError
 from pipeline.store.status import Status
 from pipeline.store.store import Store
+from pipeline.util.cache import CACHE_VARIABLE
+from pipeline.util.errors import PipelineError
 
 _CELLS = {
     **dict.fromkeys(("run", "experiment", "game", "shuffle"), "VARCHAR"),

@@ -15,8 +15,8 @@ from pipeline.analysis.rows import MET, RUN, Column, Rows, join_rows
 from pipeline.analysis.selection import refuse_metric_filters, respelt
 from pipeline.analysis.simulated import MAIN_FIELDS
 from pipeline.analysis.stored_sweeps import Coded
-from pipeline.names import find_name, known_name
 from pipeline.stats.estimates import DEFAULT_METHOD
+from pipeline.util.names import find_name, known_name
 
 CELL_KEY, SETTING, CODE = _OWN_COLUMNS = ("#key", "#setting", "#code")
 """Hidden, for pooling: the deal key, all that was simulated but the seed, and by what code."""

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypeVar
 
-from pipeline.options import speaking_python
+from pipeline.util.option_names import speaking_python
 
 if TYPE_CHECKING:
     from pandas import DataFrame

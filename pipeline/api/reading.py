@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import Dataset, DataTree
 
-    from pipeline.report.plots.drawing import Figure
+    from pipeline.reports.plots.drawing import Figure
     from pipeline.store import store as stores
     from pipeline.store.status import Status
 
@@ -45,7 +45,7 @@ def open_run(
         ('deck_size', 'riffles')
     """
     from pipeline.engine.observer import Observer
-    from pipeline.runs.opening import read_run
+    from pipeline.runs.open import read_run
 
     return read_run(run, store, partial=partial, notify=Observer().warn, lazy=True)
 
@@ -92,7 +92,7 @@ def query(
     from pipeline.analysis.asking import ask
     from pipeline.analysis.query import read_query
     from pipeline.engine.observer import Observer
-    from pipeline.report.findings import notes_of, warnings_of
+    from pipeline.reports.query_tables import notes_of, warnings_of
 
     question = read_query(
         experiment=experiment,
@@ -139,8 +139,8 @@ def compare(
     from pipeline.analysis.asking import ask_to_compare
     from pipeline.analysis.query import read_query
     from pipeline.engine.observer import Observer
-    from pipeline.report.comparison_tables import comparison_notes, pairing_notes
-    from pipeline.text import label_text
+    from pipeline.reports.comparison_tables import comparison_notes, pairing_notes
+    from pipeline.util.text import label_text
 
     question = read_query(experiment=experiment, metric=metric, where=where, confidence=confidence)
     label = None if baseline is None else label_text(baseline)
@@ -229,13 +229,13 @@ def plot(
     """
     from pipeline.analysis.query import read_query
     from pipeline.engine.observer import Observer
-    from pipeline.report.plots.drawing import figure_of
-    from pipeline.report.plots.panel import Look
+    from pipeline.reports.plots.drawing import figure_of
+    from pipeline.reports.plots.panel import PlotOptions
 
     selection = read_query(
         experiment=experiment, metric=metric, where=where, distribution=distribution
     )
-    look = Look(x, title, xlabel, ylabel, size, logx, logy, reference)
+    look = PlotOptions(x, title, xlabel, ylabel, size, logx, logy, reference)
     runs = run if isinstance(run, Sequence) and not isinstance(run, str) else [run]
     return figure_of(runs, selection, look, store, Observer()).figure
 
@@ -250,6 +250,6 @@ def for_netcdf(data: _Data) -> _Data:
     """
     from xarray import DataTree
 
-    from pipeline.report.export import netcdf_dataset, netcdf_tree
+    from pipeline.reports.export import netcdf_dataset, netcdf_tree
 
     return netcdf_tree(data) if isinstance(data, DataTree) else netcdf_dataset(data)

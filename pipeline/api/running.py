@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pipeline.api.common import Store, public
 from pipeline.api.reading import open_run
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
 
+    from pipeline.clusters.choice import Client
     from pipeline.config.model import Config
-    from pipeline.engine.clusters.choice import Client
     from pipeline.engine.observer import Observer
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
@@ -54,8 +54,8 @@ def run(
         >>> tree["riffles"].trials.sel(deck_size=52, riffles=7).item()
         1000
     """
-    from pipeline.engine.clusters.choice import choose_pool
-    from pipeline.runs.running import run_config
+    from pipeline.clusters.choice import choose_pool
+    from pipeline.runs.run import run_config
     from pipeline.store import store as stores
 
     loaded = _load(config, overrides)
@@ -83,10 +83,10 @@ def plan(
     """
     import pandas as pd
 
-    from pipeline.engine.clusters.choice import check_workers
-    from pipeline.engine.clusters.local_pool import usable_cores
+    from pipeline.clusters.choice import check_workers
+    from pipeline.clusters.local_pool import usable_cores
     from pipeline.engine.observer import Observer
-    from pipeline.runs.planning import plan_config
+    from pipeline.runs.plan import plan_config
     from pipeline.store import store as stores
 
     check_workers(workers)
@@ -112,9 +112,9 @@ def submit(
         >>> pipeline.status(label, watch=True)["state"].tolist()
         ['finished']
     """
-    from pipeline.engine.clusters.spec import read_cluster
+    from pipeline.clusters.spec import read_cluster
     from pipeline.engine.observer import Observer
-    from pipeline.runs.submitting import submit_config
+    from pipeline.runs.submit import submit_config
     from pipeline.store import store as stores
 
     if not isinstance(cluster, str | os.PathLike):
@@ -138,7 +138,7 @@ def status(
     """
     from pipeline.api.reading import runs_frame
     from pipeline.runs.listing import current_runs
-    from pipeline.runs.watching import follow
+    from pipeline.runs.status import follow
 
     opened, runs = current_runs(run, store)
     if watch:
@@ -156,14 +156,14 @@ def cancel(run: str | os.PathLike[str], store: Store = None) -> str:
         'finished'
     """
     from pipeline.runs.listing import current_runs
-    from pipeline.runs.watching import cancel_run
+    from pipeline.runs.status import cancel_run
 
     opened, [started] = current_runs(run, store)
     return cancel_run(opened, started).state
 
 
 def _load(config: ConfigSource, overrides: Overrides) -> Config:
-    from pipeline.config.loading import load_config
+    from pipeline.config.loader import load_config
     from pipeline.config.overrides import override_texts
     from pipeline.engine.observer import Observer
 
@@ -175,7 +175,7 @@ def _load(config: ConfigSource, overrides: Overrides) -> Config:
 
 def _observer(progress: bool | None) -> contextlib.AbstractContextManager[Observer]:
     from pipeline.engine.observer import Observer
-    from pipeline.report.progress import with_progress
+    from pipeline.reports.progress import with_progress
 
     if progress is False:
         return contextlib.nullcontext(Observer())

@@ -32,9 +32,9 @@ from pipeline.cli.sql import sql
 from pipeline.cli.status import cancel, status
 from pipeline.cli.submit import submit
 from pipeline.cli.verify import verify
-from pipeline.errors import InputError, PipelineError
-from pipeline.hashing import restart_with_fixed_hashes
-from pipeline.memory import share_one_heap
+from pipeline.util.errors import InputError, PipelineError
+from pipeline.util.hash_seed import restart_with_fixed_hashes
+from pipeline.util.memory import share_one_heap
 from pipeline.version import __version__
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {

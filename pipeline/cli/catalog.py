@@ -8,10 +8,10 @@ import typer
 
 from pipeline.cli.options import Format, FormatOption
 from pipeline.cli.output import note, print_records, print_tables
-from pipeline.errors import InputError
-from pipeline.names import plain_name, unknown_name
-from pipeline.report.tables import Table, records_table
-from pipeline.text import label_text
+from pipeline.reports.tables import Table, records_table
+from pipeline.util.errors import InputError
+from pipeline.util.names import plain_name, unknown_name
+from pipeline.util.text import label_text
 
 CatalogEntry = dict[str, Any]
 

@@ -61,7 +61,7 @@ def compare(
     from pipeline.analysis.asking import ask_to_compare
     from pipeline.analysis.query import read_query
     from pipeline.cli.progress import Stderr
-    from pipeline.report.comparison_tables import comparison_notes, comparison_tables
+    from pipeline.reports.comparison_tables import comparison_notes, comparison_tables
 
     question = read_query(experiment=experiment, metric=metric, where=where, confidence=confidence)
     pairs, rows = ask_to_compare(

@@ -9,8 +9,8 @@ import typer
 
 from pipeline.cli.options import DryRunOption, RunArgument, StoreOption, YesOption
 from pipeline.cli.output import note
-from pipeline.report.quantities import short_count
-from pipeline.text import printable
+from pipeline.reports.quantities import short_count
+from pipeline.util.text import printable
 
 if TYPE_CHECKING:
     from pipeline.store.cleanup import Deletion
@@ -30,7 +30,7 @@ def rm(
         pipeline rm high-low@3fa9 --yes && pipeline gc --yes
     """
     from pipeline.runs.listing import only_run
-    from pipeline.runs.watching import clear_leftovers
+    from pipeline.runs.status import clear_leftovers
     from pipeline.store.cleanup import removal
 
     opened, runs = only_run(run, store)
@@ -47,7 +47,7 @@ def gc(yes: YesOption = False, dry_run: DryRunOption = False, store: StoreOption
         pipeline gc --dry-run
         pipeline gc --yes --store s3://bucket/results
     """
-    from pipeline.runs.watching import clear_leftovers, may_go_on
+    from pipeline.runs.status import clear_leftovers, may_go_on
     from pipeline.store.cleanup import garbage
     from pipeline.store.store import Store
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.options import Format, FormatOption
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 _MOST_COPIES = 100
 
@@ -55,7 +55,7 @@ def _print_odds(sets: list[str], copies: int, format: Format) -> None:
     from pipeline.cli.dice_arguments import read_dice
     from pipeline.cli.output import print_records, print_tables
     from pipeline.exact.tournaments import Tournament
-    from pipeline.report import dice_odds
+    from pipeline.reports import dice_odds
 
     chosen = read_dice(sets)
     tournaments = [Tournament.between(chosen, count) for count in sorted({1, copies})]
@@ -71,7 +71,7 @@ def _print_odds(sets: list[str], copies: int, format: Format) -> None:
 def _print_splits(faces: int, format: Format) -> None:
     from pipeline.cli.output import print_records, print_tables
     from pipeline.exact.splits import MAX_COUNTED, MAX_LISTED, count_splits, list_splits
-    from pipeline.report import dice_odds
+    from pipeline.reports import dice_odds
 
     if faces > MAX_COUNTED:
         raise InputError(f"--partitions counts dice of up to {MAX_COUNTED} faces, not {faces}.")

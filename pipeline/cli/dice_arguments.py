@@ -7,13 +7,20 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import TypeAdapter, ValidationError
 
-from pipeline.errors import InputError
 from pipeline.exact.dice import Throws
-from pipeline.games.dice_notation import spelling
-from pipeline.games.dice_sets import COURT_CARDS, DICE_SETS, MAX_FACE, Faces, faces_in, is_notation
-from pipeline.games.dice_throws import ways_of
-from pipeline.limits import MAX_DECK_SIZE
-from pipeline.names import plain_name, unknown_name
+from pipeline.games.nontransitive.sets import (
+    COURT_CARDS,
+    DICE_SETS,
+    MAX_FACE,
+    Faces,
+    faces_in,
+    is_notation,
+)
+from pipeline.games.roll.notation import spelling
+from pipeline.games.roll.throws import ways_of
+from pipeline.util.errors import InputError
+from pipeline.util.limits import MAX_DECK_SIZE
+from pipeline.util.names import plain_name, unknown_name
 
 MAX_DICE = len(string.ascii_lowercase)
 

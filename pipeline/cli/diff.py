@@ -6,7 +6,7 @@ import typer
 
 from pipeline.cli.options import Format, FormatOption, RunArgument, StoreOption
 from pipeline.cli.output import note, print_records
-from pipeline.text import printable
+from pipeline.util.text import printable
 
 
 def diff(
@@ -25,7 +25,7 @@ def diff(
         pipeline diff high-low@3f2a high-low@91c0 --format json
     """
     from pipeline.analysis.run_differences import differing_fields, plugin_changes
-    from pipeline.runs.opening import fetch_finished
+    from pipeline.runs.open import fetch_finished
 
     first, second = (fetch_finished(each, store, note).attributes for each in (run, other))
     records = list(differing_fields(first, second))

@@ -31,7 +31,7 @@ def export(
         pipeline export high-low passes.parquet --distribution passes
         pipeline export high-low high-low.nc --force
     """
-    from pipeline.report.export import export_run
+    from pipeline.reports.export import export_run
 
     export_run(open_with_notes(run, store), file, distribution=distribution, force=force)
     note(f"Wrote {file}")

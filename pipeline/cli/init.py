@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.output import note
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 
 def init(
@@ -35,7 +35,7 @@ def init(
 
         pipeline init --game snap
     """
-    from pipeline.config.starting import example_files, game_files, starter_files, write_new
+    from pipeline.config.starter_files import example_files, game_files, starter_files, write_new
 
     if example is None:
         files = game_files(path) if game else starter_files(path)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def read_config(path: Path, overrides: list[str] | None) -> Config:
-    from pipeline.config.loading import load_config
+    from pipeline.config.loader import load_config
 
     with (
         plugins_kept_off_stdout(),
@@ -36,6 +36,6 @@ def plugins_kept_off_stdout() -> contextlib.AbstractContextManager[object]:
 
 
 def open_with_notes(run: str, store: str | None, partial: bool = False) -> DataTree:
-    from pipeline.runs.opening import read_run
+    from pipeline.runs.open import read_run
 
     return read_run(run, store, partial=partial, notify=note)

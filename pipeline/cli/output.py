@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pipeline.cli.options import Format
-from pipeline.report.tables import MOST_ROWS, Table, records_table
-from pipeline.report.writers import Record, write_csv, write_json
-from pipeline.text import printable
+from pipeline.reports.tables import MOST_ROWS, Table, records_table
+from pipeline.reports.writers import Record, write_csv, write_json
+from pipeline.util.text import printable
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
-    from pipeline.analysis.asking import Found
+    from pipeline.analysis.asking import QueryResult
     from pipeline.analysis.query import Query
 
 
@@ -44,27 +44,27 @@ def print_tables(tables: Iterable[Table], format: Format = Format.TABLE) -> None
         if place:
             print()
         if format == Format.TABLE:
-            from pipeline.report.terminal import print_table
+            from pipeline.reports.terminal import print_table
 
             print_table(table, sys.stdout)
         else:
-            from pipeline.report.markup import latex_table, markdown_table
+            from pipeline.reports.markup import latex_table, markdown_table
 
             print((latex_table if format == Format.LATEX else markdown_table)(table))
 
 
 def print_results(tree: DataTree, format: Format) -> None:
     """Every row of a run, and its warnings."""
-    from pipeline.analysis.asking import Found
+    from pipeline.analysis.asking import QueryResult
     from pipeline.analysis.query import Query
     from pipeline.analysis.rows import run_rows
 
-    print_found(Found(run_rows(tree), tree), Query(), format)
+    print_found(QueryResult(run_rows(tree), tree), Query(), format)
 
 
-def print_found(found: Found, query: Query, format: Format) -> None:
+def print_found(found: QueryResult, query: Query, format: Format) -> None:
     from pipeline.analysis.arranging import arranged
-    from pipeline.report.findings import notes_of, tables_of, warnings_of
+    from pipeline.reports.query_tables import notes_of, tables_of, warnings_of
 
     if not format.is_data:
         print_tables(tables_of(found, query, query.limit or most_rows(format)), format)

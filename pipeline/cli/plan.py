@@ -10,8 +10,8 @@ from pipeline.cli.options import (
     WorkersOption,
 )
 from pipeline.cli.output import note, print_records
-from pipeline.report.quantities import duration
-from pipeline.text import counted
+from pipeline.reports.quantities import duration
+from pipeline.util.text import counted
 
 _COLUMNS = ("experiment", "cells", "trials_stored", "trials_to_do", "seconds")
 
@@ -36,8 +36,8 @@ def plan(
     loaded = read_config(config, overrides)
 
     from pipeline.cli.progress import showing_progress
-    from pipeline.engine.clusters.local_pool import announcing_compiles, usable_cores
-    from pipeline.runs.planning import plan_config
+    from pipeline.clusters.local_pool import announcing_compiles, usable_cores
+    from pipeline.runs.plan import plan_config
     from pipeline.store.store import Store
 
     with showing_progress() as observer, announcing_compiles(observer):

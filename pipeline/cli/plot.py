@@ -16,7 +16,7 @@ from pipeline.cli.options import (
     WhereOption,
 )
 from pipeline.cli.output import note, print_warnings
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 _FORMATS = ("png", "svg", "pdf")
 
@@ -65,15 +65,15 @@ def plot(
 
     from pipeline.analysis.query import read_query
     from pipeline.cli.progress import Stderr
-    from pipeline.report.plots.drawing import figure_of
-    from pipeline.report.plots.figure import render
-    from pipeline.report.plots.panel import Look
-    from pipeline.report.saving import saving
+    from pipeline.reports.output_files import saving
+    from pipeline.reports.plots.drawing import figure_of
+    from pipeline.reports.plots.figure import render
+    from pipeline.reports.plots.panel import PlotOptions
 
     selection = read_query(
         experiment=experiment, metric=metric, where=where, distribution=distribution
     )
-    look = Look(x, title, xlabel, ylabel, _inches(size), logx, logy, reference)
+    look = PlotOptions(x, title, xlabel, ylabel, _inches(size), logx, logy, reference)
     figure, name = figure_of(run or [], selection, look, store, Stderr())
     content, lacks_letters = render(figure, format)
     path = output or Path(f"{name}.png")
@@ -116,9 +116,9 @@ def report(
     tree = open_with_notes(run, store)
 
     from pipeline.analysis.rows import run_rows
-    from pipeline.report.caveats import warnings
-    from pipeline.report.page import report_page
-    from pipeline.report.saving import saving
+    from pipeline.reports.caveats import warnings
+    from pipeline.reports.output_files import saving
+    from pipeline.reports.page import report_page
 
     rows = run_rows(tree)
     path = output or Path(f"{tree.attrs['name']}.html")

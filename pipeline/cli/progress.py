@@ -20,7 +20,7 @@ class Stderr(Observer):
 
 @contextlib.contextmanager
 def showing_progress(if_interrupted: str = "Stopped.") -> Iterator[Observer]:
-    from pipeline.report.progress import with_progress
+    from pipeline.reports.progress import with_progress
 
     try:
         with plugins_kept_off_stdout(), with_progress(Stderr(), in_logs=True) as observer:

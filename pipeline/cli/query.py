@@ -22,8 +22,8 @@ from pipeline.cli.options import (
     WhereOption,
 )
 from pipeline.cli.output import note, print_found
-from pipeline.errors import InputError
-from pipeline.text import printable
+from pipeline.util.errors import InputError
+from pipeline.util.text import printable
 
 
 class Interval(StrEnum):

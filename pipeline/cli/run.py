@@ -19,12 +19,12 @@ from pipeline.cli.options import (
     WorkersOption,
 )
 from pipeline.cli.output import note, print_results
-from pipeline.memory import return_freed_memory
-from pipeline.report.quantities import duration
+from pipeline.reports.quantities import duration
+from pipeline.util.memory import return_freed_memory
 
 if TYPE_CHECKING:
     from pipeline.config.model import Config
-    from pipeline.runs.running import Finished
+    from pipeline.runs.run import Finished
 
 
 def run(
@@ -52,13 +52,13 @@ def run(
 def run_with_progress(
     config: Config, store: str | None, workers: int | None, cluster: str | None
 ) -> Finished:
-    from pipeline.engine.clusters.spec import read_cluster
+    from pipeline.clusters.spec import read_cluster
 
     spec = None if cluster is None else read_cluster(cluster)
 
     from pipeline.cli.progress import showing_progress
-    from pipeline.engine.clusters.choice import choose_pool
-    from pipeline.runs.running import run_config
+    from pipeline.clusters.choice import choose_pool
+    from pipeline.runs.run import run_config
     from pipeline.store.store import Store
 
     with showing_progress("Stopped. Finished work is kept: the same command resumes.") as observer:
@@ -93,8 +93,8 @@ def rerun(
         pipeline rerun high-low --to ./check
         pipeline rerun poker --store s3://bucket/results --to ./check --trust-plugins
     """
-    from pipeline.runs.opening import fetch_finished
-    from pipeline.runs.restoring import restore_config
+    from pipeline.runs.open import fetch_finished
+    from pipeline.runs.stored_config import restore_config
 
     provenance = fetch_finished(run, store, note).attributes
     with plugins_kept_off_stdout():

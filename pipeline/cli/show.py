@@ -9,9 +9,9 @@ import typer
 from pipeline.cli.inputs import plugins_kept_off_stdout, read_config
 from pipeline.cli.options import ConfigArgument, SetOption
 from pipeline.cli.output import note
-from pipeline.errors import InputError
-from pipeline.limits import MAX_TRIALS
-from pipeline.text import label_text, labels_text, printable
+from pipeline.util.errors import InputError
+from pipeline.util.limits import MAX_TRIALS
+from pipeline.util.text import label_text, labels_text, printable
 
 if TYPE_CHECKING:
     from pipeline.config.model import Experiment

@@ -10,8 +10,8 @@ import typer
 
 from pipeline.cli.options import Format, FormatOption, RunArgument, StoreOption
 from pipeline.cli.output import note, print_records
-from pipeline.report.quantities import duration, progress_line
-from pipeline.text import printable
+from pipeline.reports.quantities import duration, progress_line
+from pipeline.util.text import printable
 
 if TYPE_CHECKING:
     from pipeline.store.status import Status
@@ -60,7 +60,7 @@ def status(
 
 def _watched(store: Store, run: Status) -> Status:
     from pipeline.cli.progress import showing_progress
-    from pipeline.runs.watching import follow
+    from pipeline.runs.status import follow
 
     with showing_progress("Stopped watching. The run is not affected.") as observer:
         return follow(store, run, observer)
@@ -104,7 +104,7 @@ def cancel(run: RunArgument, store: StoreOption = None) -> None:
         pipeline cancel high-low
     """
     from pipeline.runs.listing import current_runs
-    from pipeline.runs.watching import cancel_run
+    from pipeline.runs.status import cancel_run
 
     opened, [started] = current_runs(run, store)
     status = cancel_run(opened, started)

@@ -30,12 +30,12 @@ def submit(
         pipeline submit sweep.yaml --cluster slurm.yaml --store /shared/results
         pipeline submit sweep.yaml --cluster tcp://scheduler:8786 --store s3://bucket/results
     """
-    from pipeline.engine.clusters.spec import read_cluster
+    from pipeline.clusters.spec import read_cluster
 
     loaded, spec = read_config(config, overrides), read_cluster(cluster)
 
     from pipeline.cli.progress import showing_progress
-    from pipeline.runs.submitting import submit_config
+    from pipeline.runs.submit import submit_config
     from pipeline.store.store import Store
 
     with showing_progress() as observer:

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.options import ClusterOption, RunArgument, StoreOption, TrustOption, WorkersOption
-from pipeline.errors import InputError
-from pipeline.text import printable
+from pipeline.util.errors import InputError
+from pipeline.util.text import printable
 
 
 def verify(
@@ -34,9 +34,9 @@ def verify(
     size = None if sample is None else _sample_size(sample)
 
     from pipeline.cli.progress import showing_progress
-    from pipeline.engine.clusters.choice import choose_pool
-    from pipeline.engine.clusters.spec import read_cluster
-    from pipeline.runs.verifying import verify_run
+    from pipeline.clusters.choice import choose_pool
+    from pipeline.clusters.spec import read_cluster
+    from pipeline.runs.verify import verify_run
 
     spec = None if cluster is None else read_cluster(cluster)
     with showing_progress() as observer:

@@ -43,9 +43,9 @@ Kind = TypeVar("Kind", bound=Component)
 
 
 def find_components(package: str, kind: type[Kind]) -> dict[str, type[Kind]]:
-    """By name, the classes of that kind to which the modules of a package give a name."""
+    """Return the named subclasses of `kind` in a package and its subpackages, by name."""
     found = {}
-    for module in pkgutil.iter_modules(sys.modules[package].__path__, f"{package}."):
+    for module in pkgutil.walk_packages(sys.modules[package].__path__, f"{package}."):
         for _, member in inspect.getmembers(importlib.import_module(module.name), inspect.isclass):
             if issubclass(member, kind) and "name" in vars(member):
                 found[member.name] = member

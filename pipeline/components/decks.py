@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.kernels.arrays import Rows, card_type, constant, narrowest, rows_like
 from pipeline.kernels.blocks import BLOCK
-from pipeline.limits import MAX_DECK_SIZE
+from pipeline.util.limits import MAX_DECK_SIZE
 
 View = Literal["cards", "position"]
 
@@ -65,7 +65,7 @@ class Decks:
                 rows = constant(np.broadcast_to(numbers[:, None], (self.deck_size, self.size)))
                 self._views = {"cards": rows, "position": rows}
             else:
-                from pipeline.kernels.permuting import inverted
+                from pipeline.kernels.permutations import inverted
 
                 self._views[view] = inverted(*self._views.values())
             self._views[view].flags.writeable = False
@@ -77,7 +77,7 @@ class Decks:
             raise ValueError(f"moves for {moves.deck_size} cards do not fit {self.deck_size}")
         if self._is_new:
             return moves
-        from pipeline.kernels.permuting import gathered, scattered
+        from pipeline.kernels.permutations import gathered, scattered
 
         if "position" not in moves._views:
             return Decks.unchecked("cards", gathered(self.cards, moves.cards))
@@ -87,7 +87,7 @@ class Decks:
 
     def matches(self, other: Decks) -> Rows:
         """For each trial, how many cards lie at the same position here and in `other`."""
-        from pipeline.kernels.counting import equal_rows, rows_in_place
+        from pipeline.kernels.counts import equal_rows, rows_in_place
 
         if self._is_new and not other._is_new:
             return other.matches(self)
@@ -144,7 +144,7 @@ def _check_shape(what: str, shape: tuple[int, ...]) -> None:
 
 def _checked(view: View, given: Rows) -> Rows:
     """A private copy, once each column is known to hold every card: kernels check no index."""
-    from pipeline.kernels.permuting import first_broken
+    from pipeline.kernels.permutations import first_broken
 
     _check_shape(view, given.shape)
     if given.dtype.kind not in "iu":
@@ -166,7 +166,7 @@ def _checked(view: View, given: Rows) -> Rows:
 
 def decks_by_trial(decks: Decks) -> Rows:
     """`cards[trial, position]` as int16, made from whichever view is at hand."""
-    from pipeline.kernels.permuting import by_trial
+    from pipeline.kernels.permutations import by_trial
 
     invert = decks._views.keys() == {"position"}
     return by_trial(decks.position if invert else decks.cards, invert=invert)

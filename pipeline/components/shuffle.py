@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from pydantic import Field
 
 from pipeline.components.base import Component
-from pipeline.limits import MAX_TIMES
+from pipeline.util.limits import MAX_TIMES
 
 if TYPE_CHECKING:
     import random

@@ -11,7 +11,7 @@ from pipeline.components.cards import usual_deck
 from pipeline.components.game import Game, with_deck
 from pipeline.components.shuffle import Shuffle
 from pipeline.config.shapes import Shape, parameter_shapes
-from pipeline.config.starting import example_description, examples
+from pipeline.config.starter_files import example_description, examples
 from pipeline.config.templates import DEFAULTS
 from pipeline.plugins.registry import BUILT_IN, Registry
 

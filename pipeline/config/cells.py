@@ -18,23 +18,23 @@ from pipeline.config.reading.nodes import Node
 from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.values import read_count_within
-from pipeline.config.searching import WrittenSearch
+from pipeline.config.search_lines import WrittenSearch
 from pipeline.config.templates import Template
 from pipeline.config.trials import read_trials
 from pipeline.config.variables import Choice, Variables
-from pipeline.limits import MAX_DECK_SIZE, MAX_SEED
-from pipeline.names import find_name, shortened, unknown_name
 from pipeline.plugins.contract import check_declarations
 from pipeline.plugins.sources import PluginError
-from pipeline.simulation.compiling import compile_ahead
-from pipeline.simulation.compiling.errors import CompileError
+from pipeline.simulation.compiler import compile_ahead
+from pipeline.simulation.compiler.errors import CompileError
 from pipeline.simulation.faults import describe_failure
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from pipeline.stats.metrics import Metric
 from pipeline.stats.rules import RuleSet
 from pipeline.stats.trials import Threshold, Trials
-from pipeline.text import label_text, labels_text
+from pipeline.util.limits import MAX_DECK_SIZE, MAX_SEED
+from pipeline.util.names import find_name, shortened, unknown_name
+from pipeline.util.text import label_text, labels_text
 
 T = TypeVar("T")
 _Metrics = tuple[tuple[str, Metric], ...]

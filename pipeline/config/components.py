@@ -16,9 +16,9 @@ from pipeline.config.reading.problems import Place, Problems, gathering, mistake
 from pipeline.config.reading.python_reader import file_advice
 from pipeline.config.reading.values import read_count_within, read_map, read_record, syntax_hint
 from pipeline.config.shapes import parameter_shapes
-from pipeline.limits import MAX_STEPS
-from pipeline.names import plain_name, shortened, unknown_name
 from pipeline.plugins.registry import REPEAT, Registry
+from pipeline.util.limits import MAX_STEPS
+from pipeline.util.names import plain_name, shortened, unknown_name
 
 C = TypeVar("C", bound=Component)
 

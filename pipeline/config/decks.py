@@ -11,8 +11,8 @@ from pipeline.config.reading.problems import gathering, mistake
 from pipeline.config.reading.ranges import Range
 from pipeline.config.reading.values import read_count_within, read_record, read_text
 from pipeline.config.safe_names import is_visible
-from pipeline.limits import MAX_DECK_SIZE, MAX_NAME_BYTES
-from pipeline.names import find_name, shortened
+from pipeline.util.limits import MAX_DECK_SIZE, MAX_NAME_BYTES
+from pipeline.util.names import find_name, shortened
 
 DECK_KEYS = ("packs", "ranks", "jokers", "cards")
 

@@ -12,8 +12,8 @@ from pipeline.config.reading.problems import Place, Problems, gathering, mistake
 from pipeline.config.reading.ranges import Range, is_range, parse_range
 from pipeline.config.reading.slips import refuse_number_or_list
 from pipeline.config.reading.values import listed
-from pipeline.limits import MAX_CELLS
-from pipeline.names import plain_name, shortened
+from pipeline.util.limits import MAX_CELLS
+from pipeline.util.names import plain_name, shortened
 
 _RANGE_KEYS = (("from", "to"), ("start", "stop"), ("start", "end"))
 _LABELS_OR_ENDS = (("min", "max"), ("low", "high"), ("first", "last"), ("lo", "hi"))

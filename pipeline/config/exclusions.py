@@ -14,7 +14,7 @@ from pipeline.config.reading.problems import Problems, mistake
 from pipeline.config.reading.ranges import Range
 from pipeline.config.reading.values import listed, read_map
 from pipeline.config.variables import reference
-from pipeline.names import find_name, unknown_name
+from pipeline.util.names import find_name, unknown_name
 
 Rule = Mapping[str, tuple[int, ...]]
 """For some of the dimensions, the positions that are meant."""

@@ -13,10 +13,10 @@ from pipeline.config.components import ComponentReader
 from pipeline.config.exclusions import Rule, RuleReader, included_cells
 from pipeline.config.model import Cell, Experiment, SearchLine
 from pipeline.config.overrides import is_override
-from pipeline.config.pairing import in_groups, read_paired
+from pipeline.config.paired_groups import in_groups, read_paired
 from pipeline.config.reading.problems import Problems, mistake
-from pipeline.config.resolving import resolved_experiment
-from pipeline.config.searching import (
+from pipeline.config.resolved_form import resolved_experiment
+from pipeline.config.search_lines import (
     Index,
     WrittenSearch,
     example_indices,
@@ -26,7 +26,7 @@ from pipeline.config.searching import (
     search_space,
 )
 from pipeline.config.templates import Template
-from pipeline.limits import MAX_CELLS, MAX_COUNTS
+from pipeline.util.limits import MAX_CELLS, MAX_COUNTS
 
 _SMALL_SWEEP = 2000
 _SAMPLES_ON_A_LINE = 60

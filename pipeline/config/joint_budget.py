@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.config.model import Cell, Experiment
-from pipeline.limits import MAX_JOINT_ROWS, MAX_JOINT_VALUES
 from pipeline.simulation.groups import PairedGroup
 from pipeline.simulation.simulation import Simulation
+from pipeline.util.limits import MAX_JOINT_ROWS, MAX_JOINT_VALUES
 
 
 def affordable_joint_limit(experiments: Sequence[Experiment]) -> int:

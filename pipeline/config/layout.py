@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from pipeline import released
 from pipeline.config.reading.problems import Problems
 from pipeline.config.templates import Template
-from pipeline.dataset_names import (
+from pipeline.stats.metrics import Metric
+from pipeline.stats.rules import RuleSet
+from pipeline.stats.tallies import product_name
+from pipeline.util.dataset_names import (
     CELL_VARIABLES,
     METRIC_FIELDS,
     PAIRED_NAMES,
@@ -17,10 +20,7 @@ from pipeline.dataset_names import (
     observable_names,
     pair_product_name,
 )
-from pipeline.names import plain_name
-from pipeline.stats.metrics import Metric
-from pipeline.stats.rules import RuleSet
-from pipeline.stats.tallies import product_name
+from pipeline.util.names import plain_name
 
 _SEL_KEYWORDS = ("method", "tolerance", "drop", "indexers")
 _VERY_WIDE = 100_000

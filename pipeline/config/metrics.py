@@ -16,11 +16,11 @@ from pipeline.config.reading.values import (
     read_scalar,
     read_text,
 )
-from pipeline.names import find_name
 from pipeline.plugins.contract import check_name
 from pipeline.plugins.sources import PluginError
 from pipeline.stats.metrics import Mean, Metric, Probability, Quantile, StandardDeviation
 from pipeline.stats.rules import RuleSet
+from pipeline.util.names import find_name
 
 METRIC_KINDS: dict[type[Metric], tuple[str, ...]] = {
     Probability: ("equals", "at_least", "at_most"),

@@ -5,8 +5,8 @@ from pipeline.config.decks import DECK_KEYS
 from pipeline.config.reading.nodes import Map, Node, one_line, scalars
 from pipeline.config.variables import references
 from pipeline.games import GAMES
-from pipeline.names import find_name, plain_name, shortened
 from pipeline.shuffles import SHUFFLES
+from pipeline.util.names import find_name, plain_name, shortened
 
 _INCLUDES = ("include", "includes", "import", "imports", "extends", "inherit", "base")
 

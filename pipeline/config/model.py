@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from pipeline.stats.estimates import IntervalMethod
 from pipeline.stats.rules import RuleSet
-from pipeline.stats.searching import Search
+from pipeline.stats.search import Search
 from pipeline.stats.trials import Trials
-from pipeline.text import labels_text
+from pipeline.util.text import labels_text
 
 if TYPE_CHECKING:
     from pipeline.plugins.sources import PluginSource

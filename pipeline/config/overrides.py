@@ -9,10 +9,10 @@ from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.text import whole_characters
 from pipeline.config.reading.yaml_reader import read_yaml
 from pipeline.config.templates import CONFIG_KEYS, DEFAULTS_KEYS, SETTINGS, is_several
-from pipeline.errors import ConfigError
-from pipeline.names import find_name, plain_name, shortened, unknown_name
-from pipeline.options import option
 from pipeline.released import SWEPT_BY_NAME
+from pipeline.util.errors import ConfigError
+from pipeline.util.names import find_name, plain_name, shortened, unknown_name
+from pipeline.util.option_names import option
 
 KeyPath = Sequence[str]
 

@@ -23,8 +23,8 @@ from pipeline.config.reading.values import (
 )
 from pipeline.config.refusals import Values, refusal
 from pipeline.config.shapes import Shape, parameter_shapes
-from pipeline.names import find_name, plain_name
 from pipeline.simulation.faults import describe_failure
+from pipeline.util.names import find_name, plain_name
 
 C = TypeVar("C", bound=Component)
 StepsReader = Callable[[Node], Steps]

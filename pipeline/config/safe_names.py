@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pipeline.config.reading.nodes import Map, Node, Scalar, shown
 from pipeline.config.reading.problems import Problems, mistake
 from pipeline.config.reading.values import read_text
-from pipeline.limits import MAX_NAME_BYTES
-from pipeline.names import plain_name
+from pipeline.util.limits import MAX_NAME_BYTES
+from pipeline.util.names import plain_name
 
 _FORBIDDEN = '/\\:*?"<>|'
 _ALSO_FORBIDDEN = {"run": "@", "dimension": "$.=,"}

@@ -13,9 +13,9 @@ from pipeline.config.decks import BY_SIZE
 from pipeline.config.metrics import METRIC_KINDS
 from pipeline.config.shapes import parameter_shapes
 from pipeline.config.templates import DEFAULTS, DEFAULTS_KEYS
-from pipeline.limits import MAX_DECK_SIZE, MAX_SEED, MAX_STEPS, MAX_TRIALS
 from pipeline.plugins.registry import REPEAT, Registry
 from pipeline.stats.estimates import DEFAULT_METHOD
+from pipeline.util.limits import MAX_DECK_SIZE, MAX_SEED, MAX_STEPS, MAX_TRIALS
 
 Schema = dict[str, Any]
 

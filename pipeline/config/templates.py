@@ -15,9 +15,9 @@ from pipeline.config.reading.ranges import is_range
 from pipeline.config.reading.values import read_map
 from pipeline.config.safe_names import named_entries
 from pipeline.config.variables import Variables, check_defined, used_variables
-from pipeline.limits import MAX_DIMENSIONS
-from pipeline.names import find_name, shortened
 from pipeline.released import SWEPT_BY_NAME
+from pipeline.util.limits import MAX_DIMENSIONS
+from pipeline.util.names import find_name, shortened
 
 CONFIG_KEYS = (
     *("name", "description", "seed", "confidence", "interval"),

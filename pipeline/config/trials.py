@@ -8,8 +8,8 @@ from pipeline.config.reading.values import (
     read_plain_name,
     read_record,
 )
-from pipeline.limits import MAX_TRIALS
 from pipeline.stats.trials import Trials
+from pipeline.util.limits import MAX_TRIALS
 
 TARGETS = ("half_width", "relative")
 TRIALS_KEYS = (*TARGETS, "max", "metric")

@@ -9,7 +9,7 @@ from pipeline.config.decks import BY_SIZE
 from pipeline.config.reading.nodes import Scalar
 from pipeline.config.reading.problems import STORED
 from pipeline.config.variables import reference
-from pipeline.names import find_name
+from pipeline.util.names import find_name
 
 _FIRST_WITH_TODAYS_DEFAULTS = 3
 """The `stats.REVISION` from which `mixing` takes all statistics, and a size gives only one pack."""

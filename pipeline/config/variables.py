@@ -6,8 +6,8 @@ from operator import itemgetter
 from pipeline.config.dimensions import Dimension
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, scalars, shown
 from pipeline.config.reading.problems import gathering, mistake
-from pipeline.limits import MAX_EXPANSION
-from pipeline.names import find_name, shortened, unknown_name
+from pipeline.util.limits import MAX_EXPANSION
+from pipeline.util.names import find_name, shortened, unknown_name
 
 Choice = Mapping[str, int]
 """A cell, as the position that it takes along each dimension."""

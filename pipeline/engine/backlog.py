@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import chain
 
 from pipeline.config.model import Cell
-from pipeline.engine.ledger import Gap, Stream
-from pipeline.engine.tasks import Piece, Task
+from pipeline.engine.ledger import CellProgress, Gap
+from pipeline.engine.tasks import Task, TrialRange
 from pipeline.kernels.blocks import BLOCK
 from pipeline.simulation.keys import KeyText
 
@@ -31,7 +31,7 @@ def task_seconds(slots: int, seconds_left: float) -> float:
     return min(max(seconds_left / (2 * slots), shortest), longest)
 
 
-def cards_dealt(stream: Stream[Cell], trials: int) -> int:
+def cards_dealt(stream: CellProgress[Cell], trials: int) -> int:
     """A rough measure of work that carries over from one cell of an experiment to another."""
     return (trials + BLOCK) * max(stream.cell.simulation.setting.deck.size, 8) * stream.width
 
@@ -57,7 +57,7 @@ class Backlog:
         self._gaps: deque[Gap[Cell]] = deque()
         self._cards_left: Counter[int] = Counter()
         self._paces: dict[int, _Pace] = {}
-        self.suspects: set[Stream[Cell]] = set()
+        self.suspects: set[CellProgress[Cell]] = set()
         """Streams whose task killed a worker. Each now gets tasks of its own, to find the cause."""
         self._longest_blocks: Counter[int] = Counter()
 
@@ -70,13 +70,13 @@ class Backlog:
             self._cards_left[stream.experiment] += cards_dealt(stream, stop - start)
             self._gaps.append(gap)
 
-    def take(self, streams: set[Stream[Cell]]) -> list[Gap[Cell]]:
+    def take(self, streams: set[CellProgress[Cell]]) -> list[Gap[Cell]]:
         """Take out all the gaps of these streams."""
         gaps = [self._pop() for _ in range(len(self._gaps))]
         self.add(gap for gap in gaps if gap[0] not in streams)
         return [gap for gap in gaps if gap[0] in streams]
 
-    def observe(self, stream: Stream[Cell], trials: int, seconds: float) -> None:
+    def observe(self, stream: CellProgress[Cell], trials: int, seconds: float) -> None:
         cards = cards_dealt(stream, trials)
         self._paces.setdefault(stream.experiment, _Pace()).observe(seconds, cards)
         stream.pace = seconds / cards
@@ -97,7 +97,7 @@ class Backlog:
         # Until something has been timed, the shortest task is the quickest way to learn.
         budget = task_seconds(slots, self.seconds_left()) if self._paces else task_seconds(1, 0)
         # Pieces with one setting lie together, for the worker to stack.
-        pieces: dict[KeyText, list[Piece]] = defaultdict(list)
+        pieces: dict[KeyText, list[TrialRange]] = defaultdict(list)
         room, patience, count = budget, PATIENCE, 0
         while self._gaps and room > budget / 8 and count < _MOST_PIECES:
             if pieces and self._gaps[0][0] in self.suspects:
@@ -117,7 +117,7 @@ class Backlog:
                 seconds = pace * cards_dealt(stream, cut - start)
             if cut < stop:
                 self.add([(stream, cut, stop)])
-            piece = Piece(stream.key, stream.cell.played, start, cut, max(stream.goal, cut))
+            piece = TrialRange(stream.key, stream.cell.played, start, cut, max(stream.goal, cut))
             pieces[stream.cell.simulation.setting.key_text].append(piece)
             room, count = room - seconds, count + 1
             if cut < stop or stream in self.suspects:

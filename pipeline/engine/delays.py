@@ -4,15 +4,15 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from pipeline.config.model import Cell
-from pipeline.engine.ledger import Gap, Stream
-from pipeline.engine.tasks import Piece, Task
+from pipeline.engine.ledger import CellProgress, Gap
+from pipeline.engine.tasks import Task, TrialRange
 from pipeline.kernels.blocks import BLOCK
 
 _SECONDS_UNTIL_OVERDUE = 10
 _MORE_PATIENCE = 4
 
 
-class Flights:
+class RunningTasks:
     """The tasks that are out, and when each was sent."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ def _overlap(task: Task, other: Task) -> bool:
 class StuckCell:
     """A cell whose block at `start` outlasted a task's patience. The rest of its trials wait."""
 
-    stream: Stream[Cell]
+    stream: CellProgress[Cell]
     start: int
     stop: int
     patience: float
@@ -80,12 +80,12 @@ class StuckCell:
         """That block alone, with more patience each time, so that a slow one ends in the end."""
         stream, self.patience = self.stream, self.patience * _MORE_PATIENCE
         goal = max(stream.goal, self.stop)
-        piece = Piece(stream.key, stream.cell.played, self.start, self.stop, goal)
+        piece = TrialRange(stream.key, stream.cell.played, self.start, self.stop, goal)
         self.retry = Task([piece], 0, 0, self.patience)
         return self.retry
 
 
-def stuck_at(stream: Stream[Cell], start: int, stop: int, patience: float) -> StuckCell:
+def stuck_at(stream: CellProgress[Cell], start: int, stop: int, patience: float) -> StuckCell:
     block_stop = min(start + BLOCK, stop)
     rest = [(stream, block_stop, stop)] if block_stop < stop else []
     return StuckCell(stream, start, block_stop, patience, rest)

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.config.model import Cell, Experiment
 from pipeline.engine.backlog import PATIENCE, Backlog
-from pipeline.engine.delays import Flights, StuckCell, stuck_at
-from pipeline.engine.ledger import Gap, Ledger, Stream
+from pipeline.engine.delays import RunningTasks, StuckCell, stuck_at
+from pipeline.engine.ledger import CellProgress, Gap, Ledger
 from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Outcome, Pool
-from pipeline.engine.tasks import Piece, Task
-from pipeline.errors import SimulationError
+from pipeline.engine.tasks import Task, TrialRange
 from pipeline.simulation.faults import fault
-from pipeline.stopwatch import Stopwatch
 from pipeline.store.entries import PackedRecord, cover, split_record, unpack_record
 from pipeline.store.status import Progress
+from pipeline.util.errors import SimulationError
+from pipeline.util.stopwatch import Stopwatch
 
 _TASKS_PER_SLOT = 2
 _MOST_TASKS_PER_SLOT = 12
@@ -55,14 +55,14 @@ class Driver:
         self._sink = sink
         self._observer = observer
         self._backlog = Backlog()
-        self._flights = Flights()
+        self._flights = RunningTasks()
         self._clock = Stopwatch()
-        self._overlapping: set[Stream[Cell]] = set()
+        self._overlapping: set[CellProgress[Cell]] = set()
         """Streams some of whose trials were handed out twice."""
-        self._stuck: dict[Stream[Cell], StuckCell] = {}
-        self._crashes: Counter[tuple[Stream[Cell], int]] = Counter()
-        self._kills: Counter[Stream[Cell]] = Counter()
-        self._failed: set[Stream[Cell]] = set()
+        self._stuck: dict[CellProgress[Cell], StuckCell] = {}
+        self._crashes: Counter[tuple[CellProgress[Cell], int]] = Counter()
+        self._kills: Counter[CellProgress[Cell]] = Counter()
+        self._failed: set[CellProgress[Cell]] = set()
         self._failures: list[str] = []
         self._said: set[str] = set()
         self._history = deque([(time.monotonic(), ledger.trials_done)])
@@ -139,7 +139,7 @@ class Driver:
                 self._overlapping.add(stream := self._ledger.streams[piece.key])
                 self._put_back([(stream, piece.start, piece.stop)])
 
-    def _is_needed(self, piece: Piece) -> bool:
+    def _is_needed(self, piece: TrialRange) -> bool:
         stream = self._ledger.streams.get(piece.key)
         if stream is None or stream in self._failed:
             return False
@@ -157,7 +157,7 @@ class Driver:
 
     def _take_in(self, outcomes: list[Outcome]) -> None:
         failed_before = len(self._failed)
-        arrivals: list[tuple[Stream[Cell], PackedRecord, int]] = []
+        arrivals: list[tuple[CellProgress[Cell], PackedRecord, int]] = []
         for outcome in outcomes:
             if outcome.task in self._flights.sent:
                 arrivals += self._unpack(outcome)
@@ -172,13 +172,13 @@ class Driver:
             stream, key, problem = self._ledger.crowded.pop()
             self._fail(stream, str(fault(stream.cell.simulation.setting.game, problem)), key=key)
         for stream, stuck in list(self._stuck.items()):
-            block = Piece(stream.key, stream.cell.played, stuck.start, stuck.stop, stream.goal)
+            block = TrialRange(stream.key, stream.cell.played, stuck.start, stuck.stop, stream.goal)
             if not self._is_needed(block):
                 self._put_back(self._stuck.pop(stream).held)
         if len(self._failed) > failed_before:
             self._backlog.take(self._failed)
 
-    def _unpack(self, outcome: Outcome) -> list[tuple[Stream[Cell], PackedRecord, int]]:
+    def _unpack(self, outcome: Outcome) -> list[tuple[CellProgress[Cell], PackedRecord, int]]:
         """Pass on what was played, and put the rest back."""
         arrivals, task = [], outcome.task
         for number, piece in enumerate(task.pieces):
@@ -215,7 +215,7 @@ class Driver:
         self._overlapping.add(stuck.stream)
         self._stuck[stuck.stream] = stuck
 
-    def _note_crash(self, stream: Stream[Cell], trial: int, ending: str) -> None:
+    def _note_crash(self, stream: CellProgress[Cell], trial: int, ending: str) -> None:
         """A process can be ended from outside, so it takes several crashes in one block."""
         self._crashes[stream, trial] += 1
         if self._crashes[stream, trial] >= _CRASHES_TO_FAIL:
@@ -236,17 +236,21 @@ class Driver:
             if first and self._slots and not self._stuck and now - sent > allowed:
                 yield f"A task that begins with {self._describe(first)} is taking very long."
 
-    def _describe(self, stream: Stream[Cell]) -> str:
+    def _describe(self, stream: CellProgress[Cell]) -> str:
         return self._experiments[stream.experiment].describe(stream.cell)
 
-    def _blame(self, stream: Stream[Cell], *, alone: bool) -> None:
+    def _blame(self, stream: CellProgress[Cell], *, alone: bool) -> None:
         self._backlog.suspects.add(stream)
         self._kills[stream] += alone
         if self._kills[stream] >= _KILLS_TO_FAIL:
             self._fail(stream, "every worker that tried it died, as by a crash or lack of memory")
 
     def _fail(
-        self, stream: Stream[Cell], cause: str, trial: int | None = None, key: str | None = None
+        self,
+        stream: CellProgress[Cell],
+        cause: str,
+        trial: int | None = None,
+        key: str | None = None,
     ) -> None:
         if stream in self._failed:
             return

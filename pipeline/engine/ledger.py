@@ -32,8 +32,8 @@ from pipeline.store.entries import (
     trials_in,
     unpack_record,
 )
-from pipeline.store.outline import CellResult
-from pipeline.store.packing import NO_TALLY, PackedTally, format_of, parts_of, unpack_tally
+from pipeline.store.manifest import CellResult
+from pipeline.store.packed_tallies import NO_TALLY, PackedTally, format_of, parts_of, unpack_tally
 from pipeline.store.status import Progress
 
 _STREAMS_AT_ONCE = 1000
@@ -68,7 +68,7 @@ class PendingCell(Generic[C]):
 
 
 @dataclass(slots=True, eq=False)
-class Stream(Generic[C]):
+class CellProgress(Generic[C]):
     """The trials of one cell key, or of one paired group.
 
     Cells that differ only in metrics or trial count share one. `cell` and `experiment` are of the
@@ -117,7 +117,7 @@ class Stream(Generic[C]):
 ReadRecords = Callable[[list[str]], Iterable[tuple[str, PackedRecord]]]
 """Gives each of these keys with its stored record."""
 
-Gap = tuple[Stream[C], int, int]
+Gap = tuple[CellProgress[C], int, int]
 """Trials of a stream, from a start to a stop, that have to be simulated."""
 
 
@@ -125,23 +125,25 @@ class Ledger(Generic[C]):
     def __init__(self, experiments: Sequence[Sequence[C]], confidence: float) -> None:
         """`experiments` holds the cells of each experiment."""
         self._confidence = confidence
-        self.streams: dict[str, Stream[C]] = {}
+        self.streams: dict[str, CellProgress[C]] = {}
         """The streams that are unfinished."""
-        self.crowded: list[tuple[Stream[C], str, str]] = []
+        self.crowded: list[tuple[CellProgress[C], str, str]] = []
         """Streams in which a cell has too many values, with its key and the problem in words."""
         self._results: list[dict[int, CellResult]] = [{} for _ in experiments]
         self.trials_done = self.trials_stored = self.trials_wanted = 0
         self.cells = self.cells_done = self._open_targets = 0
         for number, cells in enumerate(experiments):
             for place, cell in enumerate(cells):
-                self._admit(Stream(cell, number), number, place, cell)
+                self._admit(CellProgress(cell, number), number, place, cell)
 
     def load(self, read: ReadRecords) -> list[Gap[C]]:
         """Take in the stored record of every stream, and say what is needed first."""
         gaps = self._start(self._stored(read))
         return sorted(gaps, key=lambda gap: (gap[0].experiment, gap[0].pending[0].place))
 
-    def add(self, played: Iterable[tuple[Stream[C], PackedRecord, int | None]]) -> list[Gap[C]]:
+    def add(
+        self, played: Iterable[tuple[CellProgress[C], PackedRecord, int | None]]
+    ) -> list[Gap[C]]:
         """Take in new records, and say what is needed next.
 
         Each comes with its number of trials, or with None if some of them may be known already.
@@ -188,7 +190,7 @@ class Ledger(Generic[C]):
             is_open_ended=self._open_targets > 0,
         )
 
-    def _admit(self, stream: Stream[C], experiment: int, place: int, cell: C) -> None:
+    def _admit(self, stream: CellProgress[C], experiment: int, place: int, cell: C) -> None:
         """Add a cell to the unfinished stream of its key, which is `stream` if there is none."""
         most = cell.trials.maximum
         checkpoint = min(BLOCK, most) if cell.trials.has_target else most
@@ -208,7 +210,7 @@ class Ledger(Generic[C]):
         self.trials_stored += self.trials_done - done
         return gaps
 
-    def _count(self, stream: Stream[C]) -> None:
+    def _count(self, stream: CellProgress[C]) -> None:
         if (gained := stream.goal - stream.missing - stream.done) > 0:
             stream.done += gained
             self.trials_done += gained * stream.width
@@ -221,7 +223,7 @@ class Ledger(Generic[C]):
         for key, own in parts.items():
             yield key, group_record({part: records[part] for part in own})
 
-    def _advance(self, streams: list[Stream[C]]) -> list[Gap[C]]:
+    def _advance(self, streams: list[CellProgress[C]]) -> list[Gap[C]]:
         """Take each stream through as many checkpoints as its record reaches."""
         gaps: list[Gap[C]] = []
         while streams:
@@ -242,7 +244,7 @@ class Ledger(Generic[C]):
             streams = list(filter(self._goes_on, reached))
         return gaps
 
-    def _is_crowded(self, stream: Stream[C], counts: PackedTally) -> bool:
+    def _is_crowded(self, stream: CellProgress[C], counts: PackedTally) -> bool:
         if format_of(counts) == 1:
             return False
         parts, group = parts_of(stream.key, counts), stream.cell.group
@@ -252,7 +254,7 @@ class Ledger(Generic[C]):
                 return True
         return False
 
-    def _set_goal(self, stream: Stream[C], gaps: list[Gap[C]]) -> PackedTally:
+    def _set_goal(self, stream: CellProgress[C], gaps: list[Gap[C]]) -> PackedTally:
         """Set the next goal, and give its tally if the record reaches it, or add to `gaps`."""
         checkpoints = [pending.checkpoint for pending in stream.pending]
         wanted = max(stream.wanted, *checkpoints)
@@ -309,7 +311,7 @@ class Ledger(Generic[C]):
         self.cells_done += 1
         self._open_targets -= trials.has_target
 
-    def _goes_on(self, stream: Stream[C]) -> bool:
+    def _goes_on(self, stream: CellProgress[C]) -> bool:
         stream.pending = [each for each in stream.pending if not each.is_finished]
         if not stream.pending:
             del self.streams[stream.key]

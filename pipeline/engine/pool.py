@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from pipeline.engine.tasks import Played, Task
-from pipeline.errors import PipelineError
+from pipeline.engine.tasks import RangeResult, Task
 from pipeline.store.status import Progress
+from pipeline.util.errors import PipelineError
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Outcome:
     """A task's result. Unplayed trials are tried again. `killed` means that its worker died."""
 
     task: Task
-    played: Sequence[Played] = ()
+    played: Sequence[RangeResult] = ()
     killed: bool = False
 
 

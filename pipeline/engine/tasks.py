@@ -12,7 +12,6 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from pipeline.errors import ClusterError, PipelineError
 from pipeline.kernels.blocks import BLOCK
 from pipeline.simulation.batches import CellTrials, blocks_in_a_stack, tally_stacked
 from pipeline.simulation.faults import GroupError, TrialError
@@ -20,12 +19,13 @@ from pipeline.simulation.groups import PairedGroup
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from pipeline.store.entries import Entry, PackedRecord, aligned_spans, pack_record, tidy
-from pipeline.store.packing import pack_tally
+from pipeline.store.packed_tallies import pack_tally
+from pipeline.util.errors import ClusterError, PipelineError
 
 _SECONDS_BETWEEN_LOOKS_AT_THE_CLOCK = 0.05
 
 
-class Piece(NamedTuple):
+class TrialRange(NamedTuple):
     """Trials `start` to `stop` of a cell or a paired group, on the way to `goal` trials in all."""
 
     key: str
@@ -47,7 +47,7 @@ class Task:
     more than `patience` seconds on one block is stopped, and that block is handed back too.
     """
 
-    pieces: Sequence[Piece]
+    pieces: Sequence[TrialRange]
     expected_seconds: float
     most_seconds: float
     patience: float = math.inf
@@ -57,7 +57,7 @@ class Task:
         return any(piece.simulation.plugins for piece in self.pieces)
 
 
-class Played(NamedTuple):
+class RangeResult(NamedTuple):
     """`record` holds the piece's trials up to `reached`. `failure` says why it cannot go on."""
 
     reached: int
@@ -73,7 +73,7 @@ class Played(NamedTuple):
     """Whether the task's patience ran out at `reached`."""
 
 
-class Stride(NamedTuple):
+class PartialResult(NamedTuple):
     """More trials of the piece with this number, or its failure; neither as the piece begins."""
 
     number: int
@@ -91,12 +91,12 @@ def unpacked_task(content: bytes) -> Task:
     return task
 
 
-def play(task: Task, should_stop: Callable[[], bool] = lambda: False) -> list[Played]:
+def play(task: Task, should_stop: Callable[[], bool] = lambda: False) -> list[RangeResult]:
     """The results of the task's first pieces; of at least one."""
     return results_of(strides(task, should_stop))
 
 
-def strides(task: Task, should_stop: Callable[[], bool] = lambda: False) -> Iterator[Stride]:
+def strides(task: Task, should_stop: Callable[[], bool] = lambda: False) -> Iterator[PartialResult]:
     deadline = time.monotonic() + task.most_seconds
     for _, alike in itertools.groupby(enumerate(task.pieces), lambda each: _likeness(each[1])):
         for stride in _alike_strides(deque(alike)):
@@ -105,7 +105,7 @@ def strides(task: Task, should_stop: Callable[[], bool] = lambda: False) -> Iter
                 return
 
 
-def results_of(every: Iterable[Stride]) -> list[Played]:
+def results_of(every: Iterable[PartialResult]) -> list[RangeResult]:
     results = []
     for _, of_a_piece in itertools.groupby(every, attrgetter("number")):
         own = list(of_a_piece)
@@ -113,20 +113,20 @@ def results_of(every: Iterable[Stride]) -> list[Played]:
         seconds = sum([stride.seconds for stride in own])
         last = own[-1]
         tidied = tidy(record) if sum([bool(stride.entry) for stride in own]) > 1 else record
-        results.append(Played(last.reached, tidied, seconds, *(last.failure or ())))
+        results.append(RangeResult(last.reached, tidied, seconds, *(last.failure or ())))
     return results
 
 
-def _setting_of(piece: Piece) -> Setting | None:
+def _setting_of(piece: TrialRange) -> Setting | None:
     return piece.simulation.setting if isinstance(piece.simulation, Simulation) else None
 
 
-def _likeness(piece: Piece) -> Hashable:
+def _likeness(piece: TrialRange) -> Hashable:
     """Text, since a plug-in's parameters need not be comparable."""
     return (setting := _setting_of(piece)) and setting.fingerprint
 
 
-def _alike_strides(pieces: deque[tuple[int, Piece]]) -> Iterator[Stride]:
+def _alike_strides(pieces: deque[tuple[int, TrialRange]]) -> Iterator[PartialResult]:
     """Of pieces with one setting. Small ones are stacked, more and more if it is quick."""
     setting = _setting_of(pieces[0][1])
     room, most = 0, blocks_in_a_stack(setting) if setting and len(pieces) > 1 else 0
@@ -142,7 +142,9 @@ def _alike_strides(pieces: deque[tuple[int, Piece]]) -> Iterator[Stride]:
             room = min(max(room, 2 * blocks), most)
 
 
-def _stack_strides(setting: Setting, stack: list[tuple[int, Piece]]) -> list[Stride] | None:
+def _stack_strides(
+    setting: Setting, stack: list[tuple[int, TrialRange]]
+) -> list[PartialResult] | None:
     """None if it fails. Played alone, the pieces then show which is at fault."""
     parts = [
         (number, piece.goal, CellTrials(piece.key, *span))
@@ -156,13 +158,13 @@ def _stack_strides(setting: Setting, stack: list[tuple[int, Piece]]) -> list[Str
         return None
     seconds = (time.perf_counter() - began) / len(parts)
     return [
-        Stride(number, stop, Entry(start, stop, _tile(start, goal), own), seconds)
+        PartialResult(number, stop, Entry(start, stop, _tile(start, goal), own), seconds)
         for (number, goal, (_, start, stop)), own in zip(parts, counts, strict=True)
     ]
 
 
-def _piece_strides(number: int, piece: Piece) -> Iterator[Stride]:
-    yield Stride(number, piece.start)
+def _piece_strides(number: int, piece: TrialRange) -> Iterator[PartialResult]:
+    yield PartialResult(number, piece.start)
     setting = _setting_of(piece)
     reached, length, coarse = piece.start, BLOCK, False
     with contextlib.suppress(PipelineError):  # A plug-in that cannot say will fail below too.
@@ -177,13 +179,13 @@ def _piece_strides(number: int, piece: Piece) -> Iterator[Stride]:
             failure = str(error) if isinstance(error, PipelineError) else repr(error)
             trial = error.trial if isinstance(error, TrialError | GroupError) else None
             key = error.key if isinstance(error, GroupError) else None
-            yield Stride(number, reached, failure=(failure, trial, key))
+            yield PartialResult(number, reached, failure=(failure, trial, key))
             return
         if (seconds := time.perf_counter() - began) < _SECONDS_BETWEEN_LOOKS_AT_THE_CLOCK:
             length = max(length, 2 * (stop - start) // BLOCK * BLOCK)
         reached = stop
         tile = _tile(start, piece.goal, coarse=coarse)
-        yield Stride(number, stop, Entry(start, stop, tile, counts), seconds)
+        yield PartialResult(number, stop, Entry(start, stop, tile, counts), seconds)
 
 
 def _tile(trial: int, goal: int, *, coarse: bool = False) -> int:

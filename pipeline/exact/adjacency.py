@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from pipeline.exact import fixed_points
-from pipeline.exact.laws import LAWS_KEPT, Floats, as_law
+from pipeline.exact.distributions import LAWS_KEPT, Floats, as_law
 
 
 @functools.lru_cache(LAWS_KEPT)

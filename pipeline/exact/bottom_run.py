@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from pipeline.exact.laws import LAWS_KEPT, Floats, as_law
+from pipeline.exact.distributions import LAWS_KEPT, Floats, as_law
 
 _STRIDE = 512
 _LARGEST_EXPONENT = 700

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from pipeline.exact.laws import LAWS_KEPT, Floats, sum_law
+from pipeline.exact.distributions import LAWS_KEPT, Floats, sum_law
 
 MAX_ADDITIONS = 1_000_000
 """The most that a die's different faces times the possible totals of its copies may come to."""

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from pipeline.exact.laws import LAWS_KEPT, ApproximateLaw, Floats, as_law, binomial_law
+from pipeline.exact.distributions import LAWS_KEPT, ApproximateLaw, Floats, as_law, binomial_law
 from pipeline.exact.swaps import MAX_WHOLE_DECK, inclusion_exclusion, swap_tables
 from pipeline.exact.tables import cached_tables
 

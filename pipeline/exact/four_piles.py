@@ -21,7 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.exact.laws import Floats
+from pipeline.exact.distributions import Floats
 
 
 def four_pile_wins(n: int, cut: bool) -> tuple[Floats]:

@@ -9,8 +9,8 @@ import functools
 import numpy as np
 
 from pipeline.exact import rising_sequences
+from pipeline.exact.distributions import LAWS_KEPT, Floats, as_law, binomial_law
 from pipeline.exact.four_piles import four_pile_wins
-from pipeline.exact.laws import LAWS_KEPT, Floats, as_law, binomial_law
 from pipeline.exact.tables import cached_tables
 
 MAX_FOUR_PILE_DECK = 104

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from pipeline.exact.laws import LAWS_KEPT, Floats, as_law
+from pipeline.exact.distributions import LAWS_KEPT, Floats, as_law
 
 MAX_STEPS = 10**8
 """The most that the cards, the red ones, the margins and the runs' beginnings may multiply to."""

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from pipeline.exact.laws import LAWS_KEPT, Floats, as_law
+from pipeline.exact.distributions import LAWS_KEPT, Floats, as_law
 
 _STRIDE = 32
 

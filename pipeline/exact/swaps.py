@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.exact.laws import Floats
+from pipeline.exact.distributions import Floats
 
 MAX_WHOLE_DECK = 60
 """The largest deck for which every partition is summed: there are 966,467 of 60."""

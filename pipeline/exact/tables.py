@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pipeline.cache import cache_folder, read_cached, write_cached
 from pipeline.exact import REVISION
-from pipeline.exact.laws import Floats
+from pipeline.exact.distributions import Floats
+from pipeline.util.cache import cache_folder, read_cached, write_cached
 
 Tables = tuple[Floats, ...]
 

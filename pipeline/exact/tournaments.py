@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pipeline.errors import InputError
 from pipeline.exact.dice import MAX_ADDITIONS, Odds, Throws, round_odds
+from pipeline.util.errors import InputError
 
 
 @dataclass(frozen=True)

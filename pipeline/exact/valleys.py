@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.exact.laws import LAWS_KEPT, Floats, as_law
+from pipeline.exact.distributions import LAWS_KEPT, Floats, as_law
 
 MAX_SHELF_CARDS = 520
 MAX_SHELVES = 10**12

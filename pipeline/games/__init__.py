@@ -1,4 +1,4 @@
-"""The built-in games, one to a file."""
+"""The built-in games: a file for a small game, and a folder for a larger one."""
 
 from pipeline.components.base import find_components
 from pipeline.components.game import Game

@@ -12,7 +12,7 @@ from pipeline.components.cards import Deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
-from pipeline.shuffles.laws import as_a_shuffle, is_uniform
+from pipeline.shuffles.distributions import as_a_shuffle, is_uniform
 from pipeline.stats.metrics import Mean, Metric
 from pipeline.stats.observables import Observable
 
@@ -43,15 +43,15 @@ class Guess(Game):
         super().check(deck_size, shuffle)
 
     def play(self, batch: Batch) -> Mapping[str, ArrayLike]:
-        from pipeline.kernels import guessing
+        from pipeline.kernels import guesses
 
         decks, by_runs = batch.shuffled(), self.strategy == "riffle"
         if batch.deck_size <= _MOST_CARDS_COMPARED:
-            right = guessing.right_by_comparing(decks.position, by_runs=by_runs)
+            right = guesses.right_by_comparing(decks.position, by_runs=by_runs)
         elif by_runs:
-            right = guessing.right_by_longest_run(decks.cards)
+            right = guesses.right_by_longest_run(decks.cards)
         else:
-            right = guessing.right_by_direction(decks.cards)
+            right = guesses.right_by_direction(decks.cards)
         return {"correct": right[0]}
 
     def play_one(self, trial: Trial) -> Mapping[str, int]:
@@ -73,12 +73,12 @@ class Guess(Game):
         return {"correct": correct}
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.guessing import uniform_law
+        from pipeline.exact.guesses import uniform_law
 
         return {"correct": uniform_law(deck_size)} if is_uniform(shuffle) else {}
 
     def exact_values(self, deck_size: int, shuffle: Steps) -> Mapping[str, float]:
-        from pipeline.exact.guessing import one_riffle_mean
+        from pipeline.exact.guesses import one_riffle_mean
 
         packets = as_a_shuffle(shuffle)
         if packets == 1:

@@ -14,11 +14,11 @@ from pipeline.components.cards import RANKS_BY_NAME, SUITS, SUITS_BY_LETTER, Dec
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial, compiled
-from pipeline.limits import MAX_DECK_SIZE
-from pipeline.names import find_name, unknown_name
-from pipeline.shuffles.laws import is_uniform
+from pipeline.shuffles.distributions import is_uniform
 from pipeline.stats.metrics import Mean, Metric, Probability
 from pipeline.stats.observables import Observable
+from pipeline.util.limits import MAX_DECK_SIZE
+from pipeline.util.names import find_name, unknown_name
 
 MOST_NAMES = 30
 

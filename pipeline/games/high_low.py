@@ -15,7 +15,7 @@ from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps, simplified_steps
 from pipeline.components.trial import Trial
 from pipeline.shuffles.cuts import Cut
-from pipeline.shuffles.laws import as_a_shuffle, is_uniform
+from pipeline.shuffles.distributions import as_a_shuffle, is_uniform
 from pipeline.stats.metrics import Mean, Metric, Probability
 from pipeline.stats.observables import Observable
 

@@ -14,11 +14,11 @@ from pipeline.components.decks import Decks, count_rows
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps, simplified_steps
 from pipeline.components.trial import Trial
-from pipeline.limits import MAX_DECK_SIZE
-from pipeline.shuffles.laws import as_a_shuffle, is_uniform
+from pipeline.shuffles.distributions import as_a_shuffle, is_uniform
 from pipeline.shuffles.swaps import Swaps
 from pipeline.stats.metrics import FairOdds, Mean, Metric, Probability, Profit
 from pipeline.stats.observables import Observable
+from pipeline.util.limits import MAX_DECK_SIZE
 
 
 class Match(Game):

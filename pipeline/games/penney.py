@@ -11,7 +11,7 @@ from pipeline.components.cards import Deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial, compiled
-from pipeline.shuffles.laws import is_uniform
+from pipeline.shuffles.distributions import is_uniform
 from pipeline.stats.metrics import Mean, Metric, Probability
 from pipeline.stats.observables import Observable
 
@@ -27,7 +27,7 @@ def _colours(written: Any) -> str:
     return run
 
 
-Run = Annotated[str, BeforeValidator(_colours)]
+Colours = Annotated[str, BeforeValidator(_colours)]
 
 
 class Penney(Game):
@@ -38,8 +38,8 @@ class Penney(Game):
 
     name = "penney"
 
-    player: Run = Field(description="A run of red and black, such as RBB.")
-    opponent: Run = Field(description="Another run of the same length.")
+    player: Colours = Field(description="A run of red and black, such as RBB.")
+    opponent: Colours = Field(description="Another run of the same length.")
 
     @model_validator(mode="after")
     def _can_both_win(self) -> Self:

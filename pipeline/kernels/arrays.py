@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from pipeline.kernels import recording
+from pipeline.kernels import recorder
 
 Rows = NDArray[Any]
 """A C-contiguous array of two dimensions whose width is a whole number of blocks."""
@@ -16,8 +16,8 @@ _CACHE_LINE = 64
 
 def new_rows(rows: int, columns: int, dtype: DTypeLike) -> Rows:
     """An unfilled array that starts on a cache line, so that no vector straddles two."""
-    size, recorder = rows * columns * np.dtype(dtype).itemsize, recording.current.get()
-    memory: Any = recorder.placeholder(size, _aligned) if recorder else _aligned(size)
+    size, active = rows * columns * np.dtype(dtype).itemsize, recorder.current.get()
+    memory: Any = active.placeholder(size, _aligned) if active else _aligned(size)
     return cast(Rows, memory.view(dtype).reshape(rows, columns))
 
 

@@ -19,8 +19,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime.nrt import rtsys
 
-from pipeline.cache import cache_folder, read_cached, write_cached
 from pipeline.kernels.notices import announce_compiling
+from pipeline.util.cache import cache_folder, read_cached, write_cached
 
 _SECONDS_FOR_A_LOCK = 10
 _CHANGED_INTERNALS = (AttributeError, TypeError, ValueError)

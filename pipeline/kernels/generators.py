@@ -9,7 +9,7 @@ from numpy import int64, uint64
 
 from pipeline.kernels.addresses import high_word, peek, poke
 
-State = tuple[uint64, uint64, uint64, uint64]
+GeneratorState = tuple[uint64, uint64, uint64, uint64]
 Implementation = Callable[..., Any] | None
 
 # Not strict, or a lambda would be refused for lacking annotations.
@@ -32,18 +32,18 @@ def by_types(choose: Callable[..., Implementation]) -> Callable[..., Any]:
 
 
 @inlined
-def seeded(words: int) -> State:
+def seeded(words: int) -> GeneratorState:
     return uint64(peek(words, 0)), uint64(peek(words, 1)), uint64(peek(words, 2)), uint64(1)
 
 
 @inlined
-def load(address: int) -> State:
+def load(address: int) -> GeneratorState:
     a, b, c, _ = seeded(address)
     return a, b, c, uint64(peek(address, 3))
 
 
 @inlined
-def save(address: int, state: State) -> None:
+def save(address: int, state: GeneratorState) -> None:
     poke(address, 0, state[0])
     poke(address, 1, state[1])
     poke(address, 2, state[2])
@@ -51,14 +51,14 @@ def save(address: int, state: State) -> None:
 
 
 @inlined
-def step(state: State) -> tuple[uint64, State]:
+def step(state: GeneratorState) -> tuple[uint64, GeneratorState]:
     a, b, c, counter = state
     word, rotated = a + b + counter, c << uint64(24) | c >> uint64(40)
     return word, (b ^ b >> uint64(11), c + (c << uint64(3)), rotated + word, counter + uint64(1))
 
 
 @inlined
-def step_below(state: State, bound: uint64) -> tuple[int64, State]:
+def step_below(state: GeneratorState, bound: uint64) -> tuple[int64, GeneratorState]:
     """Lemire's method: word * bound overflows into the draw, and a few low parts are redrawn."""
     word, state = step(state)
     while word * bound < bound and word * bound < (uint64(0) - bound) % bound:
@@ -77,7 +77,7 @@ def below(address: int, count: int) -> Any:
 
 
 @inlined
-def spawned(address: int) -> State:
+def spawned(address: int) -> GeneratorState:
     """A new generator, seeded by the one that is kept at that address."""
     a, state = step(load(address))
     b, state = step(state)

@@ -17,7 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pipeline.kernels.arrays import Rows
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.compiling import inline
+from pipeline.kernels.decorators import inline
 
 Vector = Any
 """In annotations, a value of the Numba type `Lanes`."""

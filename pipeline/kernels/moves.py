@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.kernels.arrays import Rows, card_type, constant, new_rows, rows_like
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.compiling import inline, kernel
+from pipeline.kernels.decorators import inline, kernel
 from pipeline.kernels.lanes import Vector, copy_lanes, is_wide, larger, like, load, store, where
 
 

@@ -2,7 +2,7 @@
 
 from pipeline.kernels.arrays import Rows, new_rows
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.compiling import kernel
+from pipeline.kernels.decorators import kernel
 from pipeline.kernels.lanes import like, load, store, where
 
 MEASURES = (

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.kernels.arrays import Rows, narrowest, new_rows
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.compiling import inline, kernel
+from pipeline.kernels.decorators import inline, kernel
 from pipeline.kernels.lanes import Vector, larger, like, load, store, where
 
 

@@ -65,7 +65,7 @@ def without_literal(_: Any, value: Any) -> Any:
     return kind(kind), _unchanged
 
 
-# These three only mark a value, for `simulation.compiling.operations` to judge by its type.
+# These three only mark a value, for `simulation.compiler.operations` to judge by its type.
 @intrinsic
 def as_written(_: Any, value: Any) -> Any:
     """It may be a constant that has become a tuple or an array, where that would show."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.kernels.arrays import Rows, constant, new_rows
 from pipeline.kernels.blocks import BLOCK, GENERATORS, LANES
-from pipeline.kernels.compiling import inline, kernel
+from pipeline.kernels.decorators import inline, kernel
 from pipeline.kernels.lanes import (
     Vector,
     count_lanes,

@@ -4,7 +4,7 @@ from numpy import uintp
 
 from pipeline.kernels.arrays import Rows, rows_like
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.compiling import inline, kernel
+from pipeline.kernels.decorators import inline, kernel
 from pipeline.kernels.lanes import like, load, store, where
 
 _MOST_COMPARED = 32

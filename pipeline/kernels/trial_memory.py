@@ -1,6 +1,6 @@
 """Where a compiled game's trial keeps its state, in int64 words. Importing this loads no Numba."""
 
-from pipeline.limits import MAX_DECK_SIZE
+from pipeline.util.limits import MAX_DECK_SIZE
 
 SEED_WORDS = 3
 """An SFC64 generator is these words and a counter. A trial has two, and each deck has one."""

@@ -1,6 +1,6 @@
 """`trial`, `trial.random` and shoes as a compiled game sees them.
 
-`simulation.compiling.in_python` makes the same draws in plain Python, and tests hold the two equal.
+`simulation.compiler.in_python` makes the same draws in plain Python, and tests hold the two equal.
 An error here says little, since the trial is then played again in Python to explain it.
 """
 
@@ -41,7 +41,7 @@ from pipeline.kernels.generators import (
     step_below,
 )
 from pipeline.kernels.stand_ins import require_length
-from pipeline.limits import MAX_CARDS_IN_A_TRIAL, MAX_DECK_SIZE
+from pipeline.util.limits import MAX_CARDS_IN_A_TRIAL, MAX_DECK_SIZE
 
 _CARD_BITS = 16
 _SLOTS_APART = 5063  # The golden section of the slots, which spreads the sizes evenly.

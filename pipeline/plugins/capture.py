@@ -9,13 +9,13 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pipeline.limits import MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES
-from pipeline.names import shortened
 from pipeline.plugins.imports import local_names
 from pipeline.plugins.libraries import libraries_among
 from pipeline.plugins.sources import PluginError, PluginSource, is_inside
 from pipeline.plugins.undeclared import imported_modules, literal_text, refuse_undeclared
 from pipeline.simulation.faults import DECLARATION
+from pipeline.util.limits import MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES
+from pipeline.util.names import shortened
 
 _LITTER = re.compile(r"\..*|__pycache__")
 

@@ -8,11 +8,11 @@ from pipeline.components.base import Component
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle
 from pipeline.components.trial import is_compiled
-from pipeline.names import shortened
 from pipeline.plugins.sources import PluginError
 from pipeline.stats.metrics import Metric
 from pipeline.stats.metrics.base import KINDS
 from pipeline.stats.observables import Observable, is_bound
+from pipeline.util.names import shortened
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(?:_[a-z0-9]+)*")
 _LONGEST_NAME = 60

@@ -12,9 +12,9 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from pipeline.cache import cache_folder
 from pipeline.plugins.imports import is_installation
 from pipeline.simulation.faults import DECLARATION
+from pipeline.util.cache import cache_folder
 
 _WRITES_AFRESH = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 _OPEN_FOR_THEMSELVES = ("pipeline", "linecache", "pdb")

@@ -9,11 +9,11 @@ from pipeline.components.base import Component
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle
 from pipeline.games import GAMES
-from pipeline.names import plain_name
 from pipeline.plugins.capture import capture_installed
-from pipeline.plugins.loading import load_plugin
+from pipeline.plugins.loader import load_plugin
 from pipeline.plugins.sources import PluginError, PluginSource
 from pipeline.shuffles import SHUFFLES
+from pipeline.util.names import plain_name
 
 Name = tuple[type[Component], str]
 """Game or Shuffle, and a name: each of the two has its own names."""

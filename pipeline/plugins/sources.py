@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any, Self
 
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 
 class PluginError(InputError):

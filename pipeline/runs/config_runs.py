@@ -4,17 +4,17 @@ import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pipeline.errors import InputError, StoreError
 from pipeline.store import datasets
 from pipeline.store.status import Status, Wording
 from pipeline.store.store import Store, paths_of
+from pipeline.util.errors import InputError, StoreError
 
 
 def runs_of_config(
     path: Path, store: Store, runs: list[Status], notify: Callable[[str], None]
 ) -> list[Status]:
     """Those of the runs that are of this text and these plug-ins; with no `--set`, if any is."""
-    from pipeline.config.loading import text_and_plugins
+    from pipeline.config.loader import text_and_plugins
 
     text, plugins = text_and_plugins(path)
     now = Wording.of(text, [each.digest for each in plugins])
@@ -42,7 +42,7 @@ def _wordings(store: Store, run: Status) -> Iterator[Wording]:
         own = (
             datasets.read_root(store.files, paths_of(run).dataset)[1]
             if run.has_dataset
-            else store.read_outline(run).attributes
+            else store.read_manifest(run).attributes
         )
         plugins = [each["digest"] for each in own["plugins"]]
         yield Wording.of(own["config"], plugins, own["overrides"])

@@ -10,13 +10,13 @@ import numpy as np
 
 from pipeline.components.game import with_deck
 from pipeline.config.model import Cell, Experiment
-from pipeline.errors import ConfigError, SimulationError
-from pipeline.exact.laws import ApproximateLaw
+from pipeline.exact.distributions import ApproximateLaw
 from pipeline.stats.agreement import ROUNDING
 from pipeline.stats.estimates import Floats
 from pipeline.stats.metrics import Metric
 from pipeline.stats.observables import Observable
-from pipeline.store.outline import Exact
+from pipeline.store.manifest import Exact
+from pipeline.util.errors import ConfigError, SimulationError
 
 _EXACT_TO = 1e-8
 """A value that may be off by more than this share of itself is not given as exact."""

@@ -3,12 +3,12 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
-from pipeline.errors import InputError
-from pipeline.names import find_name, plain_name, unknown_name
-from pipeline.runs.opening import Notify, RunReference, locate
-from pipeline.runs.watching import with_queue_state
+from pipeline.runs.open import Notify, RunReference, locate
+from pipeline.runs.status import with_queue_state
 from pipeline.store.status import Status, iso_time
 from pipeline.store.store import Store, StoreLocation, paths_of, without_twins
+from pipeline.util.errors import InputError
+from pipeline.util.names import find_name, plain_name, unknown_name
 
 
 def list_runs(

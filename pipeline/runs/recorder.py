@@ -10,12 +10,12 @@ from typing import Self
 
 from pipeline.engine.driver import WorkSink
 from pipeline.engine.pool import HandOverError
-from pipeline.errors import PipelineError
 from pipeline.store.entries import PackedRecord, joined
 from pipeline.store.journal import Journal
-from pipeline.store.outline import Outline
-from pipeline.store.status import Process, Progress, State, Status
+from pipeline.store.manifest import Manifest
+from pipeline.store.status import Process, Progress, RunState, Status
 from pipeline.store.store import Store, paths_of
+from pipeline.util.errors import PipelineError
 
 _SECONDS_BETWEEN_WRITES = 2.5
 _SECONDS_FOR_LAST_WRITE = 8
@@ -45,7 +45,7 @@ class Recorder(WorkSink):
         self._last_success = time.monotonic()
         self._reason_to_stop: Exception | None = None
         self._writes = self._bytes = 0
-        self._outline: Callable[[], Outline] | None = None
+        self._outline: Callable[[], Manifest] | None = None
         self._cells_outlined = 0
 
     def __enter__(self) -> Self:
@@ -72,10 +72,10 @@ class Recorder(WorkSink):
     def keep(self, key: str, record: PackedRecord) -> None:
         self._unwritten.append((key, record))
 
-    def keep_outline(self, outline: Callable[[], Outline]) -> None:
+    def keep_manifest(self, outline: Callable[[], Manifest]) -> None:
         """Write it now, and again if a search adds cells: `gc` deletes work that no run names."""
         first = outline()
-        self._write_outline(first)
+        self._write_manifest(first)
         if any(each.search for each in first.experiments):
             self._outline = outline
 
@@ -114,7 +114,7 @@ class Recorder(WorkSink):
         with self._writing:
             count = len(self._unwritten)  # First, so that the outline has the cells of all these.
             if self._outline:
-                self._write_outline(self._outline())
+                self._write_manifest(self._outline())
             if count:
                 parts = defaultdict(list)
                 for key, record in self._unwritten[:count]:
@@ -132,7 +132,7 @@ class Recorder(WorkSink):
                 self._journal.compact()
                 self._writes = self._bytes = 0
 
-    def _write_outline(self, outline: Outline) -> None:
+    def _write_manifest(self, outline: Manifest) -> None:
         if (cells := sum(len(each.keys) for each in outline.experiments)) > self._cells_outlined:
             self._store.files.write(paths_of(self._status).file("outline"), outline.to_bytes())
             self._cells_outlined = cells
@@ -146,7 +146,7 @@ class Recorder(WorkSink):
         self._store.write_status(self._status)
 
 
-def _final_state(error: BaseException | None) -> State:
+def _final_state(error: BaseException | None) -> RunState:
     if error is None:
         return "finished"
     if isinstance(error, CancelledError):

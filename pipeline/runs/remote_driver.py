@@ -13,31 +13,31 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.config.model import Config
-from pipeline.engine.clusters.batch_cluster import batch_pool
-from pipeline.engine.clusters.batch_queue import DRIVER, QUEUES, WORKER
-from pipeline.engine.clusters.driver_task import (
+from pipeline.clusters.batch.cluster import batch_pool
+from pipeline.clusters.batch.job_scripts import driver_script
+from pipeline.clusters.batch.private_folder import PrivateFolder
+from pipeline.clusters.batch.queues import DRIVER, QUEUES, WORKER
+from pipeline.clusters.batch.worker_jobs import BackOff
+from pipeline.clusters.dask.driver_task import (
     driving_from_this_worker,
     is_worker_open,
     settle_in,
     start_driver_task,
 )
-from pipeline.engine.clusters.job_scripts import driver_script
-from pipeline.engine.clusters.private_folder import PrivateFolder
-from pipeline.engine.clusters.spec import BatchSpec
-from pipeline.engine.clusters.worker_jobs import BackOff
+from pipeline.clusters.spec import BatchSpec
+from pipeline.config.model import Config
 from pipeline.engine.observer import Observer
 from pipeline.engine.pool import PoolFactory
-from pipeline.errors import ClusterError, PipelineError, StoreError
 from pipeline.runs.recorder import TakenOverError
-from pipeline.runs.restoring import restore_config
-from pipeline.runs.running import carry_out
-from pipeline.stopwatch import Stopwatch
+from pipeline.runs.run import carry_out
+from pipeline.runs.stored_config import restore_config
 from pipeline.store.files import UnavailableError
 from pipeline.store.format import DamagedError, checksum
 from pipeline.store.journal import Journal
 from pipeline.store.status import Status, Submission
 from pipeline.store.store import RunPaths, Store, paths_of
+from pipeline.util.errors import ClusterError, PipelineError, StoreError
+from pipeline.util.stopwatch import Stopwatch
 
 _MOST_STARTS_WITHOUT_PROGRESS = 8
 _SECONDS_FOR_THE_JOB_ID = 10
@@ -47,7 +47,7 @@ _ENDED = ("finished", "damaged", "cancelled")
 
 
 @dataclass(frozen=True)
-class Order:
+class RunTicket:
     """Which run to drive. The checksum is of its job file, whose plug-ins will be executed."""
 
     store: str
@@ -62,7 +62,7 @@ class PendingRun(NamedTuple):
     submission: Submission
 
 
-def pending_run(order: Order) -> PendingRun | None:
+def pending_run(order: RunTicket) -> PendingRun | None:
     """The run, unless it has been finished, cancelled or removed since it was submitted."""
     store, paths = Store(order.store, Observer().warn), RunPaths(order.name, order.id)
     status = store.status(paths)
@@ -73,7 +73,10 @@ def pending_run(order: Order) -> PendingRun | None:
 
 
 def _drive(
-    order: Order, pending: PendingRun, choose: Callable[[Config], PoolFactory], observer: Observer
+    order: RunTicket,
+    pending: PendingRun,
+    choose: Callable[[Config], PoolFactory],
+    observer: Observer,
 ) -> None:
     """Carry the run on. However that ends, its status says so."""
     store, status, submission = pending
@@ -97,7 +100,7 @@ def _drive(
     carry_out(config, store, status, journal, choose(config), observer)
 
 
-async def check_store(order: Order) -> None:
+async def check_store(order: RunTicket) -> None:
     """Run on each worker: it must see the launcher's own store, and be able to write to it."""
 
     def check() -> None:
@@ -111,7 +114,7 @@ async def check_store(order: Order) -> None:
 
 def drive_on_worker(key: str, order_json: str) -> None:
     """The driver's dask task. If its worker dies, the scheduler runs it again on another."""
-    order = Order(**json.loads(order_json))
+    order = RunTicket(**json.loads(order_json))
     if (pending := pending_run(order)) is None:
         return
     if pending.submission.driver == key:
@@ -125,7 +128,7 @@ def drive_on_worker(key: str, order_json: str) -> None:
 
 def stand_by_on_worker(key: str, order_json: str, driver: str) -> None:
     """A dask task that takes the run over, should the task `driver` fall silent."""
-    order, heartbeat, silence = Order(**json.loads(order_json)), 0.0, Stopwatch()
+    order, heartbeat, silence = RunTicket(**json.loads(order_json)), 0.0, Stopwatch()
     settle_in()
     while is_worker_open():
         pending = pending_run(order)
@@ -139,13 +142,13 @@ def stand_by_on_worker(key: str, order_json: str, driver: str) -> None:
         time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
-def submit_driver_job(order: Order, spec: BatchSpec, after: str | None = None) -> str:
+def submit_driver_job(order: RunTicket, spec: BatchSpec, after: str | None = None) -> str:
     folder = PrivateFolder(spec.log_directory, order.id)
     script = driver_script(spec, folder, json.dumps([asdict(order), asdict(spec)]))
     return QUEUES[spec.system].submit(script, Path(spec.log_directory), after)
 
 
-def _drive_in_job(order: Order, spec: BatchSpec) -> None:
+def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
     # `submit` learns this job's id only once the job exists, and may not have noted it yet.
     deadline = time.monotonic() + _SECONDS_FOR_THE_JOB_ID
     while (
@@ -191,7 +194,7 @@ def _drive_in_job(order: Order, spec: BatchSpec) -> None:
 
 @contextlib.contextmanager
 def _with_a_successor(
-    order: Order, spec: BatchSpec, submission: Submission, observer: Observer
+    order: RunTicket, spec: BatchSpec, submission: Submission, observer: Observer
 ) -> Iterator[None]:
     """Queue the next driver now, so that neither the wall time nor a lost node ends the run."""
     is_over = threading.Event()
@@ -230,7 +233,7 @@ def run_driver_job() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     order, spec = json.load(sys.stdin)
     try:
-        _drive_in_job(Order(**order), BatchSpec(**spec))
+        _drive_in_job(RunTicket(**order), BatchSpec(**spec))
     except KeyboardInterrupt:
         sys.exit("Stopped by a signal. The next job takes over.")
     except PipelineError as error:

@@ -4,7 +4,7 @@ from itertools import repeat
 
 from pipeline.config.model import Cell, Config
 from pipeline.engine.ledger import Gap, ReadRecords
-from pipeline.engine.searches import Prepare, SearchingLedger
+from pipeline.engine.search_ledger import Prepare, SearchingLedger
 from pipeline.runs.exact_values import decided_exactly
 from pipeline.store.entries import NO_RECORD
 

@@ -9,7 +9,7 @@ from pipeline.components.randomness import Streams
 from pipeline.components.shuffle import Shuffle
 from pipeline.shuffles.cuts import Cut, Overhand
 from pipeline.shuffles.fixed import FixedShuffle
-from pipeline.simulation.dealing import shuffle_decks
+from pipeline.simulation.dealer import shuffle_decks
 
 
 def has_chance(step: Shuffle, deck_size: int) -> bool:

@@ -9,7 +9,7 @@ from pipeline.components.decks import Decks, after_cut
 from pipeline.components.randomness import Random, in_chunks
 from pipeline.components.shuffle import Shuffle, Times
 from pipeline.kernels.arrays import Rows, card_type, constant
-from pipeline.limits import MAX_DECK_SIZE
+from pipeline.util.limits import MAX_DECK_SIZE
 
 _TOSSES_IN_A_WORD = 63
 
@@ -44,7 +44,7 @@ class Cut(Shuffle):
         return after_cut(decks, self._cuts(decks.deck_size, random))
 
     def _cuts(self, deck_size: int, random: Random) -> Rows:
-        from pipeline.kernels.counting import plus_set_bits
+        from pipeline.kernels.counts import plus_set_bits
 
         if self.cards is None and self.kind == "uniform":
             return random.small_integers(deck_size, 1)

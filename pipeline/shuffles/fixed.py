@@ -10,8 +10,8 @@ from pipeline.components.decks import Decks
 from pipeline.components.randomness import Random
 from pipeline.components.shuffle import FusedShuffle, Shuffle, Times
 from pipeline.kernels.arrays import Rows
-from pipeline.limits import MAX_DECK_SIZE
 from pipeline.shuffles.halves import require_halves
+from pipeline.util.limits import MAX_DECK_SIZE
 
 
 class FixedShuffle(FusedShuffle):

@@ -30,7 +30,7 @@ class Uniform(Shuffle):
     def shuffle(self, decks: Decks, random: Random) -> Decks:
         """Both methods turn each of the n! draws into another order, whatever the order before."""
         from pipeline.kernels.moves import inserted
-        from pipeline.kernels.permuting import exchanged_upward
+        from pipeline.kernels.permutations import exchanged_upward
 
         places = random.small_integers(range(1, decks.deck_size + 1))
         if decks.deck_size <= _LARGEST_BY_INSERTION:  # Quadratic, but on all lanes at once.

@@ -88,7 +88,7 @@ class Shelf(Shuffle):
 
     def shuffle(self, decks: Decks, random: Random) -> Decks:
         """Dealing from the bottom, cards put above a pile keep their order; those below reverse."""
-        from pipeline.kernels.sorting import stable_order
+        from pipeline.kernels.sorts import stable_order
 
         sides = 2 * self.shelves
         rolls = random.small_integers(sides, decks.deck_size)
@@ -97,7 +97,7 @@ class Shelf(Shuffle):
 
 def _a_shuffle(decks: Decks, packets: int, random: Random) -> Decks:
     """Card c goes to the position that is c-th in the order of the rolls."""
-    from pipeline.kernels.sorting import stable_order
+    from pipeline.kernels.sorts import stable_order
 
     rolls = random.small_integers(packets, decks.deck_size)
     return decks.then(Decks.unchecked("position", stable_order(rolls, packets)))

@@ -65,7 +65,7 @@ class TopToRandom(FusedShuffle):
 def _swap(decks: Decks, first: Rows, second: Rows) -> Decks:
     """Both ways give the same decks. For a few cards, testing each on all lanes is the faster."""
     from pipeline.kernels.moves import exchanged
-    from pipeline.kernels.permuting import swapped
+    from pipeline.kernels.permutations import swapped
 
     if decks.deck_size <= _MOST_CARDS_TESTED:
         return Decks.unchecked("position", exchanged(decks.position, first, second))

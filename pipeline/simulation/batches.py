@@ -16,13 +16,13 @@ from pipeline.components.game import with_deck
 from pipeline.components.randomness import Streams
 from pipeline.kernels.arrays import Rows, new_rows
 from pipeline.kernels.blocks import BLOCK, GENERATORS
-from pipeline.kernels.recording import NotRecordableError, Placeholder, Recording
-from pipeline.memory import keep_freed_memory
-from pipeline.simulation.counting import CellCounter
-from pipeline.simulation.dealing import BatchDealer
-from pipeline.simulation.playing import Outcomes, play_batch, takes_batches
+from pipeline.kernels.recorder import NotRecordableError, Placeholder, Recording
+from pipeline.simulation.dealer import BatchDealer
+from pipeline.simulation.outcomes import CellCounter
+from pipeline.simulation.plugin_contract import Outcomes, play_batch, takes_batches
 from pipeline.simulation.setting import Setting
 from pipeline.stats.tallies import Tally
+from pipeline.util.memory import keep_freed_memory
 
 _CARDS_IN_A_BATCH = 1 << 21
 _MOST_BLOCKS_IN_A_BATCH = 95

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from pipeline.components.base import Component
 from pipeline.components.shuffle import Shuffle
-from pipeline.errors import SimulationError
+from pipeline.util.errors import SimulationError
 
 PACKAGE_PREFIX = "_pipeline_plugin_"
 """With its hash, the name of the package that a plug-in's files are loaded as."""

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from pipeline.components.base import Component
-from pipeline.errors import SimulationError
-from pipeline.simulation.counting import CellCounter, Columns, PairCounter
 from pipeline.simulation.faults import GroupError
 from pipeline.simulation.keys import GroupKeys
+from pipeline.simulation.outcomes import CellCounter, Columns, PairCounter
 from pipeline.simulation.simulation import Simulation
 from pipeline.stats.tallies import Tally
+from pipeline.util.errors import SimulationError
 
 
 class PairedGroup(GroupKeys):

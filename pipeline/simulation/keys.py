@@ -18,7 +18,7 @@ from pipeline.components.cards import Deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.kernels.blocks import STREAM_REVISION
-from pipeline.remembering import by_identity
+from pipeline.util.identity_cache import by_identity
 
 _encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
 

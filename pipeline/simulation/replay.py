@@ -12,19 +12,19 @@ from pipeline.components.game import Game
 from pipeline.components.randomness import FLOAT_BITS
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Shoe, Trial, TrialSource
-from pipeline.errors import SimulationError
 from pipeline.kernels.arrays import Rows
-from pipeline.simulation.compiling import is_compiled_game
-from pipeline.simulation.compiling.playing import CompiledCell
-from pipeline.simulation.dealing import BatchDealer, TrialDealer
+from pipeline.simulation.compiler import is_compiled_game
+from pipeline.simulation.compiler.runner import CompiledCell
+from pipeline.simulation.dealer import BatchDealer, TrialDealer
 from pipeline.simulation.faults import TrialError, fault
-from pipeline.simulation.playing import (
+from pipeline.simulation.plugin_contract import (
     Outcomes,
     play_batch,
     play_trials,
     takes_batches,
     takes_trials,
 )
+from pipeline.util.errors import SimulationError
 
 
 def replay(game: Game, batches: BatchDealer, column: int) -> list[str]:

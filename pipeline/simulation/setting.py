@@ -10,11 +10,11 @@ from pipeline.components.base import Component
 from pipeline.components.cards import Deck, usual_deck
 from pipeline.components.game import Game, with_deck
 from pipeline.components.shuffle import Steps, simplified_steps
-from pipeline.limits import MAX_JOINT_VALUES
-from pipeline.remembering import by_identity
 from pipeline.simulation.faults import blaming, fault
 from pipeline.simulation.keys import OTHER_INPUTS, KeyText, fingerprint, key_text, unseeded_facts
 from pipeline.stats.rules import RuleSet
+from pipeline.util.identity_cache import by_identity
+from pipeline.util.limits import MAX_JOINT_VALUES
 
 _BULKY_BINS = 1 << 17
 _BLOCKS_IN_A_BULKY_TALLY = 64

@@ -11,17 +11,17 @@ from pipeline.components.game import Game
 from pipeline.components.randomness import Streams
 from pipeline.kernels.arrays import Rows
 from pipeline.kernels.blocks import BLOCK
-from pipeline.memory import keep_freed_memory
 from pipeline.simulation.batches import CellTrials, play_batches
-from pipeline.simulation.compiling import is_compiled_game
-from pipeline.simulation.compiling.playing import CompiledCell
-from pipeline.simulation.counting import CellCounter
-from pipeline.simulation.dealing import BatchDealer
-from pipeline.simulation.playing import Outcomes, play, play_batch, takes_batches
+from pipeline.simulation.compiler import is_compiled_game
+from pipeline.simulation.compiler.runner import CompiledCell
+from pipeline.simulation.dealer import BatchDealer
+from pipeline.simulation.determinism import check_echoes, check_repeats, echo, require_same
+from pipeline.simulation.outcomes import CellCounter
+from pipeline.simulation.plugin_contract import Outcomes, play, play_batch, takes_batches
 from pipeline.simulation.replay import replay, replay_compiled
 from pipeline.simulation.setting import Setting
-from pipeline.simulation.vetting import check_echoes, check_repeats, echo, require_same
 from pipeline.stats.tallies import Tally
+from pipeline.util.memory import keep_freed_memory
 
 _BLOCKS_WORTH_A_RECHECK = 16
 

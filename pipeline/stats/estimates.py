@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 IntervalMethod = Literal["wilson", "exact"]
 DEFAULT_METHOD: IntervalMethod = "exact"

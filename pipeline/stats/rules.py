@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from pipeline import released
-from pipeline.errors import StoreError
-from pipeline.names import shortened
 from pipeline.stats.metrics.base import KINDS, Metric
 from pipeline.stats.observables import Observable
 from pipeline.stats.tallies import TallyLayout
+from pipeline.util.errors import StoreError
+from pipeline.util.names import shortened
 
 OPEN_RANGE_NOTE = (
     "the range is open, so no interval can allow for a rare, huge value that is yet to be seen."

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipeline.limits import MAX_DISTINCT_VALUES, MAX_JOINT_VALUES
 from pipeline.stats.estimates import Counts
 from pipeline.stats.observables import Observable
+from pipeline.util.limits import MAX_DISTINCT_VALUES, MAX_JOINT_VALUES
 
 UNMET = -(2**63)
 """In a joint histogram, the value of a trial that did not meet the condition."""

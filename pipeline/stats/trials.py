@@ -11,7 +11,7 @@ from pipeline.stats.estimates import Flags, Floats, ratio, shared_level
 from pipeline.stats.metrics import Metric
 from pipeline.stats.metrics.base import Evidence
 from pipeline.stats.observables import Observable
-from pipeline.stats.searching import Side
+from pipeline.stats.search import Side
 
 _EQUAL_WITHIN = 1e-10
 """As a share of the value: exact values are good to that much."""

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from pipeline.errors import InputError, StoreError
 from pipeline.store import datasets, journal
 from pipeline.store.journal import Journal
 from pipeline.store.status import Status
 from pipeline.store.store import RUN_FILE, Store, paths_of
-from pipeline.text import counted
-from pipeline.writing import DRAFT_SUFFIX
+from pipeline.util.atomic_writes import DRAFT_SUFFIX
+from pipeline.util.errors import InputError, StoreError
+from pipeline.util.text import counted
 
 _SIDE_FILES = ("outline", "job", "cancel")
 _TEMPORARY = re.compile(rf"(?P<target>.+)\.[0-9a-f]{{8}}{re.escape(DRAFT_SUFFIX)}")
@@ -148,7 +148,7 @@ def _unneeded_work(
 
 
 def _keys_of(store: Store, runs: Iterable[Status]) -> set[str]:
-    from pipeline.store.encoding import journal_keys
+    from pipeline.store.zarr_files import journal_keys
 
     keys: set[str] = set()
     for run in runs:
@@ -156,7 +156,7 @@ def _keys_of(store: Store, runs: Iterable[Status]) -> set[str]:
             keys.update(journal_keys(datasets.fetch(store.files, paths_of(run).dataset).sound()))
         elif run.is_live or store.files.exists(paths_of(run).file("outline")):
             keys.update(
-                key for each in store.read_outline(run).experiments for key in each.journal_keys()
+                key for each in store.read_manifest(run).experiments for key in each.journal_keys()
             )
     return keys
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, NewType
 
 from pipeline.kernels.blocks import BLOCK
-from pipeline.store.packing import PackedTally, add_packed, format_of, pack_parts, parts_of
+from pipeline.store.packed_tallies import PackedTally, add_packed, format_of, pack_parts, parts_of
 
 Span = tuple[int, int]
 """Trials from a start up to, but not including, a stop."""

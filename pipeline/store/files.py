@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypeVar
 
-from pipeline.errors import StoreError
-from pipeline.writing import DRAFT_SUFFIX, draft_of, once_free, sync_file, sync_folder
+from pipeline.util.atomic_writes import DRAFT_SUFFIX, draft_of, once_free, sync_file, sync_folder
+from pipeline.util.errors import StoreError
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _LASTING_ERRORS = (

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from pipeline.errors import StoreError
+from pipeline.util.errors import StoreError
 from pipeline.version import __version__
 
 STORE_FORMAT = 1

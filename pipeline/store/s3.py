@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 import s3fs
 from botocore.exceptions import NoCredentialsError
 
-from pipeline.errors import StoreError
 from pipeline.store.files import FileInfo, Files, Listing, UnavailableError
+from pipeline.util.errors import StoreError
 
 _ATTEMPTS = {"total_max_attempts": 2}
 _SECONDS_TO_CONNECT = 5

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.dataset_names import (
+from pipeline.stats.estimates import Counts
+from pipeline.stats.metrics import Metric
+from pipeline.stats.metrics.base import Evidence
+from pipeline.stats.observables import Observable
+from pipeline.stats.rules import RuleSet
+from pipeline.stats.search import SIDES, Search
+from pipeline.stats.tallies import CellCounts, product_name
+from pipeline.store.slabs import slabs
+from pipeline.store.sparse import Histograms, histograms_in
+from pipeline.store.sums import from_words
+from pipeline.util.dataset_names import (
     CELL_KEY,
     DEAL_KEY,
     IS_PAIRED,
@@ -22,16 +32,6 @@ from pipeline.dataset_names import (
     observable_names,
     sparse_names,
 )
-from pipeline.stats.estimates import Counts
-from pipeline.stats.metrics import Metric
-from pipeline.stats.metrics.base import Evidence
-from pipeline.stats.observables import Observable
-from pipeline.stats.rules import RuleSet
-from pipeline.stats.searching import SIDES, Search
-from pipeline.stats.tallies import CellCounts, product_name
-from pipeline.store.slabs import slabs
-from pipeline.store.sparse import Histograms, histograms_in
-from pipeline.store.sums import from_words
 
 if TYPE_CHECKING:
     import xarray as xr

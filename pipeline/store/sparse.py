@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.dataset_names import sparse_names
-from pipeline.limits import MAX_COUNTS
 from pipeline.stats.estimates import Counts, Floats
 from pipeline.store.slabs import Variable
+from pipeline.util.dataset_names import sparse_names
+from pipeline.util.limits import MAX_COUNTS
 
 _COLUMNS = ("cell", "value", "count")
 _ALWAYS_DENSE = 1 << 24

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from pipeline.store.format import checksum
 
-State = Literal[
+RunState = Literal[
     "queued", "running", "finished", "interrupted", "cancelled", "failed", "dead", "damaged"
 ]
 
@@ -113,7 +113,7 @@ class Status(BaseModel):
 
     name: str
     id: str
-    state: State
+    state: RunState
     description: str = ""
     games: list[str] = []
     shuffles: list[str] = []

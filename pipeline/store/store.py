@@ -11,15 +11,15 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pipeline.errors import InputError, StoreError
-from pipeline.extras import require_extra
-from pipeline.names import unknown_name
 from pipeline.store import datasets
 from pipeline.store.files import Files, LocalFiles
 from pipeline.store.format import STORE_FORMAT, DamagedError, refuse_newer
-from pipeline.store.outline import Outline
-from pipeline.store.patience import PatientFiles
+from pipeline.store.manifest import Manifest
+from pipeline.store.retries import PatientFiles
 from pipeline.store.status import Progress, Status
+from pipeline.util.errors import InputError, StoreError
+from pipeline.util.extras import require_extra
+from pipeline.util.names import unknown_name
 
 StoreLocation = str | os.PathLike[str] | None
 
@@ -147,13 +147,13 @@ class Store:
     def write_status(self, status: Status) -> None:
         self.files.write(paths_of(status).file("status"), status.model_dump_json().encode())
 
-    def read_outline(self, status: Status) -> Outline:
+    def read_manifest(self, status: Status) -> Manifest:
         path = paths_of(status).file("outline")
         content = self.files.read(path)
         if content is None:
             raise StoreError(f"{status.label} is {status.state} and has no results so far.")
         try:
-            return Outline.from_bytes(content)
+            return Manifest.from_bytes(content)
         except zlib.error:
             where = self.files.locate(path)
             raise DamagedError(f"{where} is damaged. {datasets.REPAIR_ADVICE}") from None

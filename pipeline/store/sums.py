@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pipeline import dataset_names as names
 from pipeline.simulation.keys import pair_key
 from pipeline.stats.estimates import Counts
 from pipeline.stats.tallies import Tally, TallyLayout, product_name
 from pipeline.store.slabs import Variable
+from pipeline.util import dataset_names as names
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline import dataset_names as names
 from pipeline.simulation.keys import pair_key
 from pipeline.stats.estimates import Counts, Floats, IntervalMethod, stricter_levels
 from pipeline.stats.late_stops import LATE_STOPS, EndedCell, cell_divisors, late_stops
 from pipeline.stats.observables import Observable
-from pipeline.stats.searching import looks_at
+from pipeline.stats.search import looks_at
 from pipeline.stats.tallies import CellCounts, product_name
-from pipeline.store.outline import CellResult, ExperimentOutline
-from pipeline.store.packing import PackedTally, dense_parts, unpack_tally
+from pipeline.store.manifest import CellResult, ExperimentManifest
+from pipeline.store.packed_tallies import PackedTally, dense_parts, unpack_tally
 from pipeline.store.samples import CellRules, MetricSample, places_of
 from pipeline.store.slabs import Variable, slabs
 from pipeline.store.sparse import Histograms, is_better_sparse, small_slabs, sparse_variables
 from pipeline.store.sums import as_words, pair_variables
+from pipeline.util import dataset_names as names
 
 Fields = NDArray[np.float64]
 """A metric's results: a row for each of `METRIC_FIELDS`, and a column for each cell."""
@@ -32,7 +32,7 @@ class ExperimentVariables:
 
     def __init__(
         self,
-        outline: ExperimentOutline,
+        outline: ExperimentManifest,
         results: Sequence[CellResult],
         confidence: float,
         method: IntervalMethod,

@@ -15,12 +15,12 @@ from ruamel.yaml import YAML
 from benchmarks.per_core import HIGH_LOW
 from benchmarks.tables import Rows
 from pipeline.cli.app import OBJECTS_BETWEEN_COLLECTIONS
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
+from pipeline.engine.child_process import packed
 from pipeline.engine.observer import Observer
-from pipeline.engine.player import packed
 from pipeline.engine.pool import Outcome, Pool
-from pipeline.engine.tasks import Played, Task, play
-from pipeline.runs.running import run_config
+from pipeline.engine.tasks import RangeResult, Task, play
+from pipeline.runs.run import run_config
 from pipeline.store.store import Store
 
 _WORKERS = 1000
@@ -39,7 +39,7 @@ class InstantPool(Pool):
 
     def __init__(self) -> None:
         self._tasks: list[Task] = []
-        self._first: Played | None = None
+        self._first: RangeResult | None = None
         self._answer = functools.cache(self._pickled_answer)
 
     def slots(self, seconds_left: float) -> int:

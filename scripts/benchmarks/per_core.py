@@ -20,7 +20,7 @@ from benchmarks import numpy_games as games
 from benchmarks import numpy_shuffles as shuffles
 from benchmarks.numpy_shuffles import Array
 from benchmarks.tables import Rows, duration, judged
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.kernels.blocks import BLOCK
 from pipeline.kernels.networks import sorting_network
 from pipeline.simulation.simulation import Simulation

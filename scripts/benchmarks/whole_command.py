@@ -18,7 +18,7 @@ import psutil
 import pipeline
 from benchmarks.per_core import HIGH_LOW
 from benchmarks.tables import Rows, judged
-from pipeline.cache import CACHE_VARIABLE
+from pipeline.util.cache import CACHE_VARIABLE
 
 _HEAVY = ("dask", "numba", "xarray")
 _MOST_MEGABYTES = 500

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from pipeline.engine.clusters.private_folder import new_keys
+from pipeline.clusters.batch.private_folder import new_keys
 
 PIPELINE = (sys.executable, "-P", "-m", "pipeline")
 LOOPBACK = "127.0.0.1"

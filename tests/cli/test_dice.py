@@ -8,7 +8,7 @@ import pytest
 from pipeline.cli.dice import dice
 from pipeline.cli.dice_arguments import read_dice
 from pipeline.cli.options import Format
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 
 @pytest.fixture

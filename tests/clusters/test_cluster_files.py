@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.engine.clusters.job_scripts import driver_script, worker_script
-from pipeline.engine.clusters.private_folder import PrivateFolder
-from pipeline.engine.clusters.spec import SchedulerSpec, read_cluster
+from pipeline.clusters.batch.job_scripts import driver_script, worker_script
+from pipeline.clusters.batch.private_folder import PrivateFolder
+from pipeline.clusters.spec import SchedulerSpec, read_cluster
 from tests.support import require, slow_config
 
 EXAMPLES = Path(__file__).parents[2] / "configs/clusters"

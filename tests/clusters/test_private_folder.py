@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from pipeline.engine.clusters.private_folder import PrivateFolder
-from pipeline.engine.clusters.spec import BatchSpec
+from pipeline.clusters.batch.private_folder import PrivateFolder
+from pipeline.clusters.spec import BatchSpec
 from tests.support import require, running, wait_for
 
 
@@ -80,7 +80,7 @@ def test_removing_follows_no_link(folder, tmp_path):
 def test_a_launcher_that_is_killed_leaves_no_folder(spec, folder):
     program = f"""
 import time
-from pipeline.engine.clusters.private_folder import BatchSpec, temporary_folder
+from pipeline.clusters.batch.private_folder import BatchSpec, temporary_folder
 with temporary_folder({spec!r}):
     print(flush=True)
     time.sleep(600)

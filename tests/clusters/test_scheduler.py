@@ -14,7 +14,7 @@ import pytest
 from distributed import Client, Security
 
 import pipeline
-from pipeline.engine.clusters.connecting import RequestQueue, in_background
+from pipeline.clusters.dask.clients import RequestQueue, in_background
 from pipeline.store.store import Store
 from tests.support import (
     PIPELINE,

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from pipeline import ClusterError
-from pipeline.engine.clusters.batch_queue import QUEUES, log_tail
+from pipeline.clusters.batch.queues import QUEUES, log_tail
 from pipeline.store.status import Progress, Status, Submission
 from pipeline.store.store import Store
 from tests.support import newest

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import SimulationError
-from pipeline.simulation.compiling.machine import Machine
-from pipeline.simulation.compiling.playing import CompiledCell
-from pipeline.simulation.counting import CellCounter
+from pipeline.simulation.compiler.machine import Machine
+from pipeline.simulation.compiler.runner import CompiledCell
+from pipeline.simulation.outcomes import CellCounter
 
 
 class Comparison(NamedTuple):

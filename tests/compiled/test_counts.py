@@ -10,9 +10,9 @@ from pipeline import Game, Mean, Observable, SimulationError, compiled
 from pipeline.components.cards import Deck, Face, new_pack, usual_deck
 from pipeline.kernels.blocks import BLOCK
 from pipeline.shuffles import SHUFFLES
-from pipeline.simulation.compiling import supply
-from pipeline.simulation.compiling.in_python import Generator, seeded_trials
-from pipeline.simulation.compiling.program import program_of
+from pipeline.simulation.compiler import supply
+from pipeline.simulation.compiler.in_python import Generator, seeded_trials
+from pipeline.simulation.compiler.program import program_of
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from tests.compiled.games import Cards, CompiledOrder, Greedy, Language, LowestFirst, Order, Turn
@@ -34,7 +34,7 @@ def in_python(monkeypatch):
     def in_python(simulation, start, stop):
         with monkeypatch.context() as patch:
             patch.setenv("PIPELINE_NO_COMPILE", "1")
-            patch.setattr("pipeline.simulation.compiling.machine.Machine", None)
+            patch.setattr("pipeline.simulation.compiler.machine.Machine", None)
             return simulation.tally(start, stop).dense.tolist()
 
     return in_python

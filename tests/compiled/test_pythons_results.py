@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 import pipeline
-from pipeline.simulation.compiling import machine
+from pipeline.simulation.compiler import machine
 from tests.compiled.comparing import compared
 from tests.compiled.test_faults import toy
 from tests.plugins.samples import simulation_of

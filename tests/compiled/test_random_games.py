@@ -9,7 +9,7 @@ import os
 import pytest
 from numba.core.codegen import CPUCodeLibrary
 
-from pipeline.simulation.compiling import machine
+from pipeline.simulation.compiler import machine
 from tests.compiled.comparing import compared
 from tests.compiled.random_games import plugin, program
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.games import GAMES
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation

@@ -6,7 +6,7 @@ from scipy.stats import chi2
 from pipeline.components.decks import Decks
 from pipeline.components.randomness import Random, Streams
 from pipeline.kernels.blocks import BLOCK
-from pipeline.simulation.dealing import shuffle_decks
+from pipeline.simulation.dealer import shuffle_decks
 
 
 def source(blocks=1, key=1):

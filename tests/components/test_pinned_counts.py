@@ -16,7 +16,7 @@ import pytest
 from pipeline.games import GAMES
 from pipeline.kernels.blocks import BLOCK
 from pipeline.shuffles import SHUFFLES
-from pipeline.simulation.compiling import is_compiled_game
+from pipeline.simulation.compiler import is_compiled_game
 from tests.components.cases import CASES
 
 PINNED = json.loads(Path(__file__).with_name("pinned_counts.json").read_text())
@@ -63,7 +63,7 @@ def test_counts_are_the_same_without_vector_instructions(tmp_path, is_compiled):
     }
     no_vector_registers = """
 import inspect
-from pipeline.kernels.sorting import _sorter
+from pipeline.kernels.sorts import _sorter
 sort = inspect.getclosurevars(_sorter(13)).nonlocals["compiled"]
 assert not any(name in code for code in sort.inspect_asm().values() for name in ("%xmm", "%ymm"))
 assert sort.signatures

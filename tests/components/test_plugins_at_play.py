@@ -12,7 +12,6 @@ from pipeline.components.cards import usual_deck
 from pipeline.components.decks import Decks
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle
-from pipeline.errors import SimulationError
 from pipeline.games.match import Match
 from pipeline.kernels.blocks import BLOCK
 from pipeline.shuffles.cuts import Cut
@@ -22,6 +21,7 @@ from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from pipeline.stats.metrics import Mean
 from pipeline.stats.observables import Observable
+from pipeline.util.errors import SimulationError
 from tests.components.playing import fits
 
 SEEDS = itertools.count()

@@ -6,9 +6,9 @@ import pytest
 from pipeline.components.cards import usual_deck
 from pipeline.components.shuffle import Shuffle
 from pipeline.games import GAMES
-from pipeline.games.dice import Dice
 from pipeline.games.high_low import HighLow
 from pipeline.games.match import Match
+from pipeline.games.nontransitive.dice import Dice
 from pipeline.kernels.blocks import BLOCK
 from pipeline.shuffles.cuts import Cut, Overhand
 from pipeline.shuffles.fixed import Strip

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.config.loading import load_config
-from pipeline.errors import ConfigError
+from pipeline.config.loader import load_config
+from pipeline.util.errors import ConfigError
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import json
 
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 
 CLEAN = """\
 name: houses

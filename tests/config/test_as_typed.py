@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 from ruamel.yaml import YAML
 
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from tests.config.samples import CLEAN, experiment, reloaded, same_run
 
 DATA = YAML(typ="safe").load(CLEAN)

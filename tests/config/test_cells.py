@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline.config.loading import load_config
-from pipeline.errors import ConfigError
+from pipeline.config.loader import load_config
 from pipeline.shuffles import SHUFFLES
 from pipeline.stats.trials import Trials
+from pipeline.util.errors import ConfigError
 from tests.config.samples import CLEAN, experiment, reloaded, same_cells, same_run
 
 
@@ -213,9 +213,7 @@ def test_a_mapping_that_holds_itself_is_refused():
 
 def test_loading_imports_nothing_heavy(tmp_path):
     (tmp_path / "c.yaml").write_text(CLEAN, "utf-8")
-    script = (
-        "import sys, pipeline.config.loading as m; m.load_config('c.yaml'); print(*sys.modules)"
-    )
+    script = "import sys, pipeline.config.loader as m; m.load_config('c.yaml'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     heavy = {"dask", "numba", "xarray", "zarr", "pandas", "scipy", "matplotlib"}
     assert not heavy & set(modules.split())

@@ -9,13 +9,19 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.config.schema import config_schema
-from pipeline.config.starting import example_files, examples, game_files, starter_files, write_new
-from pipeline.errors import InputError
+from pipeline.config.starter_files import (
+    example_files,
+    examples,
+    game_files,
+    starter_files,
+    write_new,
+)
 from pipeline.games import GAMES
 from pipeline.plugins.registry import Registry
 from pipeline.shuffles import SHUFFLES
+from pipeline.util.errors import InputError
 from tests.config.samples import CLEAN, experiment, reloaded, same_cells, same_run
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
-from pipeline.runs.outlining import Outliner
+from pipeline.config.loader import load_config
+from pipeline.runs.manifest_builder import ManifestBuilder
 from pipeline.shuffles import SHUFFLES
 from tests.config.samples import reloaded, same_run
 from tests.plugins.samples import score_of, simulation_of, toy
@@ -147,7 +147,7 @@ def test_each_method_may_ask_for_the_deck(load_with):
     config = load_with({"toy.py": source}, "game: toy, deck: {cards: [9S, x, 9S, y]}, trials: 1")
     assert simulation_of(config).setting.rules.observables["score"].high == 600
     assert score_of(simulation_of(config)) == 450
-    assert Outliner(config).outline(config.experiments).experiments[0].exacts[0].values == {
+    assert ManifestBuilder(config).outline(config.experiments).experiments[0].exacts[0].values == {
         "score": 9
     }
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pipeline.config.loading import load_config
-from pipeline.errors import ConfigError
+from pipeline.config.loader import load_config
+from pipeline.util.errors import ConfigError
 from tests.config.samples import experiment
 
 # Lines that follow `game: match` on line 3, the line at fault, and what the message says.

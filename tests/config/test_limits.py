@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import limits
 from pipeline.simulation.simulation import Simulation
+from pipeline.util import limits
 from tests.config.samples import experiment
 
 ALIASES = "x-0: &a0 [1, 1]\n" + "".join(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 
 SWEPT = "game: match\nshuffle: {swaps: $n}\nsweep:\n  n: "
 

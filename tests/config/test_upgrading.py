@@ -2,9 +2,9 @@
 
 import pytest
 
-from pipeline.config.loading import load_config, load_stored_config
+from pipeline.config.loader import load_config, load_stored_config
 from pipeline.config.upgrading import upgraded_config
-from pipeline.errors import ConfigError
+from pipeline.util.errors import ConfigError
 from tests.games.support import config_of
 
 

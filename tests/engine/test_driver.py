@@ -6,11 +6,11 @@ import time
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.engine.backlog import PATIENCE, Backlog, task_seconds
 from pipeline.engine.ledger import Ledger
 from pipeline.engine.pool import Outcome
-from pipeline.engine.tasks import Piece, Played, Task, play
+from pipeline.engine.tasks import RangeResult, Task, TrialRange, play
 from pipeline.kernels.blocks import BLOCK
 from pipeline.store.store import Store
 from tests.support import (
@@ -54,7 +54,7 @@ def test_a_huge_run_is_cut_only_as_it_is_needed_and_its_cells_take_turns():
 
 def test_a_task_that_overruns_hands_the_rest_back():
     simulation = load_config(match_config(1)).experiments[0].cells[0].simulation
-    piece = Piece(simulation.key, simulation, 0, 10**15, 10**15)
+    piece = TrialRange(simulation.key, simulation, 0, 10**15, 10**15)
     [played] = play(Task([piece, piece], 0, 0))
     assert played.reached == BLOCK
 
@@ -203,7 +203,7 @@ def test_a_block_gets_one_copy_and_a_stuck_cell_one_worker(monkeypatch):
             if not self.reports or self.waiting[0].patience > PATIENCE:
                 return []
             task = self.waiting.pop(0)
-            return [Outcome(task, [Played(task.pieces[0].start, b"", 0, is_stuck=True)])]
+            return [Outcome(task, [RangeResult(task.pieces[0].start, b"", 0, is_stuck=True)])]
 
     for pool, trials, tasks in ((Silent(False), 1000, 2), (Silent(True), 10**12, 1)):
         with pytest.raises(KeyboardInterrupt):

@@ -12,8 +12,8 @@ from pipeline.stats.rules import RuleSet
 from pipeline.stats.tallies import Tally
 from pipeline.stats.trials import Trials, is_precise
 from pipeline.store.entries import Entry, aligned_spans, pack_record
-from pipeline.store.outline import StoredCell
-from pipeline.store.packing import pack_tally, unpack_tally
+from pipeline.store.manifest import StoredCell
+from pipeline.store.packed_tallies import pack_tally, unpack_tally
 
 WON, WIN = Observable(0, 1), Probability("won", at_least=1)
 RULES = RuleSet({"won": WON}, {"win": WIN})

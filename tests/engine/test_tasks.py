@@ -6,14 +6,14 @@ import pytest
 
 from pipeline.components.cards import usual_deck
 from pipeline.engine import tasks
-from pipeline.engine.tasks import Piece, Task, play
+from pipeline.engine.tasks import Task, TrialRange, play
 from pipeline.games import GAMES
 from pipeline.kernels.blocks import BLOCK
 from pipeline.shuffles import SHUFFLES
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from pipeline.store.entries import add_tallies, unpack_record
-from pipeline.store.packing import unpack_tally
+from pipeline.store.packed_tallies import unpack_tally
 
 RIFFLES = (SHUFFLES["riffle"](times=3),)
 SETTINGS = [
@@ -26,7 +26,9 @@ SPANS = [(0, 1000), (0, 1), (0, 5 * BLOCK + 7), (3 * BLOCK, 5 * BLOCK), (0, BLOC
 
 def pieces_of(setting, spans):
     simulations = [Simulation(setting, seed) for seed in range(len(spans))]
-    return [Piece(s.key, s, *span, span[1]) for s, span in zip(simulations, spans, strict=True)]
+    return [
+        TrialRange(s.key, s, *span, span[1]) for s, span in zip(simulations, spans, strict=True)
+    ]
 
 
 @pytest.fixture

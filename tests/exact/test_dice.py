@@ -5,9 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pipeline.errors import InputError
 from pipeline.exact.dice import Odds, margin_law, round_odds, rounds_won_law
 from pipeline.exact.tournaments import Tournament
+from pipeline.util.errors import InputError
 
 
 def odds(win, tie=0):

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pipeline.exact import adjacency, guessing
+from pipeline.exact import adjacency, guesses
 from pipeline.exact.rising_sequences import a_shuffle_law, uniform_law
 from tests.exact import enumeration
 
@@ -33,7 +33,7 @@ def test_small_uniform_decks_by_enumeration(n):
     assert uniform_law(n) == enumerated(enumeration.rising_sequences, decks, 1, n)
     assert adjacency.neighbours_law(n) == enumerated(neighbours, decks, 0, n - 1)
     assert adjacency.colour_changes_law(n) == enumerated(colour_changes, decks, 0, n - 1)
-    assert guessing.uniform_law(n) == enumerated(lowest_unseen_is_right, decks, 1, n)
+    assert guesses.uniform_law(n) == enumerated(lowest_unseen_is_right, decks, 1, n)
 
 
 @pytest.mark.parametrize("n", range(2, 7))
@@ -49,8 +49,8 @@ def test_the_values_for_52_cards():
     assert distances == pytest.approx(table, abs=5e-7)
     assert mean(a_shuffle_law(52, 2**7), 1) == pytest.approx(24.71037, abs=5e-6)
     assert mean(adjacency.colour_changes_law(52), 0) == pytest.approx(26, abs=1e-12)
-    assert mean(guessing.uniform_law(52), 1) == pytest.approx(4.538044, abs=5e-7)
-    assert guessing.one_riffle_mean(52) == pytest.approx(31.169506, abs=5e-7)
+    assert mean(guesses.uniform_law(52), 1) == pytest.approx(4.538044, abs=5e-7)
+    assert guesses.one_riffle_mean(52) == pytest.approx(31.169506, abs=5e-7)
 
 
 @pytest.mark.parametrize("n", [1000, 4095, 4096])
@@ -61,7 +61,7 @@ def test_large_uniform_decks(n):
     changes = 2 * (n // 2) * (n - n // 2) / n
     assert mean(adjacency.colour_changes_law(n), 0) == pytest.approx(changes, rel=1e-12)
     harmonic = math.fsum(1 / k for k in range(1, n + 1))
-    assert mean(guessing.uniform_law(n), 1) == pytest.approx(harmonic, rel=1e-12)
+    assert mean(guesses.uniform_law(n), 1) == pytest.approx(harmonic, rel=1e-12)
 
 
 @pytest.mark.parametrize("n", [52, 1000, 4096])

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.games import GAMES
 from tests.exact.sampling import assert_exact_hooks_hold
 

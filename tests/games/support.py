@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 
 import pipeline
 from pipeline.analysis.rows import run_rows
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 
 
 def config_of(keys, trials=0):

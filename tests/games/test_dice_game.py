@@ -3,7 +3,7 @@ import pytest
 from pydantic import ValidationError
 
 from pipeline.components.cards import usual_deck
-from pipeline.games.dice import Dice
+from pipeline.games.nontransitive.dice import Dice
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from tests.components.playing import fits, histograms

@@ -5,7 +5,7 @@ import pytest
 
 import pipeline
 from pipeline.components.cards import new_pack
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from tests.games.support import assert_refused, cell_of, config_of, exact, results
 
 LANDS = "deck: {cards: {land: 24, bolt: 4, other: 32}}"

@@ -11,7 +11,7 @@ from pipeline.shuffles.cuts import Cut
 from pipeline.shuffles.fixed import Strip
 from pipeline.shuffles.ideal import Uniform
 from pipeline.shuffles.riffles import AShuffle, Riffle
-from pipeline.simulation.dealing import BatchDealer
+from pipeline.simulation.dealer import BatchDealer
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from tests.components.playing import fits, histograms, shuffled

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.components.cards import usual_deck
-from pipeline.games import poker_hands
-from pipeline.games.poker_ranges import cards_in, holdings_in, spelt_out
+from pipeline.games.holdem import hands as poker_hands
+from pipeline.games.holdem.ranges import cards_in, holdings_in, spelt_out
 from tests.games.support import assert_near, assert_refused, cell_of, exact, results
 
 PACK = usual_deck(52).faces

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from pipeline.components.cards import usual_deck
-from pipeline.games.ace_two_three import AceTwoThree
-from pipeline.games.magic_square import MagicSquare
-from pipeline.games.packets import Packets
+from pipeline.games.nontransitive.ace_two_three import AceTwoThree
+from pipeline.games.nontransitive.magic_square import MagicSquare
+from pipeline.games.nontransitive.packets import Packets
 from pipeline.shuffles import SHUFFLES
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation

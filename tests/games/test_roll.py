@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from icepool import d
 
-from pipeline.games.dice_notation import range_of, spelling
-from pipeline.games.dice_throws import ways_of
+from pipeline.games.roll.notation import range_of, spelling
+from pipeline.games.roll.throws import ways_of
 from tests.components.playing import fits
 from tests.games.support import assert_refused, cell_of, exact, results
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.privacy import folder_name
+from pipeline.util.private_folders import folder_name
 
 COUNT_EQUAL = """
 import numpy as np
 from pipeline.kernels.notices import on_compile
-from pipeline.kernels.counting import equal_rows
+from pipeline.kernels.counts import equal_rows
 with on_compile(lambda: print("compiling")):
     rows = np.array([[3] * 64, [2] * 64, [1] * 64], np.int8)
     print(equal_rows(rows, rows % 3)[0])

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from pipeline.components.decks import Decks, after_cut, before_cut
-from pipeline.kernels import counting, moves, permuting, tables
+from pipeline.kernels import counts as counting
+from pipeline.kernels import moves, tables
+from pipeline.kernels import permutations as permuting
 from pipeline.kernels.arrays import card_type, new_rows
 from pipeline.kernels.networks import merging_network, sorting_network
 from pipeline.kernels.piles import wins_and_passes
-from pipeline.kernels.sorting import stable_order
+from pipeline.kernels.sorts import stable_order
 from pipeline.shuffles.ideal import Uniform
 from tests.components.playing import shuffled, source
 

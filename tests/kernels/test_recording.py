@@ -7,8 +7,8 @@ from pipeline.components.cards import usual_deck
 from pipeline.games import GAMES
 from pipeline.kernels.arrays import new_rows
 from pipeline.kernels.blocks import BLOCK
-from pipeline.kernels.counting import equal_rows
-from pipeline.kernels.recording import NotRecordableError, Recording
+from pipeline.kernels.counts import equal_rows
+from pipeline.kernels.recorder import NotRecordableError, Recording
 from pipeline.kernels.streams import seeded
 from pipeline.shuffles import SHUFFLES
 from pipeline.simulation import batches

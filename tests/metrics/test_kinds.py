@@ -11,8 +11,8 @@ import pipeline
 from pipeline import Mean, Observable, Probability, Quantile, StandardDeviation
 from pipeline.analysis.query import Query, answer
 from pipeline.analysis.rows import run_rows
-from pipeline.config.loading import load_config
-from pipeline.runs.restoring import restore_config
+from pipeline.config.loader import load_config
+from pipeline.runs.stored_config import restore_config
 from tests.metrics.support import BETS, bets, records, run, toy
 from tests.support import blocks_played
 

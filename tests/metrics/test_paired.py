@@ -12,7 +12,7 @@ from pipeline.analysis.comparison import compared
 from pipeline.analysis.comparison_pairs import pairs_across, pairs_between
 from pipeline.analysis.rows import run_rows
 from pipeline.analysis.selection import Selection
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
 from tests.components.playing import fits

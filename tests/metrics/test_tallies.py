@@ -8,15 +8,15 @@ import pytest
 
 import pipeline
 from pipeline import Mean, Observable, Ratio
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.kernels.blocks import BLOCK
-from pipeline.limits import MAX_JOINT_VALUES
-from pipeline.simulation.counting import CellCounter, PairCounter, exact_dot
+from pipeline.simulation.outcomes import CellCounter, PairCounter, exact_dot
 from pipeline.stats.rules import RuleSet
 from pipeline.stats.tallies import CellCounts, Tally
 from pipeline.store.entries import Entry, add_tallies
-from pipeline.store.packing import pack_tally, unpack_tally
+from pipeline.store.packed_tallies import pack_tally, unpack_tally
 from pipeline.store.sums import as_words, from_words
+from pipeline.util.limits import MAX_JOINT_VALUES
 from tests.metrics.support import bets, paired, run, toy
 from tests.support import blocks_played
 

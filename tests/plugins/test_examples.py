@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from tests.plugins.samples import simulation_of
 
 FOLDER = Path(__file__).parents[2] / "configs" / "plugins"

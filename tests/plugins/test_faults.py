@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.errors import ConfigError
+from pipeline.util.errors import ConfigError
 from tests.plugins.samples import toy
 
 SHUFFLE = "class S(Shuffle):\n    name = {!r}\n    def shuffle_one(self, deck, random): return deck"

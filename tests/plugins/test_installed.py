@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from pipeline.config.loading import load_config
-from pipeline.errors import ConfigError
+from pipeline.config.loader import load_config
+from pipeline.util.errors import ConfigError
 from tests.config.samples import reloaded, same_run
 from tests.plugins.samples import score_of, simulation_of, toy
 

@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pipeline.config.loading import load_config
-from pipeline.errors import ConfigError, InputError
-from pipeline.plugins.loading import load_plugin
+from pipeline.config.loader import load_config
+from pipeline.plugins.loader import load_plugin
 from pipeline.plugins.sources import PluginSource
+from pipeline.util.errors import ConfigError, InputError
 from tests.config.samples import reloaded, same_run
 from tests.plugins.samples import score_of, simulation_of, toy
 
@@ -92,7 +92,7 @@ def test_a_worker_that_lacks_the_files_gets_the_same_key_and_counts(load_with, t
     simulation = simulation_of(config)
     script = """
 import json, pickle, sys
-from pipeline.plugins.loading import load_plugin
+from pipeline.plugins.loader import load_plugin
 from pipeline.plugins.sources import PluginSource
 stored, pickled = pickle.load(sys.stdin.buffer)
 load_plugin(PluginSource.from_json(json.loads(stored)))

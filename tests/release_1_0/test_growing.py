@@ -11,9 +11,9 @@ import pytest
 import pipeline
 from pipeline import released
 from pipeline.analysis.rows import cell_rows, run_rows
+from pipeline.clusters.dask.identity import IDENTITY
 from pipeline.components.cards import usual_deck
-from pipeline.config.loading import load_config
-from pipeline.engine.clusters.identity import IDENTITY
+from pipeline.config.loader import load_config
 from pipeline.games import GAMES
 from pipeline.shuffles import SHUFFLES
 from pipeline.simulation.setting import Setting

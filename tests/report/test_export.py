@@ -11,8 +11,8 @@ import pytest
 import xarray as xr
 
 import pipeline
-from pipeline import extras
-from pipeline.report import export as exporting
+from pipeline.reports import export as exporting
+from pipeline.util import extras
 
 EXTENSIONS = ["csv", "parquet", "nc", "zarr"]
 CONFIG = {

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.analysis.filters import parse_filter
-from pipeline.errors import InputError
+from pipeline.util.errors import InputError
 
 RIFFLES = list(range(1, 13))
 HOUSES = ["perfect", "casino", "Back Room", "1,4,4", "a<b", "café"]

@@ -10,17 +10,17 @@ import pytest
 import pipeline
 from pipeline.analysis.filters import parse_filter
 from pipeline.analysis.selection import Selection
-from pipeline.config.starting import examples
-from pipeline.report.plots.figure import composed, render
-from pipeline.report.plots.overview import MOST_PANELS, overview, selected_rows
-from pipeline.report.plots.panel import Look
-from pipeline.report.plots.plotted import plotted_experiments
+from pipeline.config.starter_files import examples
+from pipeline.reports.plots.figure import composed, render
+from pipeline.reports.plots.overview import MOST_PANELS, overview, selected_rows
+from pipeline.reports.plots.panel import PlotOptions
+from pipeline.reports.plots.plotted import plotted_experiments
 from tests.report.conftest import AWKWARD, QUESTION
 
 
 def overview_of(tree, selection):
     return overview(
-        plotted_experiments([(tree, selected_rows(tree, selection))], Look()), selection
+        plotted_experiments([(tree, selected_rows(tree, selection))], PlotOptions()), selection
     )
 
 
@@ -30,11 +30,11 @@ def panels_of(tree, experiment, *filters, **options):
 
 
 def drawn(panel):
-    return composed([panel], Look()).axes[0]
+    return composed([panel], PlotOptions()).axes[0]
 
 
 def svg_of(panels):
-    return render(composed(panels, Look()), "svg")[0]
+    return render(composed(panels, PlotOptions()), "svg")[0]
 
 
 def names(labels):

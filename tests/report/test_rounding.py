@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.report.rounding import exact_text, interval_texts, percent_text, z_text
+from pipeline.reports.rounding import exact_text, interval_texts, percent_text, z_text
 
 
 @pytest.mark.parametrize(

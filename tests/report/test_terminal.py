@@ -4,8 +4,8 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from pipeline.report.tables import Table, TableColumn, number_column, records_table
-from pipeline.report.terminal import print_table
+from pipeline.reports.tables import Table, TableColumn, number_column, records_table
+from pipeline.reports.terminal import print_table
 
 LABEL = "the casino's long procedure with a strip in the middle"
 TABLE = Table(

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from pipeline.report.writers import write_csv, write_json
+from pipeline.reports.writers import write_csv, write_json
 
 
 def as_csv(records, columns):

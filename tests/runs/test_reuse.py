@@ -5,12 +5,12 @@ import random
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.engine import backlog
 from pipeline.engine.observer import Observer
 from pipeline.games import GAMES
 from pipeline.kernels.blocks import BLOCK
-from pipeline.runs.planning import plan_config
+from pipeline.runs.plan import plan_config
 from pipeline.store.store import Store
 from tests.support import CountingPool, blocks_played, counts, match_config, run_on
 

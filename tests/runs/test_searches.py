@@ -9,11 +9,11 @@ import pipeline
 from pipeline.analysis.answers import search_answers
 from pipeline.analysis.query import Query, answer
 from pipeline.analysis.rows import run_rows
-from pipeline.config.loading import load_config
-from pipeline.report.answers import answer_lines
-from pipeline.report.plots.searches import answer_rows
+from pipeline.config.loader import load_config
+from pipeline.reports.answers import answer_lines
+from pipeline.reports.plots.search_answers import answer_rows
 from pipeline.simulation.simulation import Simulation
-from pipeline.stats.searching import most_visits
+from pipeline.stats.search import most_visits
 from tests.games.support import assert_refused, config_of
 from tests.support import CountingPool, blocks_played, counts, run_on
 

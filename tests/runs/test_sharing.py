@@ -5,7 +5,7 @@ import json
 import pytest
 
 import pipeline
-from pipeline.plugins.loading import load_plugin
+from pipeline.plugins.loader import load_plugin
 from pipeline.plugins.sources import PluginSource
 from pipeline.simulation.keys import OTHER_INPUTS
 

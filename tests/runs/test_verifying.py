@@ -4,7 +4,7 @@ import pytest
 import zarr
 
 import pipeline
-from pipeline.runs.restoring import restore_config
+from pipeline.runs.stored_config import restore_config
 from pipeline.stats.tallies import Tally
 from tests.support import counts, match_config, slow_config
 

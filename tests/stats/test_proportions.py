@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from pipeline.errors import InputError
 from pipeline.stats.metrics import FairOdds, Probability, Profit
 from pipeline.stats.observables import Observable
+from pipeline.util.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
 

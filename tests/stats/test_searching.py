@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from pipeline.stats.searching import Crossing, changes_of_side, crossing, most_visits, next_visit
+from pipeline.stats.search import Crossing, changes_of_side, crossing, most_visits, next_visit
 
 
 def walked(truth, largest=False):

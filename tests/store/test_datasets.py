@@ -10,7 +10,7 @@ import xarray as xr
 import zarr
 
 import pipeline
-from pipeline.runs.opening import read_run
+from pipeline.runs.open import read_run
 from pipeline.store.files import LocalFiles
 from pipeline.store.store import Store
 from tests.support import CountingPool, Listener, blocks_played, counts, match_config, run_on

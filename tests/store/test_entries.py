@@ -15,7 +15,7 @@ from pipeline.store.entries import (
     tidy,
     unpack_record,
 )
-from pipeline.store.packing import pack_tally, unpack_tally
+from pipeline.store.packed_tallies import pack_tally, unpack_tally
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 trial_counts = st.integers(0, 70 * BLOCK)

@@ -10,8 +10,8 @@ import pytest
 import xarray as xr
 
 import pipeline
-from pipeline.runs.restoring import restore_config
 from pipeline.runs.reuse import open_ledger
+from pipeline.runs.stored_config import restore_config
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
 from tests.metrics.support import bets, records, run

@@ -9,7 +9,7 @@ from pipeline.stats.tallies import Tally
 from pipeline.store.entries import Entry, cover, pack_record, unpack_record
 from pipeline.store.files import LocalFiles
 from pipeline.store.journal import Journal
-from pipeline.store.packing import pack_tally
+from pipeline.store.packed_tallies import pack_tally
 
 
 def key(number):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
-from pipeline.limits import MAX_JOINT_ROWS, MAX_JOINT_VALUES
+from pipeline.config.loader import load_config
+from pipeline.util.limits import MAX_JOINT_ROWS, MAX_JOINT_VALUES
 
 GAMES = """
 from pipeline import Game, Mean, Observable, Probability, Quantile, compiled

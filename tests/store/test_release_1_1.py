@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.config.loading import load_config
+from pipeline.config.loader import load_config
 from pipeline.plugins.sources import PluginSource
 from tests.metrics.support import records
 from tests.support import counts

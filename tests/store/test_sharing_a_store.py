@@ -13,10 +13,10 @@ import pytest
 import xarray as xr
 
 import pipeline
-from pipeline.privacy import folder_name, private_folder_in
 from pipeline.store.files import LocalFiles
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
+from pipeline.util.private_folders import folder_name, private_folder_in
 from tests.support import PIPELINE, as_nobody, counts, match_config, running, slow_config, wait_for
 
 
@@ -79,7 +79,7 @@ def test_a_cache_that_another_user_made_for_us_is_refused(public):
 def test_a_cache_that_others_could_replace_is_passed_over(public, tmp_path, below):
     public.chmod(0o777)
     env = os.environ | {"PIPELINE_CACHE": str(public / below), "XDG_CACHE_HOME": str(tmp_path)}
-    code = "from pipeline.cache import cache_folder; print(cache_folder())"
+    code = "from pipeline.util.cache import cache_folder; print(cache_folder())"
     used = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
     assert not Path(used.strip()).is_relative_to(public)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pipeline.config.reading.problems import Place, mistake
-from pipeline.limits import MAX_NESTING
-from pipeline.names import shortened
+from pipeline.util.limits import MAX_NESTING
+from pipeline.util.names import shortened
 
 Atom = None | bool | int | float | str
 

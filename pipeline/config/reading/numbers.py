@@ -4,7 +4,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
-from pipeline.names import shortened
+from pipeline.util.names import shortened
 
 Number = int | float
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from pipeline.errors import ConfigError
+from pipeline.util.errors import ConfigError
 
 _MOST_SHOWN = 50
 _NUMBER = re.compile(r"(?<![\w'])-?\d[\d,.]*")

@@ -13,8 +13,8 @@ from pipeline.config.reading.nodes import Items, Map, Node, Scalar, check_nestin
 from pipeline.config.reading.numbers import as_number
 from pipeline.config.reading.problems import Place, Problems, mistake
 from pipeline.config.reading.text import whole_characters
-from pipeline.limits import MAX_PYTHON_VALUES
-from pipeline.names import shortened
+from pipeline.util.limits import MAX_PYTHON_VALUES
+from pipeline.util.names import shortened
 
 _LONGEST_INTEGER_BITS = 1000
 _CONFIG = Place("config")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from pipeline.config.reading.numbers import Number, as_number, parse_count, parse_exact
-from pipeline.names import shortened
+from pipeline.util.names import shortened
 
 _LOOKS_LIKE_ONE = re.compile(r"\s*[-+\u2212]?\.?\d[^/\\]{0,100}?\.\.")
 _STEP = re.compile(r"\sstep\s", re.IGNORECASE)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pipeline.config.reading.nodes import Node, Scalar
 from pipeline.config.reading.numbers import Number, as_number, parse_number
 from pipeline.config.reading.problems import Place, Problem, refuse_doubtful
-from pipeline.names import shortened
+from pipeline.util.names import shortened
 
 PYTHON_CALL = re.compile(
     r"(?:list\()?(?:np\.|numpy\.)?(a?range|linspace|logspace|geomspace)\(([^()\n]*)\)\)?"

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from pipeline.config.reading.problems import Place, mistake
-from pipeline.limits import MAX_FILE_BYTES
+from pipeline.util.limits import MAX_FILE_BYTES
 
 # Text pasted from a web page has no-break spaces where YAML needs plain ones.
 _PASTED_SPACES = re.compile(r"^[ \xa0]+|(?<=[:,-])\xa0[ \xa0]*", re.MULTILINE)

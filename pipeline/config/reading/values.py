@@ -17,7 +17,7 @@ from pipeline.config.reading.problems import LocatedError, Problems, mistake
 from pipeline.config.reading.ranges import is_range
 from pipeline.config.reading.slips import number_advice, refuse_number_or_list
 from pipeline.config.reading.yaml_reader import repeated_key
-from pipeline.names import find_name, plain_name, shortened, unknown_name
+from pipeline.util.names import find_name, plain_name, shortened, unknown_name
 
 T = TypeVar("T", int, Number)
 

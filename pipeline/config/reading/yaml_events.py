@@ -12,7 +12,7 @@ from ruamel.yaml.reader import ReaderError
 
 from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
 from pipeline.config.reading.slips import PYTHON_CALL, call_advice
-from pipeline.names import shortened
+from pipeline.util.names import shortened
 
 Event = Any
 """One of `ruamel.yaml.events`, which are not annotated."""

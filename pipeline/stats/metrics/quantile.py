@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.kernels.blocks import most_checkpoints
-from pipeline.limits import MAX_TRIALS
 from pipeline.stats.agreement import ROUNDING
 from pipeline.stats.estimates import Estimates, Flags, Floats
 from pipeline.stats.metrics.base import Metric
 from pipeline.stats.observables import Observable
 from pipeline.stats.special import binomial_at_least, binomial_at_most
+from pipeline.util.limits import MAX_TRIALS
 
 _CHECKPOINTS = most_checkpoints(MAX_TRIALS)
 _ONE_SIGMA = 0.1587

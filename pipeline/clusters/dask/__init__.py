@@ -1,0 +1,1 @@
+"""All that talks to dask: its clients, its local clusters and its workers."""

@@ -1,0 +1,86 @@
+"""The dask task that drives a submitted run, from one of the cluster's own workers."""
+
+import contextlib
+import secrets
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from distributed import Client, Reschedule, fire_and_forget, get_client, get_worker, secede
+from distributed import Status as WorkerStatus
+
+from pipeline.clusters.dask.pool import call_by_name, dask_pool
+from pipeline.clusters.dask.worker_monitor import Roster, Upkeep
+from pipeline.config.model import Config
+from pipeline.engine.observer import Observer
+from pipeline.engine.pool import HandOverError, Pool, PoolFactory
+from pipeline.util.errors import ClusterError
+
+_FUNCTION = "pipeline.engine.submitted:drive_on_worker"
+_STAND_BY = "pipeline.engine.submitted:stand_by_on_worker"
+_PRIORITY = 1000
+
+
+def start_driver_task(order: str, client: Client | None = None, worker: str | None = None) -> None:
+    """Leave a task on the scheduler that drives the run. A worker needs to give neither.
+
+    dask might choose a frozen `worker`, so name one that has just answered.
+    """
+    _leave_task(client or get_client(), _FUNCTION, order, worker=worker or get_worker().address)
+
+
+def _leave_task(client: Client, function: str, *arguments: str, worker: str | None = None) -> None:
+    key = f"drive-{secrets.token_hex(16)}"
+    graph = {key: call_by_name(key, function, key, *arguments)}
+    where = {"workers": [worker], "allow_other_workers": True} if worker else {}
+    fire_and_forget(client.get(graph, [key], sync=False, priority=_PRIORITY, **where))
+
+
+@contextlib.contextmanager
+def driving_from_this_worker(key: str, order: str) -> Iterator[Callable[[Config], PoolFactory]]:
+    """Free this task's thread for games, and give the way to a pool of the whole cluster.
+
+    dask takes minutes to give a frozen worker up, so a task on another one stands by.
+    """
+    client, worker = get_client(), get_worker()
+    stand_by: str | None = None
+
+    def keep_a_stand_by(roster: Roster) -> None:
+        nonlocal stand_by
+        if stand_by not in roster.fit and (others := roster.fit.keys() - {worker.address}):
+            stand_by = secrets.choice(sorted(others))
+            _leave_task(client, _STAND_BY, order, key, worker=stand_by)
+
+    settle_in()
+    try:
+        yield lambda config: lambda: _pool(client, config, keep_a_stand_by)
+    except HandOverError:
+        raise Reschedule from None
+
+
+def settle_in() -> None:
+    """For a task that mostly waits: its worker may play games meanwhile.
+
+    It also gives up its choice of worker. If that died while there was no other, dask would never
+    run the task on one that joins later, though it is allowed to.
+    """
+    worker, client = get_worker(), get_client()
+    key = worker.get_current_task()
+    if worker.state.tasks[key].state != "long-running":
+        scheduler: Any = client.scheduler
+        client.sync(scheduler.set_restrictions, worker={key: None})
+        secede()
+
+
+def is_worker_open() -> bool:
+    return get_worker().status in (WorkerStatus.running, WorkerStatus.paused)
+
+
+@contextlib.contextmanager
+def _pool(client: Client, config: Config, upkeep: Upkeep) -> Iterator[Pool]:
+    try:
+        with dask_pool(client, config.plugins, Observer(), upkeep, refuse_unfit=False) as pool:
+            yield pool
+    except ClusterError:
+        if is_worker_open():
+            raise
+        raise HandOverError from None

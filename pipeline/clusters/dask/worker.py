@@ -1,0 +1,49 @@
+"""What a dask worker runs. Users' code always plays in a child process of it."""
+
+import math
+import pickle
+
+from distributed import Worker, get_worker
+
+from pipeline.engine.child_process import packed
+from pipeline.engine.child_processes import ChildProcesses
+from pipeline.engine.tasks import play, unpacked_task
+from pipeline.util.memory import insist_on_keeping_freed_memory
+
+PLAYERS = "pipeline-players"
+"""The name of a worker's `ChildProcesses` among its extensions."""
+
+_sources: dict[frozenset[str], bytes] = {frozenset(): packed(())}
+
+
+def play_packed(
+    key: str, plugins: frozenset[str] | None, sources: bytes | None, task: bytes, patience: float
+) -> bytes | None:
+    """`plugins` are the hashes of those that the task needs. None asks for their `sources`."""
+    worker = get_worker()
+    players = _players_of(worker)
+
+    def is_withdrawn() -> bool:
+        state = worker.state.tasks.get(key)
+        return state is None or state.state == "cancelled" or worker.status.name.startswith("clos")
+
+    if plugins is None:
+        if not players.play_all:
+            if worker.nanny:
+                insist_on_keeping_freed_memory()
+            return pickle.dumps(play(unpacked_task(task), is_withdrawn))
+        plugins, patience = frozenset(), math.inf  # A built-in game is never stuck, only slow.
+    if sources is not None and plugins:
+        _sources[plugins] = sources
+    if plugins not in _sources:
+        return None
+    with players.borrowed() as player:
+        return pickle.dumps(player.play(_sources[plugins], task, patience, is_withdrawn))
+
+
+def _players_of(worker: Worker) -> ChildProcesses:
+    if PLAYERS not in worker.extensions:
+        made = ChildProcesses(worker.state.nthreads, worker.memory_manager.memory_limit)
+        worker.extensions.setdefault(PLAYERS, made)  # Another thread may have been quicker.
+    players: ChildProcesses = worker.extensions[PLAYERS]
+    return players

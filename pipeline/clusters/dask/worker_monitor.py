@@ -1,0 +1,207 @@
+"""Keeps track of a cluster's workers, and of which of them can be trusted with tasks."""
+
+import concurrent.futures
+import pkgutil
+import threading
+import time
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from distributed import Client
+
+from pipeline.clusters.dask.clients import RequestQueue, in_background, scheduler_address
+from pipeline.clusters.dask.identity import IDENTITY
+from pipeline.engine.observer import Observer
+from pipeline.util.errors import ClusterError, PipelineError
+from pipeline.util.stopwatch import Stopwatch
+from pipeline.version import __version__
+
+_SECONDS_BETWEEN_COUNTS = 0.5
+_SECONDS_FOR_EACH_WORKER = 0.005
+_SECONDS_FOR_FIRST_ANSWERS = 8
+_SECONDS_FOR_AN_ANSWER = 30
+_SECONDS_UNTIL_SILENT = 12
+_SECONDS_UNTIL_GONE = 90
+
+Upkeep = Callable[["Roster"], None]
+"""Called after each count of the workers, to replace lost ones. It may raise `ClusterError`."""
+
+
+class Roster:
+    """Counts workers from a thread and asks each on its own, so that a frozen one stops nothing."""
+
+    def __init__(self, client: Client, observer: Observer, upkeep: Upkeep | None = None) -> None:
+        self._client = client
+        self.address = scheduler_address(client)
+        self._observer = observer
+        self._upkeep = upkeep
+        self._closing = threading.Event()
+        self._silence, self._clock = Stopwatch(), Stopwatch()
+        self._error: PipelineError | None = None
+        self._asked: dict[str, concurrent.futures.Future[Any]] = {}
+        self._questions = RequestQueue(client)
+        self._approved: set[str] = set()
+        self._heard: dict[str, tuple[float, float]] = {}
+        """Each worker's last heartbeat, and when that was first seen from here."""
+        self.fit: dict[str, int] = {}
+        """The threads of each worker that has this package and its revisions, and is awake."""
+        self.unfit: dict[str, str] = {}
+        """What is wrong with each worker that has not."""
+        self.dormant: dict[str, str] = {}
+        """What is the matter with each worker that is silent or paused. It may come back."""
+        self.size = self.arrivals = 0
+        """How many workers there are, and how many have ever answered."""
+
+    def count(self) -> None:
+        """Count now, and give new workers a few seconds to answer."""
+        try:
+            self._count()
+            if self._asked:
+                concurrent.futures.wait(self._asked.values(), _SECONDS_FOR_FIRST_ANSWERS)
+                self._count()
+        except (OSError, RuntimeError) as error:
+            raise self._lost() from error
+
+    def refuse_unfit(self) -> None:
+        if self.unfit:
+            others = f" {len(self.unfit) - 1} more are unfit too." if len(self.unfit) > 1 else ""
+            raise ClusterError(next(iter(self.unfit.values())) + others)
+
+    def ask_each(self, function: Callable[..., object], *arguments: object) -> dict[str, object]:
+        """By address, what a function returns or raises on each fit worker that answers."""
+        asked = {address: self._ask(address, function, *arguments) for address in self.fit}
+        answered, _ = concurrent.futures.wait(asked.values(), _SECONDS_FOR_AN_ANSWER)
+        for address in [address for address in asked if asked[address] not in answered]:
+            asked.pop(address).cancel()
+            self._observer.warn(f"The worker {address} did not answer.")
+        return {address: _answer(each, address) for address, each in asked.items()}
+
+    def keep_counting(self) -> None:
+        """From now on, unfit workers that join are named and passed over."""
+        self._silence = Stopwatch()
+        threading.Thread(target=self._keep_counting, name="roster", daemon=True).start()
+
+    def close(self) -> None:
+        self._closing.set()
+        for request in list(self._asked.values()):
+            request.cancel()
+
+    def is_scheduler_silent(self) -> bool:
+        return self._silence.seconds() > _SECONDS_UNTIL_SILENT + self._pause()
+
+    def check(self) -> None:
+        """Raise if the cluster is of no more use."""
+        if self._silence.seconds() > _SECONDS_UNTIL_GONE or self._client.status != "running":
+            raise self._lost()
+        if self._error:
+            raise self._error
+
+    def _lost(self) -> ClusterError:
+        return ClusterError(
+            f"The scheduler at {self.address} is gone. Finished work is kept: "
+            "when it is back, the same command resumes."
+        )
+
+    def _pause(self) -> float:
+        """A count costs the scheduler more, the more workers it has."""
+        return max(_SECONDS_BETWEEN_COUNTS, self.size * _SECONDS_FOR_EACH_WORKER)
+
+    def _keep_counting(self) -> None:
+        next_count, next_upkeep = 0.0, threading.Thread()
+        while not self._closing.wait(_SECONDS_BETWEEN_COUNTS):
+            self._clock.seconds()
+            if time.monotonic() < next_count and not self._asked:
+                continue
+            next_count, known = time.monotonic() + self._pause(), {*self.unfit, *self.dormant}
+            try:
+                self._count()
+            except Exception:  # However the scheduler fails, `check` notices its silence.
+                continue
+            self._silence = Stopwatch()
+            for address, why in {**self.unfit, **self.dormant}.items():
+                if address not in known:
+                    self._observer.warn(f"{why} It gets no work.")
+            # A batch command may take a minute, which must not pass for the scheduler's silence.
+            if self._upkeep and not next_upkeep.is_alive():
+                next_upkeep = threading.Thread(target=self._keep_up, name="upkeep", daemon=True)
+                next_upkeep.start()
+
+    def _keep_up(self) -> None:
+        try:
+            if self._upkeep and not self._closing.is_set():
+                self._upkeep(self)
+        except PipelineError as error:
+            self._error = error
+        except Exception as error:  # Or the run would wait for ever for jobs that nobody asks for.
+            self._error = ClusterError(f"Lost workers cannot be replaced: {error!r}")
+
+    def _count(self) -> None:
+        scheduler: Any = self._client.scheduler
+        request = in_background(self._client, lambda: scheduler.identity(n_workers=-1))
+        try:
+            workers = request.result(_SECONDS_FOR_AN_ANSWER)["workers"]
+        finally:
+            request.cancel()
+        unfit = self._vet(workers)
+        now, dormant = self._clock.seconds(), {}
+        self._heard = {address: self._heard.get(address, (0, now)) for address in workers}
+        for address, worker in workers.items():
+            if worker["last_seen"] != self._heard[address][0]:
+                self._heard[address] = worker["last_seen"], now
+            if now - self._heard[address][1] > _SECONDS_UNTIL_SILENT + self._pause():
+                dormant[address] = f"The worker {address} has fallen silent."
+            elif worker["status"] == "paused":
+                dormant[address] = f"The worker {address} is paused, as it is short of memory."
+        self.fit = {
+            address: worker["nthreads"]
+            for address, worker in workers.items()
+            if address in self._approved and address not in dormant
+        }
+        self.unfit, self.dormant, self.size = unfit, dormant, len(workers)
+
+    def _vet(self, workers: Collection[str]) -> dict[str, str]:
+        """Ask new workers what they have, take in any answers, and give the unfit."""
+        self._approved &= set(workers)
+        unfit = {address: why for address, why in self.unfit.items() if address in workers}
+        for address, request in list(self._asked.items()):
+            if address not in workers:
+                self._asked.pop(address).cancel()
+            elif request.done():
+                answer = _answer(self._asked.pop(address), address)
+                if isinstance(answer, OSError):
+                    continue  # It is leaving, or will answer next time.
+                self.arrivals += 1
+                if answer == IDENTITY:
+                    self._approved.add(address)
+                else:
+                    unfit[address] = _complaint(address, answer)
+        for address in set(workers) - self._approved - unfit.keys() - self._asked.keys():
+            name = "pipeline.clusters.dask.identity:IDENTITY"
+            self._asked[address] = self._ask(address, pkgutil.resolve_name, name)
+        return unfit
+
+    def _ask(
+        self, address: str, function: Callable[..., object], *arguments: object
+    ) -> concurrent.futures.Future[Any]:
+        run = partial(self._client.run, function, *arguments, workers=[address], on_error="return")
+        return self._questions.add(run)
+
+
+def _answer(request: concurrent.futures.Future[Any], address: str) -> object:
+    try:
+        return request.result()[address]
+    except (Exception, concurrent.futures.CancelledError) as error:
+        return OSError(error)
+
+
+def _complaint(address: str, answer: object) -> str:
+    advice = f"Install pipeline {__version__} in the workers' environment."
+    if not isinstance(answer, dict):
+        return f"The worker {address} cannot import the pipeline package ({answer}). {advice}"
+    differences = [
+        f"{name} {answer.get(name, 'missing')}, not {own}"
+        for name, own in IDENTITY.items()
+        if answer.get(name) != own
+    ]
+    return f"The worker {address} has {'; '.join(differences) or 'other components'}. {advice}"

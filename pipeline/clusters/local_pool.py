@@ -1,0 +1,165 @@
+"""This machine. Play begins at once in a thread, and moves to a dask cluster if that will pay."""
+
+import contextlib
+import os
+import queue
+import threading
+import time
+from collections.abc import Iterator, Sequence
+
+from pipeline.config.model import Config
+from pipeline.engine.child_process import ChildProcess, packed, plays_in_launcher
+from pipeline.engine.memory_shares import memory_share
+from pipeline.engine.observer import Observer
+from pipeline.engine.pool import Outcome, Pool
+from pipeline.engine.tasks import Task, play
+from pipeline.kernels.notices import on_compile
+from pipeline.store.status import Progress
+
+_SECONDS_WORTH_A_CLUSTER = 4
+_SECONDS_WORTH_A_WORKER = 1
+_TASKS_TO_LEARN_THE_PACE = 3
+_SECONDS_TO_WIND_DOWN = 2
+
+
+@contextlib.contextmanager
+def local_pool(config: Config, workers: int | None, observer: Observer) -> Iterator[Pool]:
+    """A pool of up to `workers` cores; by default all that this process may use."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(announcing_compiles(observer))
+        if workers == 1 and plays_in_launcher():
+            yield _SameThreadPool()
+            return
+        pool = _LocalPool(config, workers, observer)
+        stack.callback(pool.close)
+        yield pool
+
+
+def announcing_compiles(observer: Observer) -> contextlib.AbstractContextManager[None]:
+    said = threading.Lock()
+
+    def say_once() -> None:
+        if said.acquire(blocking=False):
+            observer.note("Compiling kernels for this machine. Later runs reuse them.")
+
+    return on_compile(say_once)
+
+
+def usable_cores() -> int:
+    from dask.system import CPU_COUNT
+
+    return int(CPU_COUNT)
+
+
+class _SameThreadPool(Pool):
+    """Plays in the thread that asks, where a debugger expects to stop."""
+
+    def __init__(self) -> None:
+        self._tasks: list[Task] = []
+
+    def slots(self, seconds_left: float) -> int:
+        return 1
+
+    def submit(self, tasks: Sequence[Task]) -> None:
+        self._tasks += tasks
+
+    def collect(self, timeout: float) -> list[Outcome]:
+        if not self._tasks:
+            time.sleep(timeout)
+            return []
+        task = self._tasks.pop(0)
+        return [Outcome(task, play(task))]
+
+
+class _LocalPool(Pool):
+    def __init__(self, config: Config, workers: int | None, observer: Observer) -> None:
+        self._config = config
+        self._workers = workers
+        self._observer = observer
+        self._closing = threading.Event()
+        self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+        self._outcomes: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
+        self._tasks_played = 0
+        self._cluster: Pool | None = None
+        self._is_starting = False
+        self._threads = [threading.Thread(target=self._play, name="player", daemon=True)]
+        self._threads[0].start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._tasks.put(None)
+        for thread in self._threads:
+            thread.join(_SECONDS_TO_WIND_DOWN)
+
+    def slots(self, seconds_left: float) -> int:
+        if self._cluster:
+            return self._cluster.slots(seconds_left)
+        if not self._is_starting:
+            self._consider_a_cluster(seconds_left)
+        return 1
+
+    def submit(self, tasks: Sequence[Task]) -> None:
+        if self._cluster:
+            self._cluster.submit(tasks)
+        else:
+            for task in tasks:
+                self._tasks.put(task)
+
+    def collect(self, timeout: float) -> list[Outcome]:
+        cluster = self._cluster
+        outcomes = cluster.collect(timeout) if cluster else []
+        with contextlib.suppress(queue.Empty):
+            outcome = self._outcomes.get(block=not cluster, timeout=timeout)
+            if isinstance(outcome, BaseException):
+                raise outcome
+            outcomes.append(outcome)
+        return outcomes
+
+    def withdraw(self, task: Task) -> None:
+        if self._cluster:
+            self._cluster.withdraw(task)
+
+    def describe(self, progress: Progress) -> None:
+        if self._cluster:
+            self._cluster.describe(progress)
+
+    def _play(self) -> None:
+        def should_stop() -> bool:
+            return self._closing.is_set() or self._cluster is not None
+
+        plugins = packed(self._config.plugins)
+        try:
+            with ChildProcess(memory_share(self._workers or os.cpu_count() or 1)) as player:
+                while not self._closing.is_set():
+                    if (task := self._tasks.get()) and not self._closing.is_set():
+                        if self._config.plugins and task.has_plugins:
+                            played = player.play(plugins, packed(task), task.patience, should_stop)
+                        else:
+                            played = play(task, should_stop)
+                        self._tasks_played += 1
+                        self._outcomes.put(Outcome(task, played))
+                    if self._cluster:
+                        player.close()
+        except BaseException as error:
+            self._outcomes.put(error)
+
+    def _consider_a_cluster(self, seconds_left: float) -> None:
+        if self._tasks_played < _TASKS_TO_LEARN_THE_PACE or seconds_left < _SECONDS_WORTH_A_CLUSTER:
+            return
+        workers = min(self._workers or usable_cores(), int(seconds_left / _SECONDS_WORTH_A_WORKER))
+        if workers > 1:
+            self._is_starting = True
+            self._threads.append(threading.Thread(target=self._host, args=(workers,), daemon=True))
+            self._threads[-1].start()
+
+    def _host(self, workers: int) -> None:
+        try:
+            from pipeline.clusters.dask.local_cluster import local_cluster
+
+            with local_cluster(self._config, workers, self._observer) as pool:
+                self._cluster = pool
+                self._tasks.put(None)  # Wakes the playing thread, to end its child process.
+                self._closing.wait()
+        except Exception as error:  # Whatever went wrong, the thread here can finish the run.
+            if not self._closing.is_set():
+                self._observer.warn(f"Going on with one core, as no cluster would start: {error}")

@@ -1,0 +1,58 @@
+"""The child's side of a `ChildProcess`: tasks come on standard input, and strides go back."""
+
+import contextlib
+import ctypes
+import os
+import pickle
+import signal
+import sys
+from pathlib import Path
+from typing import IO
+
+from pipeline.engine.child_process import COMPILING, DONE
+from pipeline.engine.tasks import strides, unpacked_task
+from pipeline.kernels.notices import on_compile
+from pipeline.plugins.loader import load_plugin
+from pipeline.util.errors import ClusterError
+
+_PR_SET_PDEATHSIG = 1
+
+
+def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
+    def say(message: object) -> None:
+        pickle.dump(message, answers)
+        answers.flush()
+
+    with on_compile(lambda: say(COMPILING)):
+        while True:
+            plugins, content = pickle.load(requests)
+            try:
+                for plugin in pickle.loads(plugins) if plugins else ():
+                    load_plugin(plugin)
+                task = unpacked_task(content)
+            except Exception as error:
+                say(ClusterError(str(error) or repr(error)))
+                return
+            for stride in strides(task):
+                say(stride)
+            say(DONE)
+
+
+def main() -> None:
+    if sys.platform == "linux":  # Elsewhere it ends when it next finds its pipes closed.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # When memory runs out, the kernel should end this process, and not the worker.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Nothing that a plug-in reads or prints may touch those two.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        _serve(requests, answers)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,246 @@
+"""A child process that plays games, so that no fault of users' code can take its parent down.
+
+The child reports each stride as it ends. So when it crashes, leaks or hangs, the work before
+that is kept, the cell is known, and the next task gets a new child.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import IO, Any, Self, cast
+
+import cloudpickle
+import psutil
+
+from pipeline.engine.memory_shares import memory_share
+from pipeline.engine.tasks import PartialResult, RangeResult, Task, play, results_of
+from pipeline.kernels.notices import announce_compiling
+from pipeline.plugins.sources import PluginSource
+from pipeline.simulation.compiler import is_compiling_off
+from pipeline.util.cache import CACHE_VARIABLE, cache_folder
+from pipeline.util.errors import ClusterError
+from pipeline.util.hash_seed import FIXED_HASHES
+from pipeline.util.stopwatch import Stopwatch
+
+COMPILING, DONE = "compiling", "done"
+"""Besides strides and errors, what the child may say."""
+
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_TO_COMPILE = 30
+_SECONDS_TO_EXIT = 2
+_TRIES_TO_START = 3
+
+
+def child_environment() -> dict[str, str]:
+    """For a process that is to import what this one would, and to use one core."""
+    return {
+        **dict.fromkeys(_ONE_THREAD, "1"),
+        **{name: value for name, value in os.environ.items() if name != "MALLOC_TRIM_THRESHOLD_"},
+        "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in sys.path),
+        CACHE_VARIABLE: str(cache_folder().parent),
+        **FIXED_HASHES,
+    }
+
+
+def plays_in_launcher() -> bool:
+    """Whether users' games may play in this process, where a debugger can stop them."""
+    return is_compiling_off() and not sys.flags.hash_randomization
+
+
+def packed(value: Task | Sequence[PluginSource]) -> bytes:
+    is_built_in = isinstance(value, Task) and not value.has_plugins
+    content: bytes = (pickle if is_built_in else cloudpickle).dumps(value)
+    return content
+
+
+class ChildProcess:
+    """Plays tasks in a child process that may take `most_bytes`. For one thread at a time."""
+
+    def __init__(self, most_bytes: int | None = None) -> None:
+        self._most_bytes = most_bytes or memory_share(1)
+        self._child: _Child | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if child := self._child:
+            self._child = None
+            child.kill()
+
+    def start(self) -> "_Child":
+        """The child, which is started now unless one is running."""
+        if self._child is None or self._child.process.poll() is not None:
+            self.close()
+            self._child = _Child()
+        return self._child
+
+    def play(
+        self,
+        plugins: bytes,
+        task: bytes,
+        patience: float,
+        should_stop: Callable[[], bool] = lambda: False,
+    ) -> list[RangeResult]:
+        """As `tasks.play`, of `packed` values. It gives nothing if stopped before it began."""
+        for _ in range(_TRIES_TO_START):
+            child, strides = self.start(), list[PartialResult]()
+            child.send(plugins, task)
+            try:
+                trouble = self._watch(child, strides, patience, should_stop)
+            except BaseException:
+                self.close()
+                raise
+            results = results_of(strides)
+            if trouble is None:
+                return results
+            self.close()
+            if results:
+                return [*results[:-1], results[-1]._replace(**trouble)]
+            if "crash" not in trouble or should_stop():
+                return []
+            ending = trouble["crash"]
+        raise ClusterError(f"the process that plays games {ending} as it started")
+
+    def try_out(self, plugins: bytes, task: Task, patience: float) -> RangeResult:
+        """Play a task of one piece."""
+        [played] = play(task) if plays_in_launcher() else self.play(plugins, packed(task), patience)
+        return played
+
+    def _watch(
+        self,
+        child: "_Child",
+        strides: list[PartialResult],
+        patience: float,
+        should_stop: Callable[[], bool],
+    ) -> dict[str, Any] | None:
+        """Gather the strides. If the child must go, give what to say of its last piece."""
+        clock = Stopwatch()
+        deadline, next_look = float("inf"), _SECONDS_BETWEEN_LOOKS
+        while True:
+            with contextlib.suppress(queue.Empty):
+                match child.messages.get(timeout=_SECONDS_BETWEEN_LOOKS):
+                    case PartialResult() as stride:
+                        strides.append(stride)
+                        deadline = clock.seconds() + patience
+                        if stride.entry and not child.first_bytes:
+                            child.first_bytes = child.resident_bytes()
+                    case None:
+                        return {"crash": child.ending()}
+                    case Exception() as error:
+                        raise error
+                    case message if message == COMPILING:
+                        announce_compiling()
+                        deadline = clock.seconds() + patience + _SECONDS_TO_COMPILE
+                    case _:
+                        return None
+            if (now := clock.seconds()) < next_look:
+                continue
+            next_look = now + _SECONDS_BETWEEN_LOOKS
+            if should_stop():
+                return {}
+            if (size := child.resident_bytes()) > self._most_bytes:
+                limit = f"{self._most_bytes / 1e9:.1f} GB"
+                return {"crash": f"needed more memory than a worker's share, which is {limit}"}
+            if now > deadline:
+                return {"is_stuck": True}
+            # What it needed for its first block is no leak, however much that is.
+            has_leaked = size > self._most_bytes / 2 and size > 2 * child.first_bytes > 0
+            if has_leaked and any(each.entry for each in strides):
+                return {}
+
+
+class _Child:
+    def __init__(self) -> None:
+        self.messages: queue.SimpleQueue[object] = queue.SimpleQueue()
+        """None once the process has ended."""
+        self.first_bytes = 0
+        self._plugins: bytes | None = None
+        started: Future[subprocess.Popen[bytes]] = Future()
+        threading.Thread(target=self._host, args=(started,), name="player", daemon=True).start()
+        try:
+            self.process = started.result()
+        except OSError as error:
+            raise ClusterError(f"cannot start a process to play games in: {error}") from error
+
+    def send(self, plugins: bytes, task: bytes) -> None:
+        """From a thread, since a child that is frozen does not read."""
+        request = None if plugins == self._plugins else plugins, task
+        self._plugins = plugins
+        threading.Thread(target=_write, args=(self.process.stdin, request), daemon=True).start()
+
+    def resident_bytes(self) -> int:
+        try:
+            return self._living().memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def ending(self) -> str:
+        try:
+            status = self.process.wait(_SECONDS_TO_EXIT)
+        except subprocess.TimeoutExpired:
+            return "closed its pipe"
+        if status >= 0:
+            return f"exited with the status {status}"
+        if -status == signal.SIGKILL:
+            return "was killed (as when memory runs out)"
+        cause = signal.strsignal(-status) or f"signal {-status}"
+        return f"was ended by a signal ({cause})"
+
+    def kill(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            child = self._living()
+            for each in (child, *child.children(recursive=True)):
+                each.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(_SECONDS_TO_EXIT)
+
+    def _living(self) -> psutil.Process:
+        """Once the child has been waited for, its id may be another process's."""
+        if self.process.poll() is not None:
+            raise psutil.NoSuchProcess(self.process.pid)
+        return psutil.Process(self.process.pid)
+
+    def _host(self, started: Future[subprocess.Popen[bytes]]) -> None:
+        """Linux ends the child with the thread that started it, so that is this one."""
+        command = [sys.executable, "-P", "-m", "pipeline.engine.child_main"]
+        try:
+            # In a session of its own, it leaves Ctrl-C to its parent.
+            # Not psutil's Popen: of two threads that wait for that, only one gets the status.
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=child_environment(),
+                start_new_session=True,
+            )
+        except OSError as error:
+            started.set_exception(error)
+            return
+        started.set_result(process)
+        requests, replies = cast("tuple[IO[bytes], IO[bytes]]", (process.stdin, process.stdout))
+        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), replies:
+            while True:
+                self.messages.put(pickle.load(replies))
+        self.messages.put(None)
+        with contextlib.suppress(OSError):
+            requests.close()
+        process.wait()
+
+
+def _write(pipe: IO[bytes], request: object) -> None:
+    with contextlib.suppress(OSError, ValueError):  # Its end shows on the other pipe.
+        pickle.dump(request, pipe)
+        pipe.flush()

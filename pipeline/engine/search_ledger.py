@@ -1,0 +1,96 @@
+"""A ledger that also follows searches: when a visited cell ends, it takes on the next."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from pipeline.config.model import Cell, Experiment, SearchLine
+from pipeline.engine.ledger import CellProgress, Gap, Ledger, ReadRecords
+from pipeline.stats.search import Search, most_visits, next_visit
+from pipeline.store.entries import PackedRecord
+
+Prepare = Callable[[Experiment, Cell], Cell]
+"""Is told of each visited cell before it is played, and gives the cell to play."""
+
+
+@dataclass(eq=False)
+class SearchState:
+    """One search under way. It waits for the cell at `position` of its line."""
+
+    experiment: int
+    search: Search
+    line: SearchLine
+    position: int | None = None
+    verdicts: dict[int, bool | None] = field(default_factory=dict)
+
+    @property
+    def most_visits_to_come(self) -> int:
+        return most_visits(len(self.line)) - len(self.verdicts) - 1
+
+
+class SearchingLedger(Ledger[Cell]):
+    """A visited cell's place is its flat index in the grid, whenever it was visited."""
+
+    def __init__(
+        self, experiments: Sequence[Experiment], confidence: float, prepare: Prepare
+    ) -> None:
+        super().__init__([() if each.search else each.cells for each in experiments], confidence)
+        self._experiments = experiments
+        self._prepare = prepare
+        self._visited: list[dict[int, Cell]] = [{} for _ in experiments]
+        self.walks = [
+            SearchState(number, each.search.question, line)
+            for number, each in enumerate(experiments)
+            if each.search
+            for line in each.search.lines
+        ]
+        # Finished ones too, since a visit may need their trials before the journal has them.
+        self._known_streams = dict(self.streams) if self.walks else {}
+
+    def load(self, read: ReadRecords) -> list[Gap[Cell]]:
+        self._read = read
+        return super().load(read) + self._walk_on()
+
+    def add(
+        self, played: Iterable[tuple[CellProgress[Cell], PackedRecord, int | None]]
+    ) -> list[Gap[Cell]]:
+        done = self.cells_done
+        gaps = super().add(played)
+        return gaps + self._walk_on() if self.cells_done > done else gaps
+
+    def experiments(self) -> list[Experiment]:
+        """With the cells visited so far, in the order of `results`. Any thread may ask."""
+        return [
+            replace(each, cells=tuple(own[place] for place in sorted(own))) if each.search else each
+            for each, own in zip(self._experiments, map(dict.copy, self._visited), strict=True)
+        ]
+
+    def _walk_on(self) -> list[Gap[Cell]]:
+        gaps: list[Gap[Cell]] = []
+        while visits := list(self._next_visits()):
+            idle = {cell.key for _, _, cell in visits if cell.key not in self.streams}
+            known = self._known_streams
+            records = [(key, known[key].record) for key in idle & known.keys()]
+            unread = list(idle - known.keys())
+            for number, place, cell in visits:
+                self._visited[number][place] = cell
+                self._admit(known.get(cell.key) or CellProgress(cell, number), number, place, cell)
+                known[cell.key] = self.streams[cell.key]
+            gaps += self._start(itertools.chain(records, self._read(unread) if unread else ()))
+        return gaps
+
+    def _next_visits(self) -> Iterator[tuple[int, int, Cell]]:
+        ended = set()
+        for walk in self.walks:
+            if walk.position is not None:
+                result = self.finished(walk.experiment).get(walk.line[walk.position])
+                if result is None:
+                    continue
+                walk.verdicts[walk.position] = walk.search.verdict(result.stop_reason)
+            walk.position = next_visit(len(walk.line), walk.verdicts, largest=walk.search.largest)
+            if walk.position is None:
+                ended.add(walk)
+                continue
+            experiment, place = self._experiments[walk.experiment], int(walk.line[walk.position])
+            yield walk.experiment, place, self._prepare(experiment, experiment.cell_at(place))
+        self.walks = [walk for walk in self.walks if walk not in ended]

@@ -1,0 +1,196 @@
+"""A showdown at Texas hold'em."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BeforeValidator, Field, model_validator
+
+from pipeline.components.cards import Deck, usual_deck
+from pipeline.components.game import Game
+from pipeline.components.shuffle import Steps
+from pipeline.components.trial import Trial, compiled
+from pipeline.games.holdem import hands
+from pipeline.games.holdem.ranges import RANDOM, cards_in, holdings_in, names_of, spelt_out
+from pipeline.games.holdem.seating import (
+    CARD_BITS,
+    MOST_SEATS,
+    Seating,
+    drawn_from_ranges,
+    seating_of,
+)
+from pipeline.shuffles.distributions import is_uniform
+from pipeline.stats.metrics import Mean, Metric, Probability
+from pipeline.stats.observables import Observable
+
+MOST_OPPONENTS = MOST_SEATS - 1
+
+
+def _hand(written: Any) -> str:
+    if isinstance(written, tuple | list):
+        raise ValueError("a hand is one text, with spaces in a range")
+    holdings_in(str(written))
+    return str(written)
+
+
+def _board(written: Any) -> str:
+    text = " ".join(map(str, written)) if isinstance(written, tuple | list) else str(written)
+    if len(cards := cards_in(text)) > 5:
+        raise ValueError(f"a board has at most 5 cards, not {len(cards)}")
+    return names_of(*sorted(cards))
+
+
+def _players(written: Any) -> Any:
+    if isinstance(written, tuple | list):
+        return written
+    if isinstance(written, int) and written < 22:  # That is a pair of twos.
+        return [RANDOM] * written
+    if "," in str(written):
+        raise ValueError("write several opponents in brackets, and one's range with spaces")
+    return [written]
+
+
+HandOrRange = Annotated[str, BeforeValidator(_hand)]
+
+
+class Holdem(Game):
+    """Hands and ranges go to a showdown at Texas hold'em.
+
+    The cards that are named or drawn from ranges leave the new deck. The rest is shuffled, and
+    dealt round the table and then to the board.
+    """
+
+    name = "holdem"
+
+    player: HandOrRange = Field(default=RANDOM, description="Such as AhKh, random, or QQ+ AK.")
+    opponents: Annotated[
+        tuple[HandOrRange, ...],
+        BeforeValidator(_players, json_schema_input_type=str | int | list[str | int]),
+    ] = Field(
+        default=(RANDOM,),
+        min_length=1,
+        max_length=MOST_OPPONENTS,
+        description="A hand for each, or how many are random.",
+    )
+    board: Annotated[str, BeforeValidator(_board, json_schema_input_type=str | list[str])] = Field(
+        default="", description="Its cards so far, such as Ah 7d 2c."
+    )
+
+    @model_validator(mode="after")
+    def _can_be_dealt(self) -> Self:
+        seating_of((self.player, *self.opponents), self.board)
+        return self
+
+    def check(self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None) -> None:
+        if deck not in (None, usual_deck(52)):
+            raise ValueError(
+                "holdem needs the usual pack of 52 cards. Leave deck and deck_size out"
+            )
+        named = 2 * sum(map(bool, map(holdings_in, (self.player, *self.opponents))))
+        left = deck_size - named - len(cards_in(self.board))
+        try:
+            super().check(left, shuffle)
+        except ValueError as error:
+            raise ValueError(f"with {left} cards left to shuffle: {error}") from None
+
+    def simplified(self, deck_size: int, shuffle: Steps) -> Self:
+        opponents = tuple(map(spelt_out, self.opponents))
+        return self.model_copy(update={"player": spelt_out(self.player), "opponents": opponents})
+
+    def observables(self, deck_size: int) -> Mapping[str, Observable]:
+        """`shared_by` is how many hands take the pot, or 0 if the player's is not among them."""
+        return {
+            "shared_by": Observable(0, self.seats),
+            "hand": Observable(0, len(hands.CATEGORIES) - 1, labels=hands.CATEGORIES),
+        }
+
+    def metrics(self, deck_size: int) -> Mapping[str, Metric]:
+        shares = [1 / ways for ways in range(1, self.seats + 1)]
+        return {
+            "equity": Mean("shared_by", values=[0, *shares]),
+            "win": Probability("shared_by", equals=1),
+            "tie": Probability("shared_by", at_least=2),
+        }
+
+    @property
+    def seating(self) -> Seating:
+        return seating_of((self.player, *self.opponents), self.board)
+
+    @property
+    def tables(self) -> hands.Tables:
+        return hands.tables()
+
+    @property
+    def seats(self) -> int:
+        return 1 + len(self.opponents)
+
+    @compiled
+    def play_one(self, trial: Trial) -> Mapping[str, int]:
+        seating, codes = self.seating, self.tables.codes
+        if len(seating.ranges):
+            firsts, seconds, unseen = drawn_from_ranges(trial, seating)
+            shoe = trial.shoe(unseen)
+        else:
+            firsts, seconds, shoe = seating.firsts, seating.seconds, trial.shoe(seating.unseen)
+        for seat in seating.random_seats:
+            firsts |= shoe.deal() << CARD_BITS * seat
+        for seat in seating.random_seats:
+            seconds |= shoe.deal() << CARD_BITS * seat
+        key = bits = 0
+        for place in range(5):
+            card = seating.board[place] if place < len(seating.board) else shoe.deal()
+            key, bits = key + codes[card], bits | 1 << card
+        trial.say(f"The board: {names_of(*(card for card in range(52) if bits >> card & 1))}")
+
+        ours, ties, is_beaten = 0, 0, False
+        for seat in range(self.seats):
+            first, second = firsts >> CARD_BITS * seat & 63, seconds >> CARD_BITS * seat & 63
+            own_key, own_bits = key + codes[first] + codes[second], bits | 1 << first | 1 << second
+            own = hands.strength(self.tables, own_key, own_bits)
+            trial.say(_shown(seat, first, second, own))
+            ours = ours if seat else own
+            ties, is_beaten = ties + int(own == ours), is_beaten | (own > ours)
+        return {"shared_by": ties * (not is_beaten), "hand": ours >> hands.CATEGORY_SHIFT}
+
+    def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
+        """Every board is tried, if each hand is known."""
+        seating = self.seating
+        if not is_uniform(shuffle) or len(seating.ranges) or len(seating.random_seats):
+            return {}
+        codes = np.column_stack([self.tables.codes, 1 << np.arange(52, dtype=np.int64)])
+        boards = _sums_of_choices(codes[seating.unseen], 5 - len(seating.board))
+        boards += codes[seating.board].sum(axis=0)
+        ours, *theirs = (
+            hands.strengths_of(*(boards + codes[first & 63] + codes[second & 63]).T)
+            for first, second in (
+                (seating.firsts >> CARD_BITS * seat, seating.seconds >> CARD_BITS * seat)
+                for seat in range(self.seats)
+            )
+        )
+        ties = 1 + np.sum([own == ours for own in theirs], axis=0)
+        values = {
+            "shared_by": ties * (np.max(theirs, axis=0) <= ours),
+            "hand": ours >> hands.CATEGORY_SHIFT,
+        }
+        return {
+            name: np.bincount(values[name], minlength=observable.width) / len(boards)
+            for name, observable in self.observables(deck_size).items()
+        }
+
+
+def _sums_of_choices(codes: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    """The sum of each choice of that many rows. Those within the first n rows come first."""
+    sums = np.zeros((1, 2), np.int64)
+    for chosen in range(count):
+        sums = np.concatenate(
+            [sums[: math.comb(last, chosen)] + code for last, code in enumerate(codes)]
+        )
+    return sums
+
+
+def _shown(seat: int, first: int, second: int, strength: int) -> str:
+    who = f"Opponent {seat}" if seat else "The player"
+    category = hands.CATEGORIES[strength >> hands.CATEGORY_SHIFT]
+    return f"{who} holds {names_of(first, second)}: {category}."

@@ -1,0 +1,98 @@
+"""Who holds what at a hold'em table, before any card is dealt at random."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.components.trial import Trial
+from pipeline.games.holdem.ranges import Holding, cards_in, holdings_in, names_of
+
+CARD_BITS = 6
+MOST_SEATS = 10
+"""A card for each seat, the player's lowest, fits in one integer."""
+RAREST_DEAL = 10_000
+"""Ranges are refused if they must be drawn about this often for a deal with no clash."""
+
+
+class Seating(NamedTuple):
+    firsts: int
+    """The first card of each known hand, `CARD_BITS` for a seat."""
+    seconds: int
+    random_seats: NDArray[np.int64]
+    ranges: NDArray[np.int64]
+    """For each seat that has one: the seat, and the start and length of its part of `holdings`."""
+    holdings: NDArray[np.int64]
+    board: NDArray[np.int64]
+    unseen: NDArray[np.int64]
+    """The cards that are neither on the board nor in a known hand."""
+
+
+@functools.lru_cache(64)
+def seating_of(hands: tuple[str, ...], board: str) -> Seating:
+    """Raises `ValueError` if they cannot be dealt together."""
+    ranges = {seat: own for seat, own in enumerate(map(holdings_in, hands)) if own}
+    random_seats = [seat for seat in range(len(hands)) if seat not in ranges]
+    named, known = cards_in(board), dict[int, Holding]()
+    while True:
+        for seat, own in ranges.items():
+            ranges[seat] = tuple(each for each in own if len(own) == 1 or not {*each} & {*named})
+            if not ranges[seat]:
+                raise ValueError(
+                    f"every hand of {hands[seat]!r} has a card that is dealt elsewhere"
+                )
+        # A range that is narrowed to one holding names its cards too.
+        if (sure := next((seat for seat, own in ranges.items() if len(own) == 1), None)) is None:
+            break
+        (known[sure],) = ranges.pop(sure)
+        named = cards_in(names_of(*named, *known[sure]))
+    if ranges and not _can_be_drawn(list(map(np.array, ranges.values()))):
+        raise ValueError(
+            f"the ranges cannot be dealt together, or in under 1 of {RAREST_DEAL:,} draws"
+        )
+    sizes = list(map(len, ranges.values()))
+    spans = [(seat, sum(sizes[:place]), sizes[place]) for place, seat in enumerate(ranges)]
+    return Seating(
+        firsts=sum(first << CARD_BITS * seat for seat, (first, _) in known.items()),
+        seconds=sum(second << CARD_BITS * seat for seat, (_, second) in known.items()),
+        random_seats=np.array(random_seats, np.int64),
+        ranges=np.array(spans, np.int64).reshape(-1, 3),
+        holdings=np.array([each for own in ranges.values() for each in own], np.int64).reshape(
+            -1, 2
+        ),
+        board=np.array(cards_in(board), np.int64),
+        unseen=np.setdiff1d(np.arange(52, dtype=np.int64), np.array(named, np.int64)),
+    )
+
+
+def drawn_from_ranges(trial: Trial, seating: Seating) -> tuple[int, int, NDArray[np.int64]]:
+    """`firsts`, `seconds` and `unseen` once each range has given a hand, for a compiled game.
+
+    After a clash all are drawn again, so that every possible deal is as likely as any other.
+    """
+    ranges, holdings = seating.ranges, seating.holdings
+    while True:
+        firsts, seconds, drawn, clashes = seating.firsts, seating.seconds, 0, 0
+        for row in range(len(ranges)):
+            pick = ranges[row, 1] + trial.random.randrange(ranges[row, 2])
+            both = 1 << holdings[pick, 0] | 1 << holdings[pick, 1]
+            clashes, drawn = clashes | drawn & both, drawn | both
+            firsts |= holdings[pick, 0] << CARD_BITS * ranges[row, 0]
+            seconds |= holdings[pick, 1] << CARD_BITS * ranges[row, 0]
+        if not clashes:
+            break
+    unseen, count = np.empty(len(seating.unseen), np.int64), 0
+    for card in seating.unseen:
+        unseen[count] = card
+        count += 1 - (drawn >> card & 1)
+    return firsts, seconds, unseen[:count]
+
+
+def _can_be_drawn(ranges: list[NDArray[np.int64]]) -> bool:
+    random = np.random.RandomState(0)  # Its stream never changes, so neither does the verdict.
+    for draws in (100, 10 * RAREST_DEAL):
+        cards = np.sort(np.hstack([own[random.randint(len(own), size=draws)] for own in ranges]))
+        if np.diff(cards).all(axis=1).sum() >= 10:
+            return True
+    return False

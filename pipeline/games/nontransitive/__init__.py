@@ -1,0 +1,1 @@
+"""Games of dice and packets in which every choice is beaten by another."""

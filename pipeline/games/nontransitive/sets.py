@@ -1,0 +1,128 @@
+"""The named sets of dice and card packets, and the parameter type that resolves their names."""
+
+import itertools
+import re
+from typing import Annotated, Any
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+
+from pipeline.games.roll.notation import spelling
+from pipeline.util.limits import MAX_DECK_SIZE
+from pipeline.util.names import plain_name, unknown_name
+
+MAX_FACE = 10**9
+COURT_CARDS = {"A": 1, "J": 11, "Q": 12, "K": 13}
+
+_RANGE = re.compile(r"\s*(-?\d{1,10})\s*\.\.\s*(-?\d{1,10})\s*", re.ASCII)
+_NOTATION = re.compile(r"[-+\d\s]*d\s*(\d|%|f\b|f[^a-z]|f[kdr])", re.IGNORECASE)
+
+
+def _twice(*faces: int) -> tuple[int, ...]:
+    return tuple(sorted(2 * faces))
+
+
+DICE_SETS: dict[str, dict[str, tuple[int, ...]]] = {
+    "rowett": {"red": (1, 4, 4, 4, 4, 4), "green": (2, 2, 2, 5, 5, 5), "blue": (3, 3, 3, 3, 3, 6)},
+    "cards": {
+        "red": (2, 8, 8, 8, 9, 9),
+        "green": (4, 4, 5, 10, 10, 11),
+        "blue": (6, 6, 7, 7, 7, 12),
+    },
+    "efron": {
+        "a": (4, 4, 4, 4, 0, 0),
+        "b": (3, 3, 3, 3, 3, 3),
+        "c": (6, 6, 2, 2, 2, 2),
+        "d": (5, 5, 5, 1, 1, 1),
+    },
+    "magic": {"one": _twice(1, 6, 8), "two": _twice(2, 4, 9), "three": _twice(3, 5, 7)},
+    "deventer": {
+        "a": _twice(2, 14, 17),
+        "b": _twice(7, 10, 16),
+        "c": _twice(5, 13, 15),
+        "d": _twice(3, 9, 21),
+        "e": _twice(1, 12, 20),
+        "f": _twice(6, 8, 19),
+        "g": _twice(4, 11, 18),
+    },
+    "grime": {
+        "red": (4, 4, 4, 4, 4, 9),
+        "blue": (2, 2, 2, 7, 7, 7),
+        "olive": (0, 5, 5, 5, 5, 5),
+        "yellow": (3, 3, 3, 3, 8, 8),
+        "magenta": (1, 1, 6, 6, 6, 6),
+    },
+    "miwin": {"iii": (1, 2, 5, 6, 7, 9), "iv": (1, 3, 4, 5, 8, 9), "v": (2, 3, 4, 6, 7, 8)},
+}
+
+_NAMED = {
+    f"{family}.{member}": faces
+    for family, members in DICE_SETS.items()
+    for member, faces in members.items()
+}
+
+
+def _resolve(written: Any) -> Any:
+    if isinstance(written, str) and not _RANGE.fullmatch(written):
+        if (name := plain_name(written)) in _NAMED:
+            return _NAMED[name]
+        family = name.partition(".")[0]
+        known = [die for die in _NAMED if die.startswith(f"{family}.")] or _NAMED
+        raise ValueError(f"{unknown_name('die', written, known)} Or list its faces: [1, 6, 8].")
+    written = [written] if isinstance(written, str) else written
+    if not isinstance(written, list | tuple) or not written:
+        raise ValueError("a die is a name such as rowett.green, or its faces, such as [1, 6, 8]")
+    faces = (face for each in written for face in faces_in(each) or [_face(each)])
+    return tuple(itertools.islice(faces, MAX_DECK_SIZE + 1))
+
+
+def faces_in(written: object) -> range | None:
+    """The faces of a range such as 1..6; None for anything else."""
+    if not (match := _RANGE.fullmatch(str(written))):
+        return None
+    faces = range(int(match[1]), int(match[2]) + 1)
+    if not 0 < len(faces) <= MAX_DECK_SIZE:
+        raise ValueError(f"the range {written} must rise through 1 to {MAX_DECK_SIZE:,} faces")
+    return faces
+
+
+def is_notation(written: object) -> bool:
+    """Whether it is meant as dice notation, rightly written or not."""
+    return isinstance(written, str) and bool(_NOTATION.match(written))
+
+
+def _die(written: Any, as_faces: ValidatorFunctionWrapHandler) -> Any:
+    """One plain die is its faces, so that d6 and [1..6] are the same cell."""
+    if not is_notation(written):
+        return as_faces(written)
+    notation = spelling(written)
+    plain = re.fullmatch(r"1?d(\d+)", notation)
+    return as_faces(f"1..{plain[1]}") if plain and int(plain[1]) <= MAX_DECK_SIZE else notation
+
+
+def _face(written: Any) -> Any:
+    face = COURT_CARDS.get(str(written).strip().upper(), written)
+    if isinstance(face, bool) or str(face).isalpha():
+        raise ValueError(f"a face is a whole number or one of A, J, Q, K, not {written!r}")
+    return face
+
+
+Faces = Annotated[
+    tuple[Annotated[int, Field(ge=-MAX_FACE, le=MAX_FACE)], ...],
+    Field(max_length=MAX_DECK_SIZE),
+    BeforeValidator(_resolve, json_schema_input_type=str | list[int | str]),
+]
+"""A die's faces or a packet's cards, in the order written. A, J, Q and K are 1, 11, 12 and 13."""
+
+
+Die = Annotated[
+    Faces,
+    WrapValidator(_die, json_schema_input_type=str | list[int | str]),
+    PlainSerializer(lambda die: die),
+]
+"""Faces, or else the text of dice notation."""

@@ -1,0 +1,1 @@
+"""Rolls written in dice notation."""

@@ -1,0 +1,143 @@
+"""Sorts each trial's rolls with a network, which does the same to every lane and never branches.
+
+Wires come in bundles, each kept sorted. A network for n wires also sorts n such bundles if a merge
+stands in for each comparison (Knuth, TAOCP 5.3.4, exercise 38). A merge about fits in the CPU's
+registers, and one compiled loop over a table of merges serves every deck size.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from pipeline.kernels.arrays import Rows, card_type, constant, new_rows
+from pipeline.kernels.blocks import LANES
+from pipeline.kernels.decorators import inline, kernel
+from pipeline.kernels.lanes import (
+    Vector,
+    address,
+    has_one_port_for_minima,
+    has_wide_registers,
+    intrinsic,
+    like,
+    llvm_call,
+    load,
+    store,
+)
+from pipeline.kernels.networks import Comparison, merging_network, sorting_network
+
+_BUNDLE, _SUIT = 8, 13
+_MOST_CARDS_BY_SUITS = 416
+
+
+def stable_order(rolls: Rows, sides: int, *, reverse_odd: bool = False) -> Rows:
+    """For each trial, the rows in the order of their rolls, which are below `sides`.
+
+    Rows that tie keep their order, or with `reverse_odd` reverse it if their roll is odd.
+    """
+    rows, trials = rolls.shape
+    shift = (rows - 1).bit_length()
+    key_type = np.promote_types(np.min_scalar_type((sides << shift) - 1), np.uint16)
+    # Whole packs fill bundles of 13, and take fewer comparisons in them.
+    size = _SUIT if rows % (4 * _SUIT) == 0 and rows <= _MOST_CARDS_BY_SUITS else _BUNDLE
+    bundles = -(-rows // size)
+    order, keys = new_rows(rows, trials, card_type(rows)), new_rows(bundles * size, LANES, key_type)
+    _sorter(size)(rolls, shift, reverse_odd, _merge_table(bundles, size), keys, order)
+    return order
+
+
+@functools.cache
+def _merge_table(bundles: int, size: int) -> Rows:
+    """The first wires of each two bundles to merge."""
+    return constant(np.reshape(list(sorting_network(range(bundles))), (-1, 2)) * size, np.intp)
+
+
+def _compare_in_registers(
+    context: Any, builder: Any, keys: Any, starts: Sequence[Any], network: Sequence[Comparison]
+) -> None:
+    """Run a network on the bundles at these addresses, one register's worth of lanes at a time."""
+    by_xor = has_one_port_for_minima(context)
+    width = (512 if has_wide_registers(context) else 256) // keys.dtype.bitwidth
+    vector, parts = ir.VectorType(ir.IntType(keys.dtype.bitwidth), width), LANES // width
+    bundles = [builder.bitcast(start, vector.as_pointer()) for start in starts]
+    size = (max(map(max, network)) + 1) // len(starts)
+    offsets = [ir.IntType(64)(wire * parts) for wire in range(size)]
+    with cgutils.for_range(builder, ir.IntType(64)(parts)) as part:
+        places = [
+            builder.gep(bundle, [builder.add(offset, part.index)])
+            for bundle in bundles
+            for offset in offsets
+        ]
+        # Wires are loaded late and stored early, since AVX2 has only 16 registers.
+        wires: dict[int, Any] = {}
+        last_uses = {wire: step for step, pair in enumerate(network) for wire in pair}
+        for step, pair in enumerate(network):
+            a, b = (wires.get(wire) or builder.load(places[wire], align=1) for wire in pair)
+            for wire, value in zip(pair, _ordered(builder, a, b, by_xor=by_xor), strict=True):
+                wires[wire] = value
+                if last_uses[wire] == step:
+                    builder.store(value, places[wire], align=1)
+
+
+def _ordered(builder: Any, a: Any, b: Any, *, by_xor: bool) -> tuple[Any, Any]:
+    """The lesser and the greater. AVX-512 does two exclusive ors in one instruction."""
+    low = llvm_call(builder, "umin", a, b)
+    return low, builder.xor(builder.xor(a, low), b) if by_xor else llvm_call(builder, "umax", a, b)
+
+
+def _bundle_network(network: Iterator[Comparison]) -> Any:
+    """The function `run(keys, first_wires)`, which runs a network on those bundles of `keys`."""
+    comparisons = list(network)
+
+    @intrinsic
+    def run(_: Any, keys: Any, first_wires: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            place, zero = (
+                types.void(keys, types.intp, types.intp),
+                context.get_constant(types.intp, 0),
+            )
+            rows = cgutils.unpack_tuple(builder, arguments[1])
+            starts = [address(context, builder, place, (arguments[0], row, zero)) for row in rows]
+            _compare_in_registers(context, builder, keys, starts, comparisons)
+
+        return types.void(keys, first_wires), generate
+
+    return run
+
+
+@inline
+def _flip_odd(key: Vector, shift: int) -> Vector:
+    return key ^ (key >> shift & 1) * ((1 << shift) - 1)
+
+
+@functools.cache
+def _sorter(size: int) -> Callable[..., None]:
+    """A key is a roll followed by its row, so keys never tie and their low bits are the answer."""
+    sort_bundle = _bundle_network(sorting_network(range(size)))
+    merge_bundles = _bundle_network(merging_network(range(size), range(size, 2 * size)))
+
+    def sort(
+        rolls: Rows, shift: int, reverse_odd: bool, merges: Rows, keys: Rows, order: Rows
+    ) -> None:
+        rows, low_bits = rolls.shape[0], (1 << shift) - 1
+        for trial in range(0, rolls.shape[1], LANES):
+            for row in range(rows):
+                key = like(keys, load(rolls, row, trial)) << shift | row
+                store(keys, row, 0, _flip_odd(key, shift) if reverse_odd else key)
+            for row in range(rows, keys.shape[0]):
+                store(keys, row, 0, like(keys, -1))
+            for wire in range(0, keys.shape[0], size):
+                sort_bundle(keys, (wire,))
+            for merge in range(merges.shape[0]):
+                merge_bundles(keys, (merges[merge, 0], merges[merge, 1]))
+            for row in range(rows):
+                key = load(keys, row, 0)
+                store(order, row, trial, (_flip_odd(key, shift) if reverse_odd else key) & low_bits)
+
+    # The name is that of its cached file, and of its symbols.
+    sort.__name__ = sort.__qualname__ = f"_sort_by_{size}"
+    return kernel(sort)

@@ -1,0 +1,128 @@
+"""A run as one HTML page that needs no network, no script and no other file."""
+
+import base64
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jinja2
+import numpy as np
+import xarray as xr
+
+from pipeline.analysis.rows import Rows
+from pipeline.reports.caveats import warnings
+from pipeline.reports.plots.cell_panels import card_observables, distribution_panels
+from pipeline.reports.plots.figure import composed, render
+from pipeline.reports.plots.overview import distinct_panels, fair_share
+from pipeline.reports.plots.panel import Panel, PlotOptions
+from pipeline.reports.plots.plotted import Plotted
+from pipeline.reports.result_tables import result_tables
+from pipeline.reports.rounding import percent_text
+from pipeline.reports.tables import MOST_ROWS, Table
+from pipeline.stats.agreement import FALSE_ALARM
+from pipeline.util.dataset_names import RULE_SET
+from pipeline.util.text import printable
+
+_MOST_EXPERIMENTS = 40
+_MOST_PLOTS = 48
+_MOST_PLOTS_EACH = 12
+_MOST_TABLE_ROWS = 2000
+_METHODS = {"wilson": "Wilson", "exact": "Clopper-Pearson"}
+
+
+@dataclass(frozen=True)
+class _Plot:
+    address: str
+    description: str
+
+
+@dataclass(frozen=True)
+class _Section:
+    table: Table
+    plots: list[_Plot]
+    has_more_plots: bool
+
+
+@dataclass(frozen=True)
+class _Agreement:
+    """Of the rows that have both an estimate and an exact value."""
+
+    compared: int
+    covered: int
+    largest_z: float
+    gaps: int
+
+
+def report_page(tree: xr.DataTree, rows: Rows) -> str:
+    """`rows` are all of the run's. However many there are, the page stays a few megabytes."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pipeline.reports", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"thousands": "{:,}".format, "percent": percent_text}
+    page = environment.get_template("report.html").render(
+        run=tree.attrs,
+        cells=_cell_count(tree),
+        method=_METHODS[tree.attrs["interval"]],
+        warnings=warnings(tree, rows),
+        sections=list(_sections(tree, rows)),
+        agreement=_agreement(rows),
+        false_alarm=FALSE_ALARM,
+        command=rerun_command(tree.attrs),
+        resolved=json.dumps(tree.attrs["config_resolved"], indent=2, ensure_ascii=False),
+    )
+    return printable(page.replace("\r\n", "\n"))
+
+
+def rerun_command(attributes: Mapping[Any, Any]) -> str:
+    """The command, for a POSIX shell, that simulates the run again into another store.
+
+    It names no store, since a report is passed on and a path is private.
+    """
+    run = f"{attributes['name']}@{attributes['id']}"
+    trust = ["--trust-plugins"] if attributes["plugins"] else []
+    return shlex.join(["pipeline", "rerun", run, "--to", "reproduced", *trust])
+
+
+def _cell_count(tree: xr.DataTree) -> int:
+    return sum(int((tree[name][RULE_SET] >= 0).sum()) for name in tree.attrs["experiments"])
+
+
+def _sections(tree: xr.DataTree, rows: Rows) -> Iterator[_Section]:
+    shown = rows.of_experiments(tree.attrs["experiments"][:_MOST_EXPERIMENTS])
+    count = len(shown.dimensions)
+    most_plots = min(_MOST_PLOTS_EACH, _MOST_PLOTS // count)
+    for experiment, own in shown.split("experiment"):
+        (table,) = result_tables(tree, own, most_rows=min(MOST_ROWS, _MOST_TABLE_ROWS // count))
+        plotted = Plotted(experiment, own, {"": tree})
+        by_card = card_observables(tree[experiment].dataset)
+        cards = [distribution_panels(plotted, name) for name in by_card]
+        metrics = distinct_panels(plotted, tree[experiment].attrs["metrics"])
+        panels, has_more = fair_share([metrics, *cards], most_plots)
+        notes = dict.fromkeys([*table.footnotes, *(n for panel in panels for n in panel.notes)])
+        yield _Section(
+            replace(table, footnotes=list(notes)), [_plot(panel) for panel in panels], has_more
+        )
+
+
+def _plot(panel: Panel) -> _Plot:
+    # The page already gives the experiment, its sample and its caveats.
+    panel = replace(panel, subject=panel.description, sample=lambda _: "", notes=())
+    # As an image, an SVG can run nothing, and its styles stay its own.
+    content = base64.b64encode(
+        render(composed([panel], PlotOptions(), is_small=True), "svg")[0]
+    ).decode()
+    return _Plot(f"data:image/svg+xml;base64,{content}", f"A plot of {panel.title}")
+
+
+def _agreement(rows: Rows) -> _Agreement:
+    compared = rows.take(~np.isnan(rows.p_values))
+    exact, z = compared["exact"], compared["z"]
+    covered = (compared["low"] <= exact) & (exact <= compared["high"])
+    largest_z = float(np.max(np.abs(z[~np.isnan(z)]), initial=0))
+    return _Agreement(len(compared), int(covered.sum()), largest_z, rows.gaps_found)

@@ -1,0 +1,155 @@
+"""A metric along one dimension: curves over numbers, and dots beside names."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from pipeline.analysis.rows import RUN, Column
+from pipeline.reports.plots.grid import Grid
+from pipeline.reports.plots.panel import (
+    COLOURS,
+    EXACT_LINE,
+    EXACT_MARK,
+    MARKERS,
+    MOST_MARKED_POINTS,
+    REFERENCE_LINE,
+    ZERO_LINE,
+    Key,
+    LegendEntry,
+    Quantity,
+    name_places,
+    plain_logarithmic_ticks,
+    short_label,
+    whole_ticks,
+)
+
+_MOST_VECTOR_POINTS = 2000
+_MOST_NAMES = 20
+_GEOMETRIC_SPAN = 30
+
+
+class _Series(NamedTuple):
+    name: str
+    colour: str
+    marker: str
+    values: Column
+    low: Column
+    high: Column
+    exact: Column
+
+
+def draw_curves(axes: Axes, *, grid: Grid, quantity: Quantity) -> Key:
+    """The first dimension runs along the axis, and the labels of the others each get a curve."""
+    dimension, labels = next(iter(grid.labels.items()))
+    x = np.array(labels, dtype=float)
+    is_raster = grid.estimate.size > _MOST_VECTOR_POINTS
+    entries: list[LegendEntry] = []
+    for series in _series(grid):
+        # A search leaves no gap in a curve by skipping a value, as an exclusion does.
+        kept = np.isfinite(series.values) | (not grid.is_searched)
+        at, values, low, high, exact = (each[kept] for each in (x, *series[3:]))
+        is_marked = len(at) <= MOST_MARKED_POINTS
+        exact_style = EXACT_MARK if is_marked else EXACT_LINE
+        band = axes.fill_between(at, low, high, color=series.colour, alpha=0.22)
+        band.set(linewidth=0, rasterized=is_raster)
+        # A line or a band needs a neighbour to reach, so a lone point gets a marker and a bar.
+        lone = _isolated(values)
+        marked = np.isfinite(values) if is_marked else lone
+        (line,) = axes.plot(at, values, color=series.colour, rasterized=is_raster)
+        line.set(marker=series.marker, markevery=marked, linewidth=0.8 if is_raster else 1.6)
+        axes.vlines(at[lone], low[lone], high[lone], color=series.colour)
+        axes.plot(at, exact, rasterized=is_raster, **_tinted(exact_style, series, grid))
+        entries.append(((band, line) if grid.has_estimates else line, series.name))
+    if _is_geometric(x):
+        axes.set_xscale("log")
+        plain_logarithmic_ticks(axes.xaxis)
+        if len(x) <= 12:
+            axes.set_xticks(x, minor=False)
+            axes.set_xticks([], minor=True)
+    elif isinstance(labels[0], int):
+        whole_ticks(axes.xaxis)
+    _scale_quantity(axes, "y", quantity)
+    axes.set(xlabel=short_label(dimension), ylabel=quantity.label)
+    return entries + _exact_entry(grid, Line2D([], [], **exact_style))
+
+
+def draw_dots(axes: Axes, *, grid: Grid, quantity: Quantity) -> Key:
+    """A line of the panel for each label of the first dimension, with a dot for each series."""
+    dimension, labels = next(iter(grid.labels.items()))
+    every = list(_series(grid))
+    is_raster = grid.estimate.size > _MOST_VECTOR_POINTS
+    entries: list[LegendEntry] = []
+    for place, series in enumerate(every):
+        y = np.arange(len(labels)) + (place - (len(every) - 1) / 2) * 0.6 / len(every)
+        axes.hlines(y, series.low, series.high, color=series.colour, rasterized=is_raster)
+        axes.plot(series.values, y, series.marker, color=series.colour, rasterized=is_raster)
+        axes.plot(series.exact, y, rasterized=is_raster, **_tinted(EXACT_MARK, series, grid))
+        handle = Line2D([], [], color=series.colour, marker=series.marker)
+        entries.append((handle, series.name))
+    name_places(axes.yaxis, labels, _MOST_NAMES)
+    if len(every) > 1 and len(labels) <= _MOST_NAMES:
+        axes.grid(False, axis="y")
+        for place in range(0, len(labels), 2):
+            axes.axhspan(place - 0.5, place + 0.5, color="#f3f3f3", linewidth=0, zorder=0)
+    axes.locator_params(axis="x", nbins=5)
+    _scale_quantity(axes, "x", quantity)
+    axes.set(xlabel=quantity.label, ylabel=short_label(dimension), ylim=(len(labels) - 0.5, -0.5))
+    return entries + _exact_entry(grid, Line2D([], [], **EXACT_MARK))
+
+
+def _scale_quantity(axes: Axes, along: str, quantity: Quantity) -> None:
+    axis, line = (axes.yaxis, axes.axhline) if along == "y" else (axes.xaxis, axes.axvline)
+    for value in quantity.references:
+        line(value, **REFERENCE_LINE)
+    if quantity.marks_zero:
+        line(0, **ZERO_LINE)
+    elif quantity.is_logarithmic:
+        axes.set(**{f"{along}scale": "log"})
+        plain_logarithmic_ticks(axis)
+    elif quantity.is_whole:
+        whole_ticks(axis)
+
+
+def _series(grid: Grid) -> Iterator[_Series]:
+    _, *others = grid.labels
+    exact = grid.exact if grid.has_estimates else np.full_like(grid.exact, np.nan)
+    arrays = [each.reshape(len(each), -1).T for each in (grid.values, grid.low, grid.high, exact)]
+    combinations = itertools.product(*(grid.labels[name] for name in others))
+    for place, labels in enumerate(combinations):
+        parts = [
+            short_label(label)
+            if isinstance(label, str) and (len(others) > 1 or name == RUN)
+            else f"{short_label(name)}={short_label(label)}"
+            for name, label in zip(others, labels, strict=True)
+        ]
+        name = ", ".join(parts) or ("estimate" if grid.has_estimates else "exact")
+        yield _Series(name, COLOURS[place], MARKERS[place], *(each[place] for each in arrays))
+
+
+def _tinted(style: dict[str, Any], series: _Series, grid: Grid) -> dict[str, Any]:
+    """Among several series, a ring has to show whose exact value it is."""
+    return style | {"markeredgecolor": series.colour} if len(grid.labels) > 1 else style
+
+
+def _exact_entry(grid: Grid, handle: Artist) -> list[LegendEntry]:
+    return [(handle, "exact")] if grid.has_estimates and np.isfinite(grid.exact).any() else []
+
+
+def _isolated(values: Column) -> Column:
+    """The points that no line reaches, since neither neighbour has a value."""
+    known = np.pad(np.isfinite(values), 1)
+    lone: Column = known[1:-1] & ~known[:-2] & ~known[2:]
+    return lone
+
+
+def _is_geometric(x: Column) -> bool:
+    """Whether the points are spaced more evenly on a logarithmic axis than on a linear one."""
+    if len(x) < 4 or x[0] <= 0 or x[-1] < _GEOMETRIC_SPAN * x[0]:
+        return False
+    steps, ratios = np.diff(x), np.diff(np.log(x))
+    return bool(ratios.max() / ratios.sum() < steps.max() / steps.sum())

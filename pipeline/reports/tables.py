@@ -1,0 +1,86 @@
+"""Tables as text, ready for a terminal or a page."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Integral, Real
+
+from pipeline.reports.rounding import exact_text, on_decimal_points
+from pipeline.reports.writers import Record
+from pipeline.util.text import label_text
+
+MOST_ROWS = 200
+"""Where a table is cut short."""
+
+_NARROW_THEM = "Narrow them with --where, or use --format csv for all."
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    """Numbers are set flush right and never broken. An `optional` column may go to save room."""
+
+    header: str
+    texts: Sequence[str]
+    numeric: bool = False
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """All of its text is printable, and none of it is markup."""
+
+    columns: Sequence[TableColumn]
+    title: str = ""
+    subtitle: str = ""
+    footnotes: Sequence[str] = ()
+    answers: Sequence[str] = ()
+    """What the rows come to: a heading, and a line for each answer."""
+    flagged: frozenset[int] = frozenset()
+    """The rows that need a second look."""
+    section_starts: frozenset[int] = frozenset()
+
+    @property
+    def lines(self) -> list[tuple[str, ...]]:
+        return list(zip(*(column.texts for column in self.columns), strict=True))
+
+
+def records_table(
+    records: Iterable[Record], columns: Sequence[str], most_rows: int = MOST_ROWS
+) -> Table:
+    """A table of any records. Text is shown as it is, so a caller may round numbers itself."""
+    remaining = iter(records)
+    shown = list(islice(remaining, most_rows))
+    total = len(shown) + sum(1 for _ in remaining)
+    return Table(
+        [values_column(name, [record.get(name) for record in shown]) for name in columns],
+        footnotes=[cut_short(len(shown), total, "Use --format csv or json for all of them.")]
+        if total > len(shown)
+        else [],
+    )
+
+
+def number_column(header: str, texts: Sequence[str], *, optional: bool = False) -> TableColumn:
+    return TableColumn(label_text(header), on_decimal_points(texts), True, optional)
+
+
+def cut_short(shown: int, total: int, advice: str = _NARROW_THEM) -> str:
+    return f"Only the first {shown:,} of {total:,} rows are shown. {advice}"
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def values_column(name: str, values: Sequence[object]) -> TableColumn:
+    texts = [_value_text(value) for value in values]
+    if any(map(is_number, values)):
+        return number_column(name, texts)
+    return TableColumn(label_text(name), texts)
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_value_text, value))
+    if is_number(value) and isinstance(value, Real):
+        return f"{value:,}" if isinstance(value, Integral) else exact_text(float(value))
+    return "" if value is None else label_text(value)

@@ -1,0 +1,186 @@
+"""From a config to the plain data that describes its run."""
+
+import hashlib
+import json
+import math
+import platform
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from importlib import metadata
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from pipeline import exact, stats
+from pipeline.components.game import Game, default_deck_of
+from pipeline.config.catalog import default_value
+from pipeline.config.joint_budget import joint_limit_of
+from pipeline.config.model import Cell, Config, Experiment
+from pipeline.kernels.blocks import STREAM_REVISION
+from pipeline.runs.exact_values import decided_exactly, exact_in
+from pipeline.stats.rules import RuleSet
+from pipeline.store.format import STORE_FORMAT
+from pipeline.store.manifest import Exact, ExperimentManifest, Manifest
+from pipeline.util.dataset_names import PLUGIN_SIGNATURES
+from pipeline.version import __version__
+
+_Item = TypeVar("_Item")
+
+_LIBRARIES = ("numpy", "numba", "scipy", "dask", "distributed", "xarray", "zarr")
+
+
+def run_digest(config: Config) -> str:
+    """The start of a run's id. Runs with the same digest hold the same results."""
+    revisions = [STORE_FORMAT, stats.REVISION, exact.REVISION]
+    digest = hashlib.sha256(json.dumps([config.resolved, revisions]).encode())
+    for experiment in config.experiments:
+        digest.update("".join(experiment.keys).encode())
+    if any(experiment.search for experiment in config.experiments):
+        # Its examples need not show every plug-in that a search will come to.
+        digest.update(json.dumps([each.to_json() for each in config.plugins]).encode())
+    return digest.hexdigest()[:12]
+
+
+def revisions_of(config: Config) -> dict[str, Any]:
+    kinds = [kind for experiment in config.experiments for kind in experiment.kinds]
+    return {
+        "games": {kind.name: kind.revision for kind in kinds if issubclass(kind, Game)},
+        "shuffles": {kind.name: kind.revision for kind in kinds if not issubclass(kind, Game)},
+        "streams": STREAM_REVISION,
+        "statistics": stats.REVISION,
+        "exact": exact.REVISION,
+    }
+
+
+def provenance(config: Config) -> dict[str, Any]:
+    """All that is needed to make the config again, with nothing but this package."""
+    return {
+        "config": config.text,
+        "overrides": list(config.overrides),
+        "config_resolved": config.resolved,
+        "plugins": [source.to_json() for source in config.plugins],
+        "revisions": revisions_of(config),
+        "joint_limit": joint_limit_of(config.experiments),
+        "library_versions": {
+            "pipeline": __version__,
+            "python": platform.python_version(),
+            **{name: metadata.version(name) for name in _LIBRARIES},
+        },
+    }
+
+
+class ManifestBuilder:
+    """Outlines a config's run, again and again as its searches visit more cells."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._provenance = provenance(config)
+        self._signatures = _signatures(config.experiments)
+        self._exacts: dict[Hashable, Exact] = {}
+        self._unsearched: dict[str, ExperimentManifest] = {}
+
+    def outline(self, experiments: Sequence[Experiment]) -> Manifest:
+        """`experiments` are the config's, with the cells visited so far."""
+        config = self._config
+        for each in experiments:
+            if not each.search and each.name not in self._unsearched:
+                self._unsearched[each.name] = self._experiment(each)
+        outlines = [
+            self._unsearched.get(each.name) or self._experiment(each) for each in experiments
+        ]
+        is_as_released = not any(each.deal_keys or each.search for each in outlines) and all(
+            rules.is_as_released() for each in outlines for rules in each.rule_sets
+        )
+        attributes = {
+            "format_version": 1 if is_as_released else 2,
+            "name": config.name,
+            "description": config.description,
+            "experiments": [experiment.name for experiment in config.experiments],
+            "confidence": config.confidence,
+            "interval": config.interval,
+            PLUGIN_SIGNATURES: self._signatures,
+            **self._provenance,
+        }
+        return Manifest(attributes, outlines)
+
+    def prepared(self, experiment: Experiment, cell: Cell) -> Cell:
+        """A visited cell, once its exact values are known, so that outlining it is quick."""
+        return decided_exactly(experiment, cell, self._exact(experiment, _setting_of(cell), cell))
+
+    def _exact(self, experiment: Experiment, setting: Hashable, cell: Cell) -> Exact:
+        if setting not in self._exacts:
+            self._exacts[setting] = exact_in(experiment, cell)
+        return self._exacts[setting]
+
+    def _experiment(self, experiment: Experiment) -> ExperimentManifest:
+        cells, search = experiment.cells, experiment.search
+        by_setting, settings = _distinct(cells, _setting_of)
+        rule_sets, rule_indices = _distinct((each.rules for each in by_setting.values()), _items_of)
+        exacts, exact_indices = _distinct(
+            [self._exact(experiment, *s) for s in by_setting.items()], id
+        )
+        paired = cells if cells[0].group else ()
+        deal_keys = [cell.simulation.deal_key for cell in cells]
+        return ExperimentManifest(
+            name=experiment.name,
+            game=cells[0].simulation.setting.game.name,
+            shuffles=[kind.name for kind in experiment.kinds if not issubclass(kind, Game)],
+            dimensions=experiment.dimensions,
+            rule_sets=list(rule_sets.values()),
+            exacts=list(exacts.values()),
+            places=experiment.places_of(cells),
+            keys=experiment.keys,
+            trials=[cell.trials for cell in cells],
+            rule_set_indices=[rule_indices[each] for each in settings],
+            exact_indices=[exact_indices[each] for each in settings],
+            group_indices=_distinct(paired, lambda cell: cell.group)[1] or (),
+            deal_keys=deal_keys if deal_keys != [cell.key for cell in cells] else (),
+            search=search.question if search else None,
+            excluded=_excluded(experiment) if search else (),
+        )
+
+
+def _signatures(experiments: Sequence[Experiment]) -> dict[str, dict[str, Any]]:
+    """What it takes to read a config's plug-in games and shuffles without their code."""
+    signatures: dict[str, dict[str, Any]] = {"game": {}, "shuffle": {}}
+    for kind in {kind: 0 for each in experiments for kind in each.kinds}:
+        if not kind.is_built_in():
+            signatures["game" if issubclass(kind, Game) else "shuffle"][kind.name] = {
+                "first": kind.first_parameter(),
+                "defaults": {name: default_value(kind, name) for name in kind.model_fields},
+                "deck": to_jsonable_python(default_deck_of(kind), fallback=list),
+            }
+    return signatures
+
+
+def _items_of(rules: RuleSet) -> Hashable:
+    return tuple(rules.observables.items()), tuple(rules.metrics.items())
+
+
+def _setting_of(cell: Cell) -> Hashable:
+    return cell.simulation.setting.fingerprint, cell.added_metrics
+
+
+def _excluded(experiment: Experiment) -> list[int]:
+    is_excluded = np.ones(math.prod(experiment.shape), np.bool_)
+    is_excluded[experiment.places()] = False
+    return np.flatnonzero(is_excluded).tolist()
+
+
+def _distinct(
+    items: Iterable[_Item], identify: Callable[[_Item], Hashable]
+) -> tuple[dict[Hashable, _Item], list[int]]:
+    """The first item of each distinct kind, and which of those kinds each item is."""
+    numbers: dict[Hashable, int] = {}
+    firsts: dict[Hashable, _Item] = {}
+    indices: list[int] = []
+    previous: _Item | None = None
+    for item in items:
+        if item is previous:
+            indices.append(indices[-1])
+            continue
+        kind, previous = identify(item), item
+        indices.append(numbers.setdefault(kind, len(numbers)))
+        if len(numbers) > len(firsts):
+            firsts[kind] = item
+    return firsts, indices

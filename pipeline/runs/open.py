@@ -1,0 +1,179 @@
+"""From what a user calls a run to its dataset."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.engine.ledger import Ledger
+from pipeline.runs.config_runs import runs_of_config
+from pipeline.store import datasets
+from pipeline.store.datasets import REPAIR_ADVICE
+from pipeline.store.files import Files
+from pipeline.store.format import DamagedError
+from pipeline.store.journal import Journal
+from pipeline.store.status import Status
+from pipeline.store.store import RUN_FILE, Store, StoreLocation, open_files, paths_of
+from pipeline.util.errors import InputError, StoreError
+from pipeline.util.option_names import option
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Notify = Callable[[str], None]
+RunReference = str | os.PathLike[str]
+
+
+def is_path(reference: RunReference) -> bool:
+    text = os.fspath(reference)
+    is_dataset = text.endswith(".zarr") and Path(text).is_dir()
+    return bool(re.search(r"[/\\]", text)) or is_dataset or _is_config(text)
+
+
+def _is_config(text: str) -> bool:
+    return (
+        text.lower().endswith((".yaml", ".yml", ".json"))
+        and Path(text).expanduser().is_file()
+        and not text.endswith(datasets.ROOT)
+    )
+
+
+def locate(reference: RunReference, location: StoreLocation) -> tuple[Store, str]:
+    """The store that holds a run, and its name there. A path brings its own store.
+
+    It may be the path of the folder of a run's name, or of a dataset or other file in that. The
+    path of a config stands for the name that it gives its runs.
+    """
+    text = os.fspath(reference)
+    if not is_path(text):
+        return Store(location), text
+    if _is_config(text):
+        from pipeline.config.loader import name_in
+
+        return Store(location), name_in(Path(text).expanduser())
+    files, last = _split(text)
+    if match := RUN_FILE.fullmatch(last):
+        files, name = _split(files.url)
+        return Store(files.url), f"{name}@{match['id']}"
+    listing = files.list_folder(last)
+    if any(map(RUN_FILE.fullmatch, [*listing.files, *listing.folders])):
+        return Store(files.url), last
+    raise InputError(
+        f"There is no dataset at {files.locate(last)}, and no run. Give a run's name, or a path "
+        "like STORE/NAME or STORE/NAME/ID.zarr."
+    )
+
+
+def _runs_meant(
+    reference: RunReference, location: StoreLocation, notify: Notify
+) -> tuple[Store, list[Status]]:
+    """A store, and its runs whose results may be meant, oldest first."""
+    store, name = locate(reference, location)
+    if _is_config(text := os.fspath(reference)):
+        return store, runs_of_config(Path(text).expanduser(), store, store.find(name), notify)
+    return store, store.find(name)
+
+
+def _split(path: str) -> tuple[Files, str]:
+    """The folder that holds a path, and its last part."""
+    url = open_files(path).url
+    parent, _, last = (
+        (url if "://" in url else os.path.normpath(url)).replace(os.sep, "/").rpartition("/")
+    )
+    return open_files(parent + "/"), last
+
+
+def _dataset_at(reference: RunReference) -> tuple[Files, str] | None:
+    """Where a path leads, if that is a whole dataset, sound or not, in a store or on its own."""
+    if not is_path(reference):
+        return None
+    files, last = _split(os.fspath(reference))
+    # Asked in this order, a sound dataset needs no right to list its bucket.
+    if last.endswith(".zarr") and files.exists(f"{last}/{datasets.ROOT}"):
+        return files, last
+    listing = files.list_folder(last)
+    is_group = files.exists(datasets.ROOT)
+    is_dataset = datasets.ROOT in listing.files or (last.endswith(".zarr") and any(listing))
+    return (files, last) if is_dataset and not is_group else None
+
+
+def fetch_finished(
+    reference: RunReference, location: StoreLocation, notify: Notify
+) -> datasets.Fetched:
+    """The files of a dataset, or of a name's run last finished or reused, sound or not."""
+    if found := _dataset_at(reference):
+        files, folder = found
+    else:
+        store, runs = _runs_meant(reference, location, notify)
+        files, folder = store.files, paths_of(last_finished(runs, notify)).dataset
+    try:
+        return datasets.fetch(files, folder)
+    except DamagedError as error:
+        raise DamagedError(f"{error} {REPAIR_ADVICE}") from None
+
+
+def read_run(
+    reference: RunReference,
+    location: StoreLocation,
+    *,
+    partial: bool,
+    notify: Notify,
+    lazy: bool = False,
+) -> xr.DataTree:
+    """If `lazy`, it is just as xarray opens it. Otherwise a small one is unpacked at once."""
+    files, source = _files_of(reference, location, partial=partial, notify=notify)
+    from pipeline.store.zarr_files import decode, decode_values
+
+    return (decode if lazy else decode_values)(files, source)
+
+
+def _files_of(
+    reference: RunReference, location: StoreLocation, *, partial: bool, notify: Notify
+) -> tuple[dict[str, bytes], str]:
+    """The dataset's files, and its path."""
+    if partial:
+        store, runs = _runs_meant(reference, location, notify)
+        if (status := runs[-1]).state != "finished":
+            source = store.files.locate(paths_of(status).dataset)
+            return _partial_files(store, status, notify), source
+        reference, location = status.label, store.url
+    fetched = fetch_finished(reference, location, notify)
+    return fetched.sound(), fetched.location
+
+
+def journal_beside(
+    reference: RunReference, location: StoreLocation, notify: Notify
+) -> Journal | None:
+    """The journal of the store that a run is in; None for a dataset that stands alone."""
+    try:
+        return Journal(locate(reference, location)[0].files, notify)
+    except InputError:
+        return None
+
+
+def last_finished(runs: list[Status], notify: Notify) -> Status:
+    finished = [run for run in runs if run.has_dataset]
+    newest = runs[-1]
+    if not finished:
+        raise StoreError(
+            f"{newest.label} is not finished (it is {newest.state}). "
+            f"A query with {option('partial', True)} gives its estimates so far."
+        )
+    chosen = max(finished, key=lambda run: run.updated)
+    if newest not in finished:
+        notify(f"This is {chosen.label}. A newer run, {newest.label}, is {newest.state}.")
+    return chosen
+
+
+def _partial_files(store: Store, status: Status, notify: Notify) -> dict[str, bytes]:
+    from pipeline.store.zarr_files import encode
+
+    outline = store.read_manifest(status)
+    ledger = Ledger(
+        [each.cells() for each in outline.experiments], outline.attributes["confidence"]
+    )
+    ledger.load(Journal(store.files, notify).read)
+    return encode(outline, ledger.results(), status, state="partial")

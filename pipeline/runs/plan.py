@@ -1,0 +1,68 @@
+"""What a run would do, and for how long, without doing it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from pipeline.config.model import Cell, Config
+from pipeline.engine.ledger import CellProgress
+from pipeline.engine.observer import Observer
+from pipeline.runs.reuse import open_ledger
+from pipeline.runs.run import matching_runs, reusable
+from pipeline.runs.time_estimates import TimingProcess
+from pipeline.store.journal import Journal
+from pipeline.store.store import Store
+
+_CELLS_TIMED = 24
+
+
+@dataclass
+class ExperimentPlan:
+    """Cells that share trials count them once. With `at_most`, targets may stop cells sooner."""
+
+    experiment: str
+    cells: int
+    trials_stored: int = 0
+    trials_to_do: int = 0
+    cpu_seconds: float = 0
+    at_most: bool = False
+
+    def record(self, cores: int) -> dict[str, object]:
+        """The plan as a row, with its time on that many cores."""
+        row = dict(vars(self))
+        seconds, at_most = row.pop("cpu_seconds") / cores, row.pop("at_most")
+        return row | {"seconds": float(f"{seconds:.2g}"), "at_most": at_most}
+
+
+def plan_config(config: Config, store: Store, observer: Observer) -> list[ExperimentPlan]:
+    journal = Journal(store.files, observer.warn)
+    matching = matching_runs(config, store)
+    for damage in matching.damage:
+        observer.warn(damage)
+    ledger, _ = open_ledger(config, journal.read)
+    plans = []
+    for number, experiment in enumerate(ledger.experiments()):
+        cells, finished = experiment.cells, ledger.finished(number)
+        places = experiment.places_of(cells) if experiment.search else range(len(cells))
+        keys = dict(zip(places, (cell.key for cell in cells), strict=True))
+        stored = {(keys[place], result.trials) for place, result in finished.items()}
+        plans.append(ExperimentPlan(experiment.name, len(cells), sum(n for _, n in stored)))
+    is_reused = bool(ledger.streams and reusable(config, matching, journal))
+    to_do: dict[int, Counter[CellProgress[Cell]]] = defaultdict(Counter)
+    for stream in ledger.streams.values():
+        for pending, trials_stored, missing in stream.at_most():
+            plans[pending.experiment].trials_stored += trials_stored * stream.width
+            if missing and not is_reused:
+                to_do[pending.experiment][stream] += missing
+                plans[pending.experiment].at_most |= pending.cell.trials.has_target
+    for walk in () if is_reused else ledger.walks:
+        # Where it will go is not known, so each visit is priced as the far end of its range.
+        far_end = config.experiments[walk.experiment].cell_at(walk.line[-1])
+        plans[walk.experiment].cells += walk.most_visits_to_come
+        plans[walk.experiment].at_most = True
+        if trials := walk.most_visits_to_come * far_end.trials.maximum:
+            to_do[walk.experiment][CellProgress(far_end, walk.experiment)] = trials
+    with TimingProcess(config, observer) as pricer:
+        for number, streams in to_do.items():
+            plans[number].trials_to_do = sum(each.width * n for each, n in streams.items())
+            plans[number].cpu_seconds = pricer.seconds(streams, max(2, _CELLS_TIMED // len(to_do)))
+    return plans

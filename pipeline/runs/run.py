@@ -1,0 +1,215 @@
+"""A run from start to end: reuse what the store has, simulate the rest, publish."""
+
+import contextlib
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from pipeline.config.model import Config
+from pipeline.config.upgrading import upgraded_config
+from pipeline.engine.driver import Driver
+from pipeline.engine.observer import Observer
+from pipeline.engine.pool import PoolFactory
+from pipeline.runs.manifest_builder import ManifestBuilder, revisions_of, run_digest
+from pipeline.runs.recorder import Recorder
+from pipeline.runs.reuse import open_ledger
+from pipeline.runs.status import clear_leftovers, may_go_on
+from pipeline.runs.time_estimates import warn_of_long_blocks
+from pipeline.store import datasets
+from pipeline.store.cleanup import delete_run
+from pipeline.store.format import DamagedError
+from pipeline.store.journal import Journal
+from pipeline.store.status import Progress, Status, Wording
+from pipeline.store.store import Store, paths_of
+from pipeline.util.errors import StoreError
+from pipeline.util.memory import return_freed_memory
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: Status
+    store: Store
+    trials_played: int = 0
+    seconds: float = 0
+
+
+@dataclass
+class MatchingRuns:
+    """The store's runs of one config, finished or not. `damage` says what is wrong with any."""
+
+    intact: Status | None = None
+    damaged: list[tuple[Status, datasets.Fetched | None]] = field(default_factory=list)
+    live: list[Status] = field(default_factory=list)
+    abandoned: list[Status] = field(default_factory=list)
+    damage: list[str] = field(default_factory=list)
+
+
+def matching_runs(
+    config: Config, store: Store, contents: Mapping[str, bytes] | None = None
+) -> MatchingRuns:
+    """A dataset with more in it than the run's `contents` is its user's now, and is left out."""
+    matching = MatchingRuns()
+    unsound: list[tuple[Status, datasets.Fetched | None, str]] = []
+    for status in store.runs([config.name], run_digest(config)):
+        if not status.has_dataset:
+            (matching.live if status.is_live else matching.abandoned).append(status)
+            continue
+        try:
+            fetched = datasets.fetch(store.files, paths_of(status).dataset)
+        except DamagedError as error:
+            unsound.append((status, None, str(error)))
+            continue
+        if fetched.damaged:
+            unsound.append((status, fetched, fetched.damage()))
+        else:
+            matching.intact, contents = status, fetched.contents
+    for status, remains, damage in unsound:
+        if not (
+            contents and datasets.has_additions(store.files, paths_of(status).dataset, contents)
+        ):
+            matching.damaged.append((status, remains))
+            matching.damage.append(damage)
+    return matching
+
+
+def abandoned_runs(config: Config, store: Store) -> Iterator[Status]:
+    """The unfinished runs that a run of this config takes over from, of whichever release."""
+    digest = run_digest(config)
+    for status in store.runs([config.name]):
+        if status.has_dataset or status.is_live or may_go_on(status):
+            continue
+        if status.digest == digest or _has_the_experiments_of(config, store, status):
+            yield status
+
+
+def _has_the_experiments_of(config: Config, store: Store, status: Status) -> bool:
+    try:
+        theirs = store.read_manifest(status).attributes
+    except StoreError:
+        return False
+    plugins = [each["digest"] for each in theirs["plugins"]]
+    is_same_text = (theirs["config"], tuple(theirs["overrides"])) == (config.text, config.overrides)
+    is_same_sweep = upgraded_config(theirs)["experiments"] == config.resolved["experiments"]
+    return (is_same_text or is_same_sweep) and plugins == [each.digest for each in config.plugins]
+
+
+def new_status(config: Config) -> Status:
+    revisions = revisions_of(config)
+    return Status(
+        name=config.name,
+        id=f"{run_digest(config)}-{secrets.token_hex(3)}",
+        state="queued",
+        description=config.description,
+        games=list(revisions["games"]),
+        shuffles=list(revisions["shuffles"]),
+        progress=Progress(cells=sum(len(each.cells) for each in config.experiments)),
+    )
+
+
+def reusable(config: Config, matching: MatchingRuns, journal: Journal) -> Status | None:
+    """The finished run that answers the config, unless the store has damage to make good."""
+    if matching.intact is None or matching.damaged:
+        return None
+    keys = {key for each in config.experiments for key in each.keys}
+    for _ in journal.read(keys):
+        pass
+    return None if journal.damaged else _answering(config, matching.intact)
+
+
+def _answering(config: Config, status: Status) -> Status:
+    """The status, which now lists this wording of its config too."""
+    if (wording := _wording_of(config)) not in status.wordings:
+        status.wordings.append(wording)
+    return status
+
+
+def _wording_of(config: Config) -> Wording:
+    return Wording.of(config.text, [each.digest for each in config.plugins], config.overrides)
+
+
+def mark_reused(store: Store, status: Status) -> Status:
+    """Renew its dates, so that its bare name now finds it. A read-only store is no error."""
+    status.started = status.updated = time.time()
+    with contextlib.suppress(StoreError):
+        store.write_status(status)
+    return status
+
+
+def run_config(
+    config: Config, store: Store, start_pool: PoolFactory, observer: Observer
+) -> Finished:
+    journal = Journal(store.files, observer.warn)
+    matching = matching_runs(config, store)
+    for damage in matching.damage:
+        observer.warn(f"{damage} The results will be published anew.")
+    if earlier := reusable(config, matching, journal):
+        return Finished(mark_reused(store, earlier), store)
+    store.create()
+    return carry_out(config, store, new_status(config), journal, start_pool, observer)
+
+
+def carry_out(
+    config: Config,
+    store: Store,
+    status: Status,
+    journal: Journal,
+    start_pool: PoolFactory,
+    observer: Observer,
+) -> Finished:
+    """Take the run that `status` names to its end, from wherever the journal has got to."""
+    paths = paths_of(status)
+    with Recorder(store, status, journal) as recorder:
+        outliner = ManifestBuilder(config)
+        ledger, gaps = open_ledger(config, journal.read, outliner.prepared)
+        recorder.keep_manifest(lambda: outliner.outline(ledger.experiments()))
+        for abandoned in abandoned_runs(config, store):
+            with contextlib.suppress(StoreError):  # It may be another user's.
+                clear_leftovers(abandoned)
+                delete_run(store, abandoned)
+
+        status.progress = ledger.progress()
+        if ledger.streams:
+            journal.check_writable()
+            warn_of_long_blocks(config, ledger.streams.values(), observer)
+            with start_pool() as pool:
+                Driver(config.experiments, ledger, pool, recorder, observer).run(gaps)
+            recorder.flush()
+        return_freed_memory()
+
+        from pipeline.store.zarr_files import encode  # Slow to import, so only once work is done.
+
+        status.updated = time.time()
+        outline = outliner.outline(ledger.experiments())
+        contents = encode(outline, ledger.results(), status, state="finished")
+        published = _publish(config, store, status, contents)
+    # The results are safe, and `gc` removes what a failure here leaves behind.
+    with contextlib.suppress(StoreError):
+        journal.discard_damaged()
+        store.files.delete(map(paths.file, ("outline", "job", "cancel")))
+        if published is not status:
+            delete_run(store, status)
+    return Finished(
+        published, store, ledger.trials_done - ledger.trials_stored, time.time() - status.started
+    )
+
+
+def _publish(config: Config, store: Store, status: Status, contents: dict[str, bytes]) -> Status:
+    """Publish, unless a matching run is intact or can be mended: its id may already be in use."""
+    matching = matching_runs(config, store, contents)
+    published, beyond_repair = matching.intact, []
+    for run, fetched in matching.damaged:
+        if fetched and datasets.repair(store.files, paths_of(run).dataset, fetched, contents):
+            published = run
+        else:
+            beyond_repair.append(run)
+    # A submitted run's own id has been given out, so it must come to exist.
+    if published and published.id != status.id and not status.submission:
+        mark_reused(store, _answering(config, published))
+    else:
+        datasets.publish(store.files, paths_of(status).dataset, contents)
+        published = status
+    for run in beyond_repair:
+        if run.id != status.id:
+            delete_run(store, run)
+    return published

@@ -1,0 +1,121 @@
+"""Looking in on a run from elsewhere, and asking it to stop."""
+
+import functools
+import time
+from pathlib import Path
+
+from pipeline.clusters.batch.job_lists import Job
+from pipeline.clusters.batch.private_folder import PrivateFolder
+from pipeline.clusters.batch.queues import DRIVER, QUEUES, WORKER, log_tail
+from pipeline.engine.observer import Observer
+from pipeline.store.status import Status, Submission
+from pipeline.store.store import Store, paths_of
+from pipeline.util.errors import InputError
+
+_SECONDS_TO_STOP = 20
+_SECONDS_BETWEEN_DRIVERS = 900
+_SECONDS_FOR_A_NEW_DRIVER = 15
+_SECONDS_A_QUEUE_IS_REMEMBERED = 10
+
+
+def with_queue_state(status: Status) -> Status:
+    """The status, corrected by the batch queue: a job that waits there sends no heartbeat."""
+    submission = status.submission
+    if not (submission and submission.jobs and status.state in ("queued", "interrupted", "dead")):
+        return status
+    if (listed := _listed_drivers(submission)) is None:
+        return _waiting_for(status, f"The {submission.cluster} queue cannot be asked from here.")
+    if sound := [job for job in listed.values() if job.state != "in error"]:
+        waiting = _waiting_for(status, f"Job {sound[0].id} is to drive it, and is {sound[0]}.")
+        return waiting.model_copy(update={"state": "queued"})
+    if status.state == "interrupted" and not listed:
+        return status
+    job = next(iter(listed), submission.jobs[0])
+    cause = f"Job {job} has ended. {log_tail(Path(submission.log_directory), job)}"
+    if listed:
+        cause = f"Job {job} is {listed[job]}. {QUEUES[submission.cluster].explanation(job)}"
+    return status.model_copy(update={"state": "dead", "failures": [*status.failures, cause]})
+
+
+def may_go_on(status: Status) -> bool:
+    """Whether a run that looks stopped may only be between two drivers, and so must be kept."""
+    if not (status.submission and _may_revive(status)):
+        return False
+    if status.submission.jobs:
+        return _listed_drivers(status.submission) is None or with_queue_state(status).is_live
+    return time.time() - status.updated < _SECONDS_BETWEEN_DRIVERS
+
+
+def _waiting_for(status: Status, what: str) -> Status:
+    progress = status.progress.model_copy(update={"waiting": [what], "jobs": {}})
+    return status.model_copy(update={"progress": progress})
+
+
+def _listed_drivers(submission: Submission) -> dict[str, Job] | None:
+    moment = int(time.monotonic() / _SECONDS_A_QUEUE_IS_REMEMBERED)
+    return _listed(submission.cluster, submission.user, tuple(submission.jobs), moment)
+
+
+def refreshed(store: Store, status: Status) -> Status:
+    current = store.status(paths_of(status))
+    # A run that was resumed, or whose results another published first, has that other's id.
+    matching = [current] if current else store.runs([status.name], status.digest)
+    if not matching:
+        raise InputError(f"{status.label} has been removed from {store.url}.")
+    return with_queue_state(matching[-1])
+
+
+def follow(store: Store, status: Status, observer: Observer) -> Status:
+    """Report on a run until it ends, and give its last status."""
+    # A submitted run whose driver is lost gets another, so a short death is not its end.
+    patience = _SECONDS_FOR_A_NEW_DRIVER if status.submission else 0
+    last_live, said = time.monotonic(), set[str]()
+    while status.is_live or (_may_revive(status) and time.monotonic() - last_live < patience):
+        observer.progress(status.progress)
+        for text in (*status.failures, *status.progress.waiting):
+            if text not in said:
+                said.add(text)
+                observer.warn(text)
+        time.sleep(1)
+        status = refreshed(store, status)
+        if status.is_live:
+            last_live = time.monotonic()
+    return status
+
+
+def cancel_run(store: Store, status: Status) -> Status:
+    """Ask the run to stop, wait a little for that, and give its status then."""
+    if not status.is_live and not _may_revive(status):
+        return status
+    store.files.write(paths_of(status).file("cancel"), b"")
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while (status := refreshed(store, status)).state == "running" and time.monotonic() < deadline:
+        time.sleep(0.3)
+    stored = store.status(paths_of(status)) or status
+    if status.state in ("queued", "dead", "interrupted"):
+        # Not `status`, which may quote a job's output: other users can read the store.
+        status.state = stored.state = "cancelled"
+        store.write_status(stored)
+    if status.state != "finished":
+        clear_leftovers(stored)
+    return status
+
+
+def clear_leftovers(status: Status) -> None:
+    """Remove the jobs and the private folder of a batch run that is not to go on.
+
+    Its driver does so itself, unless it is frozen, was killed outright, or never started.
+    """
+    if (submission := status.submission) and (queue := QUEUES.get(submission.cluster)):
+        queue.cancel_named(submission.jobs, DRIVER)
+        queue.cancel_named(status.progress.jobs, WORKER)
+        PrivateFolder(submission.log_directory, status.id).remove()
+
+
+def _may_revive(status: Status) -> bool:
+    return status.submission is not None and status.state in ("dead", "interrupted")
+
+
+@functools.lru_cache(maxsize=16)
+def _listed(system: str, user: str, jobs: tuple[str, ...], moment: int) -> dict[str, Job] | None:
+    return QUEUES[system].jobs(jobs, user) if system in QUEUES else None

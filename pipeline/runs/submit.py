@@ -1,0 +1,141 @@
+"""Hands a run to a cluster, and sees that it gets going."""
+
+import contextlib
+import getpass
+import json
+import random
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from pipeline.clusters.batch.private_folder import PrivateFolder
+from pipeline.clusters.batch.queues import QUEUES, log_tail
+from pipeline.clusters.dask.clients import existing_scheduler
+from pipeline.clusters.dask.driver_task import start_driver_task
+from pipeline.clusters.dask.worker_monitor import Roster
+from pipeline.clusters.spec import BatchSpec, ClusterSpec, SchedulerSpec
+from pipeline.config.model import Config
+from pipeline.engine.observer import Observer
+from pipeline.runs.manifest_builder import provenance
+from pipeline.runs.remote_driver import RunTicket, check_store, submit_driver_job
+from pipeline.runs.run import mark_reused, matching_runs, new_status, reusable
+from pipeline.runs.status import clear_leftovers, with_queue_state
+from pipeline.store.cleanup import delete_run
+from pipeline.store.format import checksum
+from pipeline.store.journal import Journal
+from pipeline.store.status import Status, Submission
+from pipeline.store.store import Store, paths_of
+from pipeline.util.errors import ClusterError
+
+_SECONDS_FOR_WORKERS = 15
+_SECONDS_FOR_THE_DRIVER = 8
+
+
+def submit_config(config: Config, store: Store, cluster: ClusterSpec, observer: Observer) -> Status:
+    """The status of the run that will answer the config, which may be one that was there."""
+    matching = matching_runs(config, store)
+    if earlier := reusable(config, matching, Journal(store.files, observer.warn)):
+        return mark_reused(store, earlier)
+    for run in map(with_queue_state, matching.live + matching.abandoned):
+        if run.is_live and run.submission:
+            observer.note("This config is already under way.")
+            return run
+    status = new_status(config)
+    if isinstance(cluster, SchedulerSpec):
+        _to_scheduler(config, store, status, cluster, observer)
+    else:
+        _to_batch_system(config, store, status, cluster, observer)
+    status = store.status(paths_of(status)) or status
+    if status.state == "failed":
+        raise ClusterError(f"{status.label} failed at once: {' '.join(status.failures[:1])}")
+    return status
+
+
+def _to_scheduler(
+    config: Config, store: Store, status: Status, spec: SchedulerSpec, observer: Observer
+) -> None:
+    status.submission = Submission(cluster=spec.address)
+    with existing_scheduler(spec) as client, _registered(config, store, status) as order:
+        roster = Roster(client, observer)
+
+        def has_workers() -> bool:
+            roster.count()
+            roster.refuse_unfit()
+            return bool(roster.fit)
+
+        if not has_workers():
+            observer.note(f"Waiting for workers to join {spec.address}.")
+            if not _comes_true(has_workers, _SECONDS_FOR_WORKERS):
+                raise ClusterError(f"{spec.address} has no workers. Start some, and submit again.")
+        answers = roster.ask_each(check_store, order)
+        for worker, answer in answers.items():
+            if answer is not None:
+                raise ClusterError(
+                    f"The worker {worker} cannot write to the store: {answer}. `submit` needs a "
+                    "store that the workers share, such as a network folder or S3; `run` does not."
+                )
+        if not answers:
+            raise ClusterError(f"No worker of {spec.address} answers. Submit again when one does.")
+        start_driver_task(json.dumps(vars(order)), client, random.choice(list(answers)))
+        if not _comes_true(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
+            observer.note("It starts when a worker is free.")
+
+
+def _to_batch_system(
+    config: Config, store: Store, status: Status, spec: BatchSpec, observer: Observer
+) -> None:
+    status.submission = Submission(
+        cluster=spec.system, user=getpass.getuser(), log_directory=spec.log_directory
+    )
+    with _registered(config, store, status) as order:
+        PrivateFolder(spec.log_directory, status.id).create(spec)
+        job = submit_driver_job(order, spec)
+        status.submission.jobs = [job]
+        store.write_status(status)
+        if _comes_true(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
+            return
+        queue = QUEUES[spec.system]
+        queued = queue.jobs([job])
+        if queued and queued[job].state == "in error":
+            why = queue.explanation(job)
+            queue.cancel([job])
+            raise ClusterError(f"Job {job} could not start, and is cancelled. {why}")
+        if queued is not None and job not in queued and not _has_started(store, status):
+            raise ClusterError(
+                f"Job {job} ended without writing to the store, which the compute nodes must "
+                f"share. {log_tail(Path(spec.log_directory), job)}"
+            )
+    observer.note(
+        f"Job {job} waits in the queue. Its first act is to write to the store: "
+        "`pipeline status` says if that fails."
+    )
+
+
+@contextlib.contextmanager
+def _registered(config: Config, store: Store, status: Status) -> Iterator[RunTicket]:
+    """Put the run in the store, and take it out again if the cluster will not have it."""
+    job = json.dumps(provenance(config)).encode()
+    store.create()
+    store.write_status(status)
+    try:
+        store.files.write(paths_of(status).file("job"), job)
+        yield RunTicket(store.url, status.name, status.id, checksum(job))
+    except BaseException:
+        if not _has_started(store, status):
+            clear_leftovers(status)
+            delete_run(store, status)
+        raise
+
+
+def _has_started(store: Store, status: Status) -> bool:
+    stored = store.status(paths_of(status))
+    return bool(stored and stored.state != "queued")
+
+
+def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.2)
+    return True

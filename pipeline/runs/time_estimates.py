@@ -1,0 +1,126 @@
+"""How long cells take, from a few seconds of play at the most."""
+
+import contextlib
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from pipeline.components.shuffle import Steps
+from pipeline.config.model import Cell, Config
+from pipeline.engine.backlog import cards_dealt
+from pipeline.engine.child_process import ChildProcess, packed
+from pipeline.engine.ledger import CellProgress
+from pipeline.engine.observer import Observer
+from pipeline.engine.tasks import Task, TrialRange
+from pipeline.kernels.blocks import BLOCK
+from pipeline.simulation.groups import PairedGroup
+from pipeline.simulation.simulation import Simulation
+from pipeline.util.errors import SimulationError
+
+_SECONDS_PER_TIMING = 0.02
+_SECONDS_FOR_A_BLOCK = 5
+_SECONDS_FOR_ALL = 6
+_SECONDS_TO_SCALE_FROM = 0.1
+_SECONDS_WORTH_A_WARNING = 60
+_CHEAP_MOVES = 20_000
+_MOVES_WORTH_PRICING = 20_000_000
+
+
+class TimingProcess(ChildProcess):
+    """Plays in a child process, which can be stopped, whatever the game."""
+
+    def __init__(self, config: Config, observer: Observer) -> None:
+        super().__init__()
+        self._config, self._observer = config, observer
+        self._sources = packed(config.plugins)
+        self._spent = 0.0
+        self._seconds_per_card: float | None = None
+
+    def seconds(self, to_do: Mapping[CellProgress[Cell], int], most_timed: int) -> float:
+        """Time a few cells from all over a sweep, and scale up to those trials of all of them."""
+        streams, timed = list(to_do), dict[CellProgress[Cell], float]()
+        cards = {stream: cards_dealt(stream, trials) for stream, trials in to_do.items()}
+        for stream in streams[:: -(-len(streams) // most_timed)]:
+            is_late = self._spent > _SECONDS_FOR_ALL * (1 if timed else 2)
+            if not is_late:
+                timed[stream] = self.seconds_for(stream, to_do[stream])
+        if timed:
+            self._seconds_per_card = sum(timed.values()) / sum(map(cards.__getitem__, timed))
+        return (self._seconds_per_card or 0) * sum(cards.values())
+
+    def seconds_for(self, stream: CellProgress[Cell], trials: int) -> float:
+        """A long shuffle is timed at ever greater lengths, until its cost is plain."""
+        whole, before = stream.cell.simulation, None
+        for cheaper in _cheaper(whole):
+            seconds = self._timed(stream, cheaper, BLOCK)
+            if before and seconds > max(_SECONDS_TO_SCALE_FROM, 2 * before[1]):
+                slope = (seconds - before[1]) / (_moves(cheaper) - _moves(before[0]))
+                block = seconds + slope * (_moves(whole) - _moves(cheaper))
+                return block * stream.width * math.ceil(trials / BLOCK)
+            if seconds >= _SECONDS_FOR_A_BLOCK:
+                return seconds * stream.width * math.ceil(trials / BLOCK)
+            before = cheaper, seconds
+        return self._timed(stream, stream.cell.played, max(trials, BLOCK))
+
+    def _timed(
+        self, stream: CellProgress[Cell], played: Simulation | PairedGroup, trials: int
+    ) -> float:
+        for stop in (BLOCK, trials):  # The first loads the kernels.
+            task = Task([TrialRange(played.key, played, 0, stop, stop)], 0, _SECONDS_PER_TIMING)
+            result = self.try_out(self._sources, task, _SECONDS_FOR_A_BLOCK)
+            number, cell = stream.cell_with(result.failed_key)
+            experiment = self._config.experiments[number]
+            if cause := result.failure or (result.crash and f"its process {result.crash}."):
+                advice = experiment.replay_advice(cell, result.failed_trial)
+                raise SimulationError(f"{experiment.describe(cell)} would fail: {cause}{advice}")
+            if result.is_stuck:
+                self._spent += _SECONDS_FOR_A_BLOCK
+                self._observer.warn(
+                    f"A block of {experiment.describe(cell)} takes over {_SECONDS_FOR_A_BLOCK} s. "
+                    "It is priced at that, so the true time is longer."
+                )
+                return _SECONDS_FOR_A_BLOCK * math.ceil(trials / BLOCK)
+        self._spent += 2 * result.seconds
+        return result.seconds * trials / result.reached
+
+
+def warn_of_long_blocks(
+    config: Config, streams: Collection[CellProgress[Cell]], observer: Observer
+) -> None:
+    """No cell plays less than a block, and nothing is seen or kept until one ends."""
+    by_setting = {stream.cell.simulation.setting.key_text: stream for stream in streams}
+    dearest = max(by_setting.values(), key=lambda stream: _moves(stream.cell.simulation))
+    if _moves(dearest.cell.simulation) < _MOVES_WORTH_PRICING:
+        return
+    with contextlib.suppress(SimulationError), TimingProcess(config, observer) as pricer:
+        if (seconds := pricer.seconds_for(dearest, BLOCK)) > _SECONDS_WORTH_A_WARNING:
+            cell = config.experiments[dearest.experiment].describe(dearest.cell)
+            observer.warn(
+                f"One block of {cell} will take about {seconds / 60:,.0f} min, and no progress "
+                f"shows within one. A block is {BLOCK:,} trials, the fewest that are played."
+            )
+
+
+def _moves(simulation: Simulation) -> int:
+    """A rough measure of its shuffle's work."""
+    setting = simulation.setting
+    return sum([step.times for step in setting.shuffle]) * max(setting.deck.size, 8)
+
+
+def _cheaper(simulation: Simulation) -> Iterator[Simulation]:
+    """The same with less of its shuffle, each with about four times the work of the last."""
+    share, last = _CHEAP_MOVES / max(_moves(simulation), 1), 0
+    while share < 1 / 4:
+        steps = _part_of(simulation.setting.shuffle, share)
+        cheaper = Simulation(replace(simulation.setting, shuffle=steps), simulation.seed)
+        if last < _moves(cheaper) < _moves(simulation):
+            last = _moves(cheaper)
+            yield cheaper
+        share *= 4
+
+
+def _part_of(steps: Steps, share: float) -> Steps:
+    """Each step that much less often; and fewer of the steps, where that is not enough."""
+    scaled = [step.model_copy(update={"times": math.ceil(step.times * share)}) for step in steps]
+    excess = sum(step.times for step in scaled) / (share * sum(step.times for step in steps))
+    return tuple(scaled[: math.ceil(len(scaled) / excess)] if excess > 2 else scaled)

@@ -1,0 +1,198 @@
+"""Simulating a stored run again, to see that its counts are the ones its config gives."""
+
+import dataclasses
+import random
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import xarray as xr
+
+from pipeline.config.model import Cell, Config, Experiment
+from pipeline.engine.driver import Driver, WorkSink
+from pipeline.engine.observer import Observer
+from pipeline.engine.pool import PoolFactory
+from pipeline.kernels.blocks import BLOCK
+from pipeline.runs.open import RunReference, fetch_finished, journal_beside
+from pipeline.runs.reuse import open_ledger
+from pipeline.runs.stored_config import restore_config
+from pipeline.stats.trials import Trials
+from pipeline.store.datasets import Fetched
+from pipeline.store.entries import Entry, add_tallies, cover, unpack_record
+from pipeline.store.journal import Journal
+from pipeline.store.manifest import CellResult
+from pipeline.store.packed_tallies import NO_TALLY, PackedTally, pack_tally, unpack_tally
+from pipeline.store.samples import cell_counts, flat
+from pipeline.store.store import StoreLocation
+from pipeline.store.sums import StoredPairs
+from pipeline.store.zarr_files import decode
+from pipeline.util.dataset_names import RULE_SET
+from pipeline.util.errors import StoreError
+from pipeline.util.text import counted
+
+
+@dataclass(frozen=True)
+class StoredCounts:
+    """What the dataset says of a cell: that it has this many trials, with these counts."""
+
+    experiment: Experiment
+    cell: Cell
+    trials: int
+    counts: PackedTally
+    pairs: Mapping[str, PackedTally] = dataclasses.field(default_factory=dict)
+
+    def holds_for(self, result: CellResult) -> bool:
+        played = result.pairs or {}
+        return (
+            self.trials == result.trials
+            and _are_equal(self.counts, result.counts)
+            and all(_are_equal(counts, played[key]) for key, counts in self.pairs.items())
+        )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`checked` says in words how much was played again. `differing` names the cells that fail."""
+
+    checked: str
+    differing: list[str]
+    fetched: Fetched
+
+    def require_sound(self) -> None:
+        if self.differing:
+            damage = f" {self.fetched.damage()}" if self.fetched.damaged else ""
+            raise StoreError(
+                f"The counts of {counted(len(self.differing), 'cell')} differ, first "
+                f"{self.differing[0]} (checked: {self.checked}).{damage}"
+            )
+        self.fetched.sound()
+
+
+def verify_run(
+    reference: RunReference,
+    location: StoreLocation,
+    choose_pool: Callable[[Config], PoolFactory],
+    observer: Observer,
+    *,
+    sample: int | Fraction | None = None,
+    trust_plugins: bool = False,
+) -> Verdict:
+    """Play a run again: all of it, or a `sample` of that many cells or that share of its trials."""
+    fetched = fetch_finished(reference, location, observer.note)
+    config = restore_config(fetched.attributes, trust_plugins=trust_plugins)
+    claims = every = _claims(config, fetched)
+    if sample is not None:
+        claims = _sampled(every, sample, journal_beside(reference, location, observer.warn))
+    trials, differing = _check(config, claims, choose_pool(config), observer)
+    checked = f"{len(claims):,} of {counted(len(every), 'cell')}, {trials:,} trials"
+    return Verdict(checked, differing, fetched)
+
+
+def _claims(config: Config, fetched: Fetched) -> list[StoredCounts]:
+    """A damaged dataset is read as far as it can be, so that the cells it misstates are named."""
+    try:
+        tree = decode(fetched.contents, fetched.location)
+        return [
+            claim
+            for experiment in config.experiments
+            for claim in _experiment_claims(experiment, tree[experiment.name].to_dataset())
+        ]
+    except Exception:
+        fetched.sound()
+        raise
+
+
+def _sampled(
+    claims: list[StoredCounts], size: int | Fraction, journal: Journal | None
+) -> list[StoredCounts]:
+    """`size` random cells, or random cells that make up that fraction of the trials.
+
+    A cell too long for what is left of the fraction is cut to its first trials, if the journal
+    has counts for those that are part of the published ones.
+    """
+    claims = [_on_its_own(claim) for claim in random.sample(claims, len(claims))]
+    if isinstance(size, int):
+        return claims[:size]
+    room = size * sum(claim.trials for claim in claims)
+    for count, claim in enumerate(claims):
+        if claim.trials >= room:
+            stored = journal.read([claim.cell.key]) if journal else ()
+            entries = [entry for _, record in stored for entry in unpack_record(record)]
+            return [*claims[:count], _first_trials(claim, int(room), entries)]
+        room -= claim.trials
+    return claims
+
+
+def _check(
+    config: Config, claims: list[StoredCounts], start_pool: PoolFactory, observer: Observer
+) -> tuple[int, list[str]]:
+    """The trials played, and the cells whose claims are false."""
+    groups: dict[str, list[StoredCounts]] = {
+        experiment.name: [] for experiment in config.experiments
+    }
+    for claim in sorted(claims, key=lambda claim: claim.cell.index):
+        groups[claim.experiment.name].append(claim)
+    experiments = [
+        dataclasses.replace(
+            each, cells=tuple(claim.cell for claim in groups[each.name]), search=None
+        )
+        for each in config.experiments
+    ]
+    ledger, gaps = open_ledger(dataclasses.replace(config, experiments=tuple(experiments)))
+    if ledger.streams:
+        with start_pool() as pool:
+            Driver(experiments, ledger, pool, WorkSink(), observer).run(gaps)
+    differing = [
+        claim.experiment.describe(claim.cell)
+        for group, results in zip(groups.values(), ledger.results(), strict=True)
+        for claim, result in zip(group, results, strict=True)
+        if not claim.holds_for(result)
+    ]
+    return ledger.trials_done, differing
+
+
+def _on_its_own(claim: StoredCounts) -> StoredCounts:
+    """Where a paired cell stops depends on the rest of its group, which may not be checked."""
+    if not claim.cell.group:
+        return claim
+    return dataclasses.replace(
+        claim, cell=dataclasses.replace(claim.cell, trials=Trials(claim.trials))
+    )
+
+
+def _experiment_claims(experiment: Experiment, dataset: xr.Dataset) -> Iterator[StoredCounts]:
+    built, pairs = experiment.cells, StoredPairs(dataset)
+    if experiment.search:
+        built = tuple(
+            map(experiment.cell_at, np.flatnonzero(flat(dataset, RULE_SET) >= 0).tolist())
+        )
+    places = experiment.places_of(built)
+    stored = cell_counts(dataset, np.array(places))
+    cells = list(zip(built, map(stored.get, places), strict=True))
+    layouts = {cell.key: own.layout for cell, own in cells if own}
+    for cell, own in cells:
+        if own is None:
+            yield StoredCounts(experiment, cell, 0, NO_TALLY)
+            continue
+        joint = {}
+        for other in cell.group.cells if cell.group else ():
+            if other > cell.key:
+                both = {cell.key: own.layout, other: layouts.get(other, own.layout)}
+                tally = pairs.tally(both, own.trials)
+                joint[other] = NO_TALLY if tally is None else pack_tally(tally)
+        yield StoredCounts(experiment, cell, own.trials, pack_tally(own.tally), joint)
+
+
+def _first_trials(claim: StoredCounts, most: int, entries: list[Entry]) -> StoredCounts:
+    trials = BLOCK << max(0, (most // BLOCK).bit_length() - 1)
+    whole, gaps = cover(entries, claim.trials)
+    if trials >= claim.trials or gaps or not _are_equal(claim.counts, add_tallies(whole)):
+        return claim
+    first, gaps = cover(whole, trials)
+    cell = dataclasses.replace(claim.cell, trials=Trials(trials))
+    return claim if gaps else StoredCounts(claim.experiment, cell, trials, add_tallies(first))
+
+
+def _are_equal(stored: PackedTally, played: PackedTally) -> bool:
+    return unpack_tally(stored) == unpack_tally(played) if stored and played else stored == played

@@ -1,0 +1,162 @@
+"""Tells from its source if code draws, changes something, or has chance or state of its own."""
+
+import ast
+import os
+import random
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from pipeline.simulation.compiler.errors import CompileError
+from pipeline.simulation.compiler.sources import Source, helper_in, member_of
+from pipeline.simulation.compiler.syntax import names_in, parameters_of
+
+_DRAWING = {"deal", "shoe", "shuffled", "randint", "randrange", "random", "choice", "shuffle"}
+_CHANGING = {
+    *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "fill"),
+    *("add", "discard", "update", "setdefault", "popitem"),
+    *("difference_update", "intersection_update", "symmetric_difference_update"),
+}
+_CHANGING_THEIR_ARGUMENT = {"next", "heapify", "heappush", "heappop"}
+_CHANCE_MODULES = ("random", "numpy.random", "secrets", "time", "uuid")
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_KEEPS_STATE, _HAS_CHANCE = "keeps state between trials", "uses randomness of its own"
+
+
+def has_effect(source: Source, code: ast.AST) -> bool:
+    """Whether running it, or a helper that it names, may draw or change what it did not make."""
+    for owner, part in _reached(source, code, set()):
+        if owner is None:
+            acts = bool({*part.__code__.co_names} & (_DRAWING | _CHANGING))
+        else:
+            own = _made_in(part)
+            acts = any(_acts(owner, node, own) for node in ast.walk(part))
+        if acts:
+            return True
+    return False
+
+
+def own_chance_or_state(source: Source, node: ast.AST) -> str | None:
+    """What it does, in words, if this node would let a trial depend on more than its own draws."""
+    match node:
+        case ast.Global():
+            return _KEEPS_STATE
+        case ast.Nonlocal(names) if {*names} & {*source.function.__code__.co_freevars}:
+            return _KEEPS_STATE
+        case ast.Name() | ast.Attribute() if _is_chance(source.value_of(node)):
+            return _HAS_CHANCE
+    changed = _changed_by(source, node)
+    if changed is None or (source.is_game(changed) and isinstance(node, ast.Call)):
+        return None
+    return _KEEPS_STATE if source.is_shared(changed) else None
+
+
+def unseeded_chance(source: Source) -> Iterator[str]:
+    """Each place where a property or a table's method, or a helper of it, has chance of its own.
+
+    Libraries are left out, since they also name temporary files by chance.
+    """
+    package = source.kind.__module__.partition(".")[0]
+    for owner, part in _reached(source, source.tree, set()):
+        if owner is None or owner.function.__module__.partition(".")[0] != package:
+            continue
+        for call in (node for node in ast.walk(part) if isinstance(node, ast.Call)):
+            called = owner.value_of(call.func)
+            makes_a_generator = isinstance(called, type) or called is np.random.default_rng
+            is_seeded = makes_a_generator and (call.args or call.keywords)
+            generator = owner.value_of(getattr(call.func, "value", call))
+            if (_is_chance(called) and not is_seeded) or isinstance(generator, _GENERATORS):
+                yield f"{_HAS_CHANCE} at {owner.place(call)}"
+
+
+def _reached(source: Source, code: ast.AST, seen: set[object]) -> Iterator[tuple[Any, Any]]:
+    """That code and every function that it leads to, each after its `Source`.
+
+    A function whose source cannot be read, such as a lambda, is given itself, after None.
+    """
+    yield source, code
+    for inner in ast.walk(source.tree):
+        if (
+            isinstance(inner, ast.FunctionDef)
+            and inner.name in names_in(code)
+            and inner not in seen
+        ):
+            seen.add(inner)
+            yield from _reached(source, inner, seen)
+    for function, is_method in _functions_named(source, code):
+        if function and function not in seen:
+            seen.add(function)
+            try:
+                helper = Source(function, source.kind, is_method=is_method)
+            except CompileError:
+                yield None, function
+            else:
+                yield from _reached(helper, helper.tree, seen)
+
+
+def _functions_named(source: Source, code: ast.AST) -> Iterator[tuple[FunctionType | None, bool]]:
+    for node in ast.walk(code):
+        if isinstance(node, ast.Attribute) and source.value_of(node) is None:
+            yield member_of(source.kind, node.attr)  # Any variable may hold the game.
+        else:
+            yield helper_in(source.value_of(node)), False
+
+
+def _acts(source: Source, node: ast.AST, own: set[str]) -> bool:
+    match node:
+        case ast.Nonlocal():
+            return True
+        case ast.NamedExpr(ast.Name(name)):
+            return name not in own
+        case ast.Call(ast.Attribute(attr=name)) if name in _DRAWING:
+            return True
+        case ast.AugAssign(ast.Name(name), value=value):  # It changes a list in place.
+            return name not in own and not isinstance(value, ast.Constant | ast.JoinedStr)
+    changed = _changed_by(source, node)
+    if changed is None or isinstance(changed, ast.GeneratorExp):
+        return False
+    return not (isinstance(changed, ast.Name) and changed.id in own)
+
+
+def _changed_by(source: Source, node: ast.AST) -> ast.expr | None:
+    """The list, array or object that this node changes."""
+    match node:
+        case ast.Attribute(owner, ctx=ast.Store()) | ast.Subscript(owner, ctx=ast.Store()):
+            return owner
+        case ast.Call(called, [first, *_]) if (
+            getattr(source.value_of(called), "__name__", "") in _CHANGING_THEIR_ARGUMENT
+        ):
+            return first
+        case ast.Call(ast.Attribute(owner, name)) if name in _CHANGING:
+            return None if isinstance(source.value_of(owner), ModuleType) else owner
+    return None
+
+
+def _made_in(code: ast.AST) -> set[str]:
+    """The variables of a function that only ever hold what it has itself made."""
+    if not isinstance(code, ast.FunctionDef):
+        return set()
+    handed = set(parameters_of(code))
+    for node in ast.walk(code):
+        if isinstance(node, ast.For | ast.comprehension):
+            handed |= names_in(node.target, ast.Store)
+        elif isinstance(node, ast.Assign | ast.NamedExpr) and _may_exist_already(node.value):
+            handed |= names_in(node, ast.Store)
+    return names_in(code, ast.Store) - handed
+
+
+def _may_exist_already(value: ast.expr) -> bool:
+    if isinstance(value, ast.Tuple):
+        return any(map(_may_exist_already, value.elts))
+    return isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.IfExp | ast.BoolOp)
+
+
+def _is_chance(value: Any) -> bool:
+    if isinstance(value, _GENERATORS) or isinstance(getattr(value, "__self__", None), _GENERATORS):
+        return True
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    return value is os.urandom or f"{home}.".startswith(
+        tuple(f"{name}." for name in _CHANCE_MODULES)
+    )

@@ -1,0 +1,192 @@
+"""Runs a compiled game's machine code: gives it memory, and answers its calls for decks.
+
+Machine code raises wherever its result might not be Python's. Python then plays that trial.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import psutil
+
+from pipeline.components.game import Game
+from pipeline.kernels import trial_memory as at
+from pipeline.kernels.arrays import Rows
+from pipeline.kernels.blocks import BLOCK
+from pipeline.simulation.compiler.program import program_of
+from pipeline.simulation.compiler.supply import Shuffled, Supply
+from pipeline.simulation.faults import TrialError, fault
+from pipeline.simulation.outcomes import CellCounter
+from pipeline.simulation.plugin_contract import Outcomes
+
+InPython = Callable[[int, int], Iterator[tuple[Outcomes, int]]]
+"""Plays the trials from a start up to a stop in plain Python, and gives them in batches."""
+
+_AT_ONCE = 32 * BLOCK
+_RAISES_BETWEEN_LOOKS = 256
+_MOST_BYTES_LOST = 256 << 20
+_NEVER = np.iinfo(np.int64).max
+_Callback = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
+
+
+class _LeakWatch:
+    """Numba does not free the lists and arrays that are in use when machine code raises."""
+
+    def __init__(self) -> None:
+        self._raised = self._first_size = 0
+        self._is_full = False
+
+    def has_lost_too_much(self) -> bool:
+        """Note that machine code has raised. Return whether it should now be spared that."""
+        if self._raised % _RAISES_BETWEEN_LOOKS == 0:
+            size = psutil.Process().memory_info().rss
+            self._first_size = self._first_size or size
+            self._is_full = size - self._first_size > _MOST_BYTES_LOST
+        self._raised += 1
+        return self._is_full
+
+
+_leaks = _LeakWatch()
+
+
+class Machine:
+    def __init__(
+        self, game: Game, counter: CellCounter, supply: Supply, in_python: InPython
+    ) -> None:
+        self._program, self._game = program_of(type(game)), game
+        self._counter, self._supply, self._in_python = counter, supply, in_python
+        self._memory = np.zeros(at.TRIAL_WORDS, np.int64)
+        self._shoes: list[Rows] = []
+        self._shed: tuple[int, list[Shuffled]] = -1, []
+        self._error: BaseException | None = None
+
+    def play(self, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
+        """Give the outcomes that the counter needs by trial, and count the others on the spot."""
+        memory, supply = self._memory, self._supply
+        play = self._program.entry_for(self._game, supply.deck)
+        arrays = self._arrays()
+        callbacks = {at.FETCH: self._fetch, at.SHUFFLE_IN_PYTHON: self._shuffle_in_python}
+        functions = {word: self._for_c(callback) for word, callback in callbacks.items()}
+        for word, array in arrays.items():
+            memory[word] = array.ctypes.data
+        for word, function in functions.items():
+            memory[word] = ctypes.cast(function, ctypes.c_void_p).value or 0
+        memory[at.DECK_SIZE] = supply.deck.size
+        memory[at.OBSERVABLES] = len(self._counter.layout.observables)
+        memory[at.IS_UNIFORM], memory[at.IS_BLIND] = supply.is_uniform, supply.is_blind
+        recorded = {name: np.zeros((1, _AT_ONCE), np.int64) for name in self._counter.by_trial}
+        for first in range(start - start % BLOCK, stop, _AT_ONCE):
+            begin, end = max(start, first), min(stop, first + _AT_ONCE)
+            seeds = supply.seeds(range(first // BLOCK, -(-end // BLOCK)))
+            for row, name in zip(arrays[at.HISTOGRAMS], self._program.names, strict=True):
+                if name in recorded:
+                    row[at.ADDRESS] = _wrapped(recorded[name].ctypes.data - 8 * begin)
+            run = functools.partial(play, memory.ctypes.data, seeds.ctypes.data, first)
+            self._play_range(run, begin, end, recorded)
+            yield recorded, end - begin
+
+    def _play_range(
+        self, run: Callable[[int, int], None], begin: int, end: int, recorded: Outcomes
+    ) -> None:
+        """While the machine code stops at once, Python takes ever more trials at a time."""
+        start, length = begin, 1
+        while start < end and (stopped := self._first_stop(run, start, end)) < end:
+            length = 2 * length if stopped == start else 1
+            start = end if _leaks.has_lost_too_much() else min(stopped + length, end)
+            column = stopped - begin
+            for outcomes, trials in self._in_python(stopped, start):
+                for name, values in outcomes.items():
+                    if name in recorded:
+                        recorded[name][:, column : column + trials] = values
+                    else:
+                        self._add_to_histogram(name, values)
+                column += trials
+
+    def _first_stop(self, run: Callable[[int, int], None], start: int, end: int) -> int:
+        """Run the machine code. Return the trial in which it raised, or else `end`."""
+        self._memory[at.NUMBER] = start
+        try:
+            run(start, end)
+        except Exception as error:
+            trial = int(self._memory[at.NUMBER])
+            if self._error:
+                raise self._error from None
+            if isinstance(error, MemoryError):  # Python would need even more.
+                problem = "ran out of memory. Look for a list or an array that grows without end."
+                raise TrialError(str(fault(self._game, problem)), trial) from error
+            return trial
+        return end
+
+    def _add_to_histogram(self, name: str, values: Rows) -> None:
+        layout = self._counter.layout
+        observable = layout.observables[name]
+        counts = self._counter.dense[layout.slices[name]].reshape(-1, observable.width)
+        np.add.at(counts, (np.arange(len(values))[:, None], values - observable.least), 1)
+
+    def _arrays(self) -> dict[int, Rows]:
+        """By the word that holds its address, each array that the machine code reads."""
+        deck, counter = self._supply.deck, self._counter
+        histograms = np.zeros((len(self._program.names), at.HISTOGRAM_WORDS), np.int64)
+        for row, name in zip(histograms, self._program.names, strict=True):
+            if each := counter.layout.observables.get(name):
+                row[at.LOWEST], row[at.WIDTH] = each.least, each.most - each.least + 1
+                row[at.CARDS], row[at.IS_RECORDED] = each.cards or 0, name in counter.by_trial
+                if not row[at.IS_RECORDED]:
+                    row[at.ADDRESS] = counter.dense[counter.layout.slices[name]].ctypes.data
+        if not deck.has_faces:
+            return {at.HISTOGRAMS: histograms}
+        arrays = {at.RANKS: deck.ranks, at.SUITS: deck.suits, at.KINDS: deck.kinds}
+        return arrays | {at.HISTOGRAMS: histograms, at.KIND_NAMES: _text_table(deck.kind_names)}
+
+    def _for_c(self, callback: Callable[[int, int, int], None]) -> Any:
+        def guarded(size: int, nth: int, where: int) -> bool:
+            try:
+                callback(size, nth, where)
+            except BaseException as error:  # It cannot pass through machine code.
+                self._error = error
+            return self._error is None
+
+        return _Callback(guarded)
+
+    def _fetch(self, size: int, nth: int, word: int) -> None:
+        """Write the address that trial 0 would read at, and the trial at which it runs out."""
+        memory = self._memory
+        if not size:
+            if nth == len(self._shoes):
+                self._shoes.append(np.zeros(at.MOVED + self._supply.deck.size, np.int64))
+            memory[word : word + 2] = self._shoes[nth].ctypes.data, _NEVER
+            return
+        trial = int(memory[at.NUMBER])
+        if self._shed[0] != trial:
+            self._shed = trial, []
+        if shed := self._supply.shed():
+            self._shed[1].extend(shed)  # This trial's shoes may still deal from them.
+            memory[at.SUPPLIES :] = 0
+        start, stop, cards = self._supply.shuffled(trial, size, nth)
+        memory[word : word + 2] = _wrapped(cards.ctypes.data - start * cards.strides[0]), stop
+
+    def _shuffle_in_python(self, size: int, nth: int, address: int) -> None:
+        cards = np.ctypeslib.as_array((ctypes.c_int64 * size).from_address(address))
+        cards[:] = self._supply.order_of(int(self._memory[at.NUMBER]), nth, cards.tolist())
+
+
+def _wrapped(number: int) -> int:
+    """As an int64, in which the machine code does its sums of addresses."""
+    return ctypes.c_int64(number).value
+
+
+def _text_table(names: tuple[str, ...]) -> Rows:
+    """The count, the `TEXT_WORDS` of each name, and then their letters."""
+    free = 1 + at.TEXT_WORDS * len(names)
+    table = np.zeros(free + sum(map(len, names)), np.int64)
+    table[0] = len(names)
+    for words, name in zip(table[1:free].reshape(-1, at.TEXT_WORDS), names, strict=True):
+        # As narrow as in Python, or equal names would have different hashes.
+        codes = list(map(ord, name))
+        letters = np.array(codes, np.min_scalar_type(max(codes, default=0)))
+        table[free:].view(letters.dtype)[: len(name)] = letters
+        words[:] = table.ctypes.data + 8 * free, len(name), letters.itemsize, name.isascii()
+        free += len(name)
+    return table

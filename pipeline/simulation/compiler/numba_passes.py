@@ -1,0 +1,259 @@
+"""The compiler for a game's own functions: Numba's, with the checks of `operations` put in.
+
+It uses Numba's interface for custom passes, and is all that knows Numba's form of a function.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import compiler, compiler_machinery, ir, ir_utils, typed_passes, untyped_passes
+
+from pipeline.kernels.checked import Bounds, require_within
+from pipeline.simulation.compiler import operations
+from pipeline.simulation.compiler.errors import CompileError, SourceLine
+from pipeline.simulation.compiler.operations import Check, RefusalError, Type
+
+_OPTIONS: dict[str, Any] = {
+    "boundscheck": True,
+    "error_model": "python",
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+}
+_register: Any = compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+
+
+def jitted(function: Callable[..., Any], *, is_checked: bool, is_inlined: bool) -> Any:
+    passes: dict[str, Any] = {"pipeline_class": _CheckingCompiler} if is_checked else {}
+    return numba.njit(function, forceinline=is_inlined, **_OPTIONS, **passes)
+
+
+class _CheckingCompiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.add_pass_after(_CheckInnerFunctions, untyped_passes.MakeFunctionToJitFunction)
+        manager.add_pass_after(_CheckOperations, typed_passes.PreLowerStripPhis)
+        # It fuses arithmetic on arrays, and does that by the rules for single numbers.
+        manager.passes = [
+            each for each in manager.passes if each[0] is not typed_passes.NopythonRewrites
+        ]
+        manager.finalize()
+        return [manager]
+
+
+class _Pass(compiler_machinery.FunctionPass):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+
+
+@_register
+class _CheckInnerFunctions(_Pass):
+    """Numba compiles a lambda that is handed on, such as a key, with its usual compiler."""
+
+    _name = "pipeline_check_inner_functions"
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks.values()
+        values = (each.value for block in blocks for each in block.find_insts(ir.Assign))
+        for number, value in enumerate(values):
+            held: Any = value.value if isinstance(value, ir.Global) else None
+            if hasattr(held, "py_func") and "boundscheck" not in held.targetoptions:
+                held.py_func.__qualname__ = f"{state.func_id.func_qualname}_{number}"
+                value.value = jitted(held.py_func, is_checked=True, is_inlined=True)
+        return True
+
+
+@_register
+class _CheckOperations(_Pass):
+    _name = "pipeline_check_operations"
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            block.body = _BlockChecker(state, block).checked()
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        return True
+
+
+class _BlockChecker:
+    def __init__(self, state: Any, block: Any) -> None:
+        self._state, self._block = state, block
+        self._types, self._signatures = state.typemap, state.calltypes
+        self._body: list[Any] = []
+        self._line = block.loc
+
+    def checked(self) -> list[Any]:
+        for statement in self._block.body:
+            self._line = statement.loc
+            try:
+                self._statement(statement)
+            except RefusalError as refusal:
+                place = SourceLine(self._line.filename, self._line.line)
+                raise CompileError(place, *refusal.args) from None
+        return self._body
+
+    def _statement(self, statement: Any) -> None:
+        if isinstance(statement, ir.Assign):
+            self._assignment(statement)
+            return
+        if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+            index = getattr(statement, "index_var", statement.index)
+            given = [statement.target, index, statement.value]
+            check = operations.check_for_call(operator.setitem, self._types_of(given), None)
+            if not isinstance(self._types[statement.target.name], types.Array):
+                self._convert_arguments(given, self._signatures[statement].args, operator.setitem)
+            if self._apply(check, given):
+                return
+        self._body.append(statement)
+
+    def _assignment(self, statement: Any) -> None:
+        value, target = statement.value, self._types[statement.target.name]
+        bounds = operations.bounds_for_value(target)
+        if isinstance(value, ir.Var):
+            self._convert(value, target)
+        elif isinstance(value, ir.Expr):
+            statement.value = self._expression(value, target)
+            if statement.value is not value and isinstance(statement.value, ir.Var):
+                self._convert(statement.value, target)
+        self._body.append(statement)
+        self._require(statement.target, bounds)
+
+    def _expression(self, value: Any, target: Type) -> Any:
+        """Put its checks in, and return what is then to be assigned."""
+        match value.op:
+            case "binop":
+                return self._operation(value, value.fn, [value.lhs, value.rhs])
+            case "inplace_binop":
+                given, rule = [value.lhs, value.rhs], operations.check_for_update
+                return self._operation(value, value.immutable_fn, given, rule)
+            case "unary":
+                return self._operation(value, value.fn, [value.value])
+            case "getitem":
+                return self._operation(value, operator.getitem, [value.value, value.index])
+            case "static_getitem" if value.index_var and self._signatures.get(value):
+                return self._operation(value, operator.getitem, [value.value, value.index_var])
+            case "call":
+                return self._call(value)
+            case "cast":  # To the one type of all that the function returns.
+                if isinstance(target, types.IteratorType):
+                    raise RefusalError("A helper cannot return an iterator. Return list(...) of it")
+                self._convert(value.value, target)
+            case "getattr":
+                operations.check_attribute(self._types[value.value.name], value.attr)
+            case "build_list" | "build_set" if hasattr(target, "dtype"):
+                for item in value.items:
+                    self._convert(item, target.dtype)
+            case "build_map" if isinstance(target, types.DictType):
+                for key, item in value.items:
+                    self._convert(key, target.key_type)
+                    self._convert(item, target.value_type)
+        return value
+
+    def _call(self, value: Any) -> Any:
+        called, keywords = self._types[value.func.name], dict(value.kws)
+        given = [*value.args, *self._unpacked(value.vararg)]
+        if isinstance(called, types.RecursiveCall):
+            self._link_recursion(value, called)
+        elif isinstance(called, types.BoundFunction):
+            method = self._state.func_ir.get_definition(value.func)
+            given.insert(0, method.value)
+            return self._operation(value, method.attr, given, operations.check_for_method, keywords)
+        elif isinstance(called, types.Function):
+            return self._operation(value, called.typing_key, given, keywords=keywords)
+        elif isinstance(called, types.NumberClass):
+            return self._operation(value, np.generic, given, keywords=keywords)
+        return value
+
+    def _unpacked(self, arguments: Any) -> list[Any]:
+        """The items of the tuple in `function(*arguments)`."""
+        kinds = self._types[arguments.name].types if arguments else ()
+        items = [
+            ir.Expr.static_getitem(arguments, number, None, self._line)
+            for number in range(len(kinds))
+        ]
+        for item in items:
+            self._signatures[item] = None
+        return list(map(self._variable, items, kinds))
+
+    def _link_recursion(self, call: Any, called: Type) -> None:
+        """Numba links a function's other copies only as it runs, and cannot if it is cached."""
+        arguments, dispatcher = self._signatures[call].args, called.dispatcher_type.dispatcher
+        if arguments in dispatcher.overloads:
+            call.func = self._global(dispatcher)
+        elif arguments != tuple(self._state.args):
+            raise RefusalError("A helper that calls itself must give each argument one type")
+
+    def _operation(
+        self,
+        value: Any,
+        function: Any,
+        given: list[Any],
+        rule: Callable[..., Check] = operations.check_for_call,
+        keywords: dict[str, Any] | None = None,
+    ) -> Any:
+        signature, keywords = self._signatures[value], keywords or {}
+        check = rule(function, self._types_of([*given, *keywords.values()]), signature.return_type)
+        has_owner = signature.recvr is not None
+        self._convert_arguments(given[has_owner:], signature.args, function)
+        result = self._apply(check, given, keywords)
+        if result is None and check.result:
+            result = self._variable(value, signature.return_type)
+        if result is None:
+            return value
+        self._require(result, check.result)
+        return result
+
+    def _apply(self, check: Check, given: list[Any], keywords: dict[str, Any] | None = None) -> Any:
+        """Return the variable that holds the result, if the operation is replaced."""
+        keywords = keywords or {}
+        for variable, bounds in zip([*given, *keywords.values()], check.arguments, strict=False):
+            self._require(variable, bounds)
+        if check.before:
+            self._called(check.before, given, keywords)
+        return self._called(check.instead, given, keywords) if check.instead else None
+
+    def _convert_arguments(self, given: list[Any], targets: Sequence[Type], function: Any) -> None:
+        is_kept = operations.keeps_its_arguments(function)
+        for variable, target in zip(given, targets, strict=False):
+            self._convert(variable, target, is_kept=is_kept)
+
+    def _convert(self, variable: Any, target: Type, *, is_kept: bool = True) -> None:
+        source = self._types[variable.name]
+        self._require(variable, operations.bounds_for_conversion(source, target, is_kept=is_kept))
+
+    def _require(self, variable: Any, bounds: Bounds | None) -> None:
+        if bounds:
+            numbers = [ir.Const(int(each), self._line) for each in bounds]
+            limits = [self._variable(each, types.int64) for each in numbers]
+            self._called(require_within, [variable, *limits], {})
+
+    def _called(self, function: Any, given: list[Any], keywords: dict[str, Any]) -> Any:
+        called = self._global(function)
+        given = [self._present(each) if function is not require_within else each for each in given]
+        by_name = dict(zip(keywords, self._types_of(list(keywords.values())), strict=True))
+        signature = self._state.typingctx.resolve_function_type(
+            self._types[called.name], tuple(self._types_of(given)), by_name
+        )
+        call = ir.Expr.call(called, given, list(keywords.items()), self._line)
+        self._signatures[call] = signature
+        return self._variable(call, signature.return_type)
+
+    def _present(self, variable: Any) -> Any:
+        """Without the chance of None, for which Numba then raises."""
+        kind = self._types[variable.name]
+        return self._variable(variable, kind.type) if isinstance(kind, types.Optional) else variable
+
+    def _global(self, value: Any) -> Any:
+        kind = self._state.typingctx.resolve_value_type(value)
+        return self._variable(ir.Global("check", value, self._line), kind)
+
+    def _variable(self, value: Any, kind: Type) -> Any:
+        variable = ir.Var(self._block.scope, ir_utils.mk_unique_var("$check"), self._line)
+        self._types[variable.name] = kind
+        self._body.append(ir.Assign(value, variable, self._line))
+        return variable
+
+    def _types_of(self, variables: Sequence[Any]) -> list[Type]:
+        return [self._types[each.name] for each in variables]

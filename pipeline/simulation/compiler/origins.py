@@ -1,0 +1,535 @@
+"""Works out what each expression of a game may be in plain Python, which Numba's types do not say.
+
+To Numba an int64 is an int64. In Python it may be a flag, or an item of an array, which follows
+NumPy's rules; and a tuple may have been written as a list. The answer errs toward more kinds: a
+variable has all that is ever assigned to it, and a helper all that any call gives it.
+"""
+
+import ast
+import functools
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.simulation.compiler import vocabulary as words
+from pipeline.simulation.compiler.syntax import STAND_IN, parameters_of
+from pipeline.simulation.compiler.translation import Routine, Translation, field_name
+from pipeline.simulation.compiler.values import Shape, shape_of
+
+Kinds = set[Any]
+"""Each is `bool`, `int`, `float`, `str`, one of NumPy's types (for a number or an array of them),
+a `Collection`, a `Helper` or a `Callee`."""
+
+OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.MatMult: operator.mul,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+    ast.Invert: operator.neg,  # It gives the same types, and Python warns of ~True.
+}
+_IN_AN_ARRAY = {bool: np.bool_, int: np.int64, float: np.float64}
+
+
+@dataclass(eq=False)
+class Collection:
+    """All the lists, tuples, sets or dicts that one place makes; or the game, or a trial."""
+
+    items: Kinds = field(default_factory=set)
+    fields: dict[int | str, Kinds] = field(default_factory=dict)
+    """By position or by name, where the items can be told apart."""
+    is_disguised: bool = False
+    """Whether machine code has it as a tuple or an array, which in Python it is not."""
+    is_unordered: bool = False
+
+
+class Helper(NamedTuple):
+    routine: Routine
+    tree: ast.FunctionDef | ast.Lambda
+
+
+class Callee(NamedTuple):
+    """One of Python's or NumPy's functions or types."""
+
+    value: Any
+
+
+CARDS = Collection({int})
+"""`trial.ranks` and the like: arrays, whose items are Python's ints."""
+TRIAL = Collection()
+"""A trial, its `random`, or a shoe."""
+TRIAL.fields = {name: {CARDS} for name in ("ranks", "suits", "kinds")}
+TRIAL.fields |= {"random": {TRIAL}, "deck_size": {int}, "kind_names": {Collection({str})}}
+
+
+def is_numpy(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, np.generic)
+
+
+def numbers_in(kinds: Kinds) -> Kinds:
+    numbers = {kind for kind in kinds if is_numpy(kind) or kind in _IN_AN_ARRAY}
+    return numbers | {np.int64} if CARDS in kinds else numbers
+
+
+def collections_in(kinds: Kinds) -> list[Collection]:
+    return [kind for kind in kinds if isinstance(kind, Collection) and kind is not CARDS]
+
+
+def items_of(kinds: Kinds) -> Kinds:
+    """What seems a plain number can have items only if it is in fact an array."""
+    parts = (
+        kind.items if isinstance(kind, Collection) else {_IN_AN_ARRAY.get(kind, kind)}
+        for kind in kinds
+    )
+    return set().union(*parts)
+
+
+def leaves_of(kinds: Kinds) -> Kinds:
+    """These kinds, and all that they hold at any depth."""
+    found, new = set(kinds), kinds
+    while new := items_of({kind for kind in new if isinstance(kind, Collection)}) - found:
+        found |= new
+    return found
+
+
+@functools.cache
+def result_of(function: Callable[..., Any], *operands: type) -> type | None:
+    """The type that arithmetic on these types gives, or None if it is an error."""
+    try:
+        with np.errstate(all="ignore"):
+            return type(function(*(kind(1) for kind in operands)))
+    except TypeError:
+        return None
+
+
+def results_of(function: Callable[..., Any], left: Kinds, right: Kinds | None = None) -> Kinds:
+    seconds = [()] if right is None else [(kind,) for kind in numbers_in(right)]
+    found = {result_of(function, kind, *more) for kind in numbers_in(left) for more in seconds}
+    if function is operator.pow and int in found:
+        found.add(float)
+    return found - {None}
+
+
+class Origins:
+    def __init__(
+        self,
+        translation: Translation,
+        trees: Mapping[Routine, ast.FunctionDef],
+        attributes: Mapping[str, Shape],
+    ) -> None:
+        self.of: dict[ast.AST, Kinds] = defaultdict(set)
+        """By expression. For a function, what it returns."""
+        self._trees, self._routine = trees, translation.main
+        self._variables: dict[tuple[Routine, str], Kinds] = defaultdict(set)
+        self._made: dict[object, Collection] = {}
+        self._has_grown = True
+        game = Collection(fields={field_name(name): _kinds(of) for name, of in attributes.items()})
+        for name, kind in zip(parameters_of(trees[translation.main]), (game, TRIAL), strict=False):
+            self._variables[translation.main, name].add(kind)
+        for routine in trees:
+            for name, (value, _) in routine.names.items():
+                self._variables[routine, name] = self._of_global(value)
+        while self._has_grown:
+            self._has_grown = False
+            for self._routine, tree in trees.items():
+                self._run(tree, tree)
+
+    def _of_global(self, value: Any) -> Kinds:
+        if isinstance(value, Routine):
+            return {Helper(value, self._trees[value])}
+        if isinstance(value, np.dtype):
+            return {Callee(value.type)}
+        return {Callee(value)} if callable(value) else _kinds(shape_of(value))
+
+    def _add(self, known: Kinds, more: Kinds) -> None:
+        self._has_grown |= not more <= known
+        known |= more
+
+    def _collection(self, key: object, items: Kinds, like: Kinds | None = None) -> Kinds:
+        made = self._made.setdefault(key, Collection())
+        self._add(made.items, items)
+        for other in collections_in(like or set()):
+            made.is_disguised |= other.is_disguised
+            made.is_unordered |= other.is_unordered
+        return {made}
+
+    def _tuple(self, key: object, fields: Mapping[Any, Kinds]) -> Kinds:
+        (made,) = kinds = self._collection(key, set().union(*fields.values()))
+        for name, each in fields.items():
+            self._add(made.fields.setdefault(name, set()), each)
+        return kinds
+
+    def _set(self, key: object, items: Kinds) -> Kinds:
+        (made,) = kinds = self._collection(key, items)
+        made.is_unordered = True
+        return kinds
+
+    def _run(self, node: ast.AST, function: ast.FunctionDef) -> None:
+        """Follow the statements within a node of this function."""
+        if isinstance(node, ast.FunctionDef):
+            self._define(node)
+        for part in ast.iter_child_nodes(node):
+            match part:
+                case ast.Assign(targets, value):
+                    for target in targets:
+                        self._assign(target, self._value(value))
+                case ast.AugAssign(target, symbol, value):
+                    old, given = self._value(target), self._value(value)
+                    self._put(old, items_of(given) if collections_in(old) else set())
+                    new = results_of(OPERATORS[type(symbol)], old, given)
+                    self._assign(target, new)
+                case ast.Return(value) if value:
+                    self._add(self.of[function], self._value(value))
+                case ast.FunctionDef(name):
+                    self._add(self._variables[self._routine, name], {Helper(self._routine, part)})
+                    self._run(part, part)
+                case ast.For(target, iterable):
+                    self._assign(target, items_of(self._value(iterable)))
+                    self._run(part, function)
+                case ast.Match(subject):
+                    for capture in ast.walk(part):
+                        if isinstance(capture, ast.MatchAs) and capture.name:
+                            self._assign(ast.Name(capture.name), self._value(subject))
+                    self._run(part, function)
+                case ast.expr():
+                    self._value(part)
+                case _:
+                    self._run(part, function)
+
+    def _define(self, function: ast.FunctionDef | ast.Lambda) -> None:
+        own = function.args
+        named = [*own.posonlyargs, *own.args][::-1]
+        pairs = zip(
+            [*own.kwonlyargs, *named], [*own.kw_defaults, *own.defaults[::-1]], strict=False
+        )
+        for parameter, default in pairs:
+            if default:
+                self._assign(ast.Name(parameter.arg), self._value(default))
+
+    def _assign(self, target: ast.expr, kinds: Kinds) -> None:
+        match target:
+            case ast.Name(name):
+                self._add(self._variables[self._routine, name], kinds)
+            case ast.Tuple(parts) | ast.List(parts):
+                for position, part in enumerate(parts):
+                    self._assign(part, _field(kinds, position))
+            case ast.Subscript(owner, index):
+                keys = self._value(index) - {int}
+                items = items_of(kinds) if isinstance(index, ast.Slice) else kinds | keys
+                self._put(self._value(owner), items)
+
+    def _put(self, owners: Kinds, items: Kinds) -> None:
+        for owner in collections_in(owners):
+            if not (owner.fields or owner.is_disguised):
+                self._add(owner.items, items)
+
+    def _value(self, node: ast.expr) -> Kinds:
+        self._add(self.of[node], self._evaluated(node))
+        return set(self.of[node])
+
+    def _values(self, nodes: Iterable[ast.expr | None]) -> Kinds:
+        return set().union(*(self._value(node) for node in nodes if node))
+
+    def _evaluated(self, node: ast.expr) -> Kinds:
+        match node:
+            case ast.Constant(value):
+                return {type(value)}
+            case ast.Name(name):
+                return self._variables[self._routine, name]
+            case ast.NamedExpr(target, value):
+                self._assign(target, kinds := self._value(value))
+                return kinds
+            case ast.BinOp(left, symbol, right):
+                first, second = self._value(left), self._value(right)
+                kinds = results_of(OPERATORS[type(symbol)], first, second) | (first & {str})
+                if joined := set(collections_in(first | second)):
+                    kinds |= self._collection(node, items_of(joined), joined)
+                return kinds | (second & {str})
+            case ast.UnaryOp(symbol, operand):
+                kinds = self._value(operand)
+                if isinstance(symbol, ast.Not):
+                    return {bool}
+                flags = kinds & {np.bool_} if isinstance(symbol, ast.Invert) else set()
+                return results_of(OPERATORS[type(symbol)], kinds) | flags
+            case ast.Compare(left, symbols, others):
+                numbers = numbers_in(self._values([left, *others]))
+                if all(
+                    isinstance(each, ast.In | ast.NotIn | ast.Is | ast.IsNot) for each in symbols
+                ):
+                    return {bool}
+                from_numpy = {np.bool_} if any(map(is_numpy, numbers)) else set()
+                is_sure = len(symbols) == 1 and any(
+                    all(map(is_numpy, self.of[side])) for side in (left, *others)
+                )
+                return from_numpy if is_sure else {bool, *from_numpy}
+            case ast.BoolOp(values=parts):
+                return self._values(parts)
+            case ast.IfExp(test, body, orelse):
+                self._value(test)
+                return self._values([body, orelse])
+            case ast.Tuple(parts) if not any(isinstance(each, ast.Starred) for each in parts):
+                return self._tuple(node, dict(enumerate(map(self._value, parts))))
+            case ast.Tuple(parts) | ast.List(parts):
+                return self._collection(node, self._values(parts))
+            case ast.Set(parts):
+                return self._set(node, self._values(parts))
+            case ast.Dict(keys, values):
+                return self._collection(node, self._values([*keys, *values]))
+            case ast.Starred(value):
+                return items_of(self._value(value))
+            case ast.ListComp(generators=loops) | ast.GeneratorExp(generators=loops):
+                self._loops(loops)
+                return self._collection(node, self._value(node.elt))
+            case ast.DictComp(key, value, loops):
+                self._loops(loops)
+                return self._collection(node, self._values([key, value]))
+            case ast.Lambda(body=body):
+                self._define(node)
+                self._value(body)
+                return {Helper(self._routine, node)}
+            case ast.Subscript(owner, index):
+                return self._subscript(node, self._value(owner), index)
+            case ast.Attribute(owner, name):
+                return self._attribute(node, self._value(owner), name)
+            case ast.Call():
+                return self._call(node)
+        self._values(each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr))
+        return {str} if isinstance(node, ast.JoinedStr) else set()
+
+    def _loops(self, loops: list[ast.comprehension]) -> None:
+        for loop in loops:
+            self._assign(loop.target, items_of(self._value(loop.iter)))
+            self._values(loop.ifs)
+
+    def _subscript(self, node: ast.Subscript, owners: Kinds, index: ast.expr) -> Kinds:
+        self._value(index)
+        if not isinstance(index, ast.Slice):
+            return _field(owners, getattr(index, "value", None))
+        sliced = set(collections_in(owners))
+        kinds = self._collection(node, items_of(sliced), sliced) if sliced else set()
+        return kinds | (owners & {CARDS}) | items_of(owners - sliced - {CARDS})
+
+    def _attribute(self, node: ast.Attribute, owners: Kinds, name: str) -> Kinds:
+        if any(name in owner.fields for owner in collections_in(owners)):
+            return set().union(*(each.fields.get(name, ()) for each in collections_in(owners)))
+        if name == "dtype":
+            return set(map(Callee, items_of(numbers_in(owners))))
+        if name == "shape":
+            return self._collection(node, {int})
+        return owners if name == "T" else {str if name == "name" else int}
+
+    def _call(self, node: ast.Call) -> Kinds:
+        arguments = [self._value(each) for each in node.args]
+        keywords = {each.arg or "": self._value(each.value) for each in node.keywords}
+        if isinstance(node.func, ast.Attribute):
+            return self._method(node, node.func, arguments, keywords)
+        if isinstance(node.func, ast.Name) and node.func.id.startswith(STAND_IN):
+            self._apply(node, keywords.get("key", set()), [*map(items_of, arguments)], {})
+            return arguments[0] if arguments else self._collection(node, set())
+        return self._apply(node, self._value(node.func), arguments, keywords)
+
+    def _apply(
+        self, node: ast.Call, functions: Kinds, arguments: list[Kinds], keywords: dict[str, Kinds]
+    ) -> Kinds:
+        result: Kinds = set()
+        for function in functions:
+            if isinstance(function, Helper):
+                self._bind(node, function, arguments, keywords)
+                tree = function.tree
+                result |= self.of[tree.body if isinstance(tree, ast.Lambda) else tree]
+            elif isinstance(function, Callee):
+                result |= self._library(node, function.value, arguments, keywords)
+        return result
+
+    def _bind(
+        self, call: ast.Call, helper: Helper, arguments: list[Kinds], keywords: dict[str, Kinds]
+    ) -> None:
+        names = parameters_of(helper.tree)
+        given = dict(zip(names, arguments, strict=False)) | keywords
+        every = set().union(*arguments)
+        if any(isinstance(each, ast.Starred) for each in call.args):
+            given = {name: given.get(name, set()) | every for name in names}
+        if rest := helper.tree.args.vararg:
+            given[rest.arg] = self._collection(rest, every)
+        for name, kinds in given.items():
+            self._add(self._variables[helper.routine, name], kinds)
+
+    def _library(
+        self, node: ast.Call, function: Any, arguments: list[Kinds], keywords: dict[str, Kinds]
+    ) -> Kinds:
+        first, *others = arguments or [set()]
+        rest = set().union(*others, *keywords.values())
+        self._apply(node, keywords.get("key", set()), [items_of(first)], {})
+        if function in words.NUMPY:
+            return _of_numpy(words.NUMPY[function], node, arguments, rest)
+        if function in words.NUMBER_TYPES or function in (bool, int, float, str):
+            return {function}
+        if isinstance(function, type) and words.is_named_tuple(function):
+            return self._named_tuple(node, function, arguments, keywords)
+        if function in words.HEAPS:
+            self._put(first, rest)
+            return items_of(first)
+        if function in words.MATH_TO_FLOATS:
+            return {float}
+        if function in words.MATH_TO_FLAGS:
+            return {bool}
+        match function.__name__:
+            case "any" | "all":
+                return {bool}
+            case "chr":
+                return {str}
+            case "abs":
+                return results_of(abs, first)
+            case "pow":
+                return results_of(operator.pow, first, rest)
+            case "divmod":
+                return self._collection(node, results_of(operator.floordiv, first, rest))
+            case "round" if rest:
+                return results_of(operator.pos, first)
+            case "min" | "max":
+                return first | rest if others else items_of(first)
+            case "next":
+                return items_of(first)
+            case "sum":
+                once = results_of(operator.add, rest or {int}, items_of(first))
+                return (rest or {int}) | once | results_of(operator.add, once, items_of(first))
+            case "list" | "tuple" | "sorted" | "iter" | "dict":
+                return self._collection(node, items_of(first))
+            case "set":
+                return self._set(node, items_of(first))
+            case "range":
+                return self._collection(node, {int})
+            case "enumerate" | "zip":
+                columns = (
+                    [{int}, items_of(first)] if function is enumerate else map(items_of, arguments)
+                )
+                return self._collection(node, self._tuple((node, "row"), dict(enumerate(columns))))
+            case "map" | "filter":
+                results = self._apply(node, first, list(map(items_of, others)), {})
+                return self._collection(node, results if function is map else items_of(rest))
+        return {int}
+
+    def _named_tuple(
+        self, node: ast.Call, kind: Any, arguments: list[Kinds], keywords: dict[str, Kinds]
+    ) -> Kinds:
+        given = dict(zip(kind._fields, arguments, strict=False)) | keywords
+        if any(isinstance(each, ast.Starred) for each in node.args):
+            given = dict.fromkeys(kind._fields, set().union(*arguments))
+        by_name = {name: given.get(name, set()) for name in kind._fields}
+        return self._tuple(node, by_name | dict(enumerate(by_name.values())))
+
+    def _method(
+        self,
+        node: ast.Call,
+        method: ast.Attribute,
+        arguments: list[Kinds],
+        keywords: dict[str, Kinds],
+    ) -> Kinds:
+        owners, name = self._value(method.value), method.attr
+        given = set().union(*arguments, *keywords.values())
+        result: Kinds = set()
+        if TRIAL in owners:
+            result |= self._of_trial(node, name, given)
+        if str in owners:
+            result |= self._of_text(node, name)
+        if numbers := numbers_in(owners):
+            result |= _of_numpy(name, node, [numbers, *arguments], given)
+        if held := set(collections_in(owners - {TRIAL})):
+            result |= self._of_collection(node, name, held, given)
+        return result
+
+    def _of_trial(self, node: ast.Call, name: str, given: Kinds) -> Kinds:
+        match name:
+            case "shoe":
+                return {TRIAL}
+            case "shuffled":
+                return self._collection(
+                    node, items_of(given) if node.args or node.keywords else {int}
+                )
+            case "choice":
+                return items_of(given)
+        return {float if name == "random" else int}
+
+    def _of_text(self, node: ast.Call, name: str) -> Kinds:
+        if name in ("split", "partition"):
+            return self._collection(node, {str})
+        if name.startswith("is") or name.endswith("with"):
+            return {bool}
+        return {int if name in ("count", "find", "index", "rfind") else str}
+
+    def _of_collection(self, node: ast.Call, name: str, owners: Kinds, given: Kinds) -> Kinds:
+        match name:
+            case "count" | "index":
+                return {int}
+            case "issubset" | "issuperset" | "isdisjoint":
+                return {bool}
+            case "append" | "add" | "insert" | "setdefault":
+                self._put(owners, self.of[node.args[-1]] if name == "insert" else given)
+                return items_of(owners)
+            case "extend" | "update" | "symmetric_difference_update":
+                self._put(owners, items_of(given))
+            case "pop" | "get":
+                return items_of(owners) | given
+            case "items":
+                return self._collection(node, self._collection((node, "row"), items_of(owners)))
+            case "popitem" | "copy" | "keys" | "values" | "union" | "symmetric_difference":
+                return self._collection(node, items_of(owners | given), owners)
+        return owners
+
+
+def _field(kinds: Kinds, position: object) -> Kinds:
+    """The item at a position, which is None if it is not known."""
+    parts = (getattr(kind, "fields", {}).get(position, items_of({kind})) for kind in kinds)
+    return set().union(*parts)
+
+
+def _kinds(shape: Shape) -> Kinds:
+    if shape.items is None:
+        return {shape.kind}
+    items = list(map(_kinds, shape.items))
+    fields: dict[int | str, Kinds] = {} if shape.is_disguised else dict(enumerate(items))
+    fields |= zip(getattr(shape.kind, "_fields", ()), items, strict=False)
+    return {Collection(set().union(*items), fields, shape.is_disguised, shape.is_unordered)}
+
+
+def stated_types(call: ast.Call, given: Kinds) -> Kinds:
+    """The `dtype` that a call of NumPy's names, if it does, by a type or by text."""
+    stated = {kind.value for kind in given if isinstance(kind, Callee)}
+    if str in given and not any(keyword.arg in ("kind", "side") for keyword in call.keywords):
+        texts = [getattr(each, "value", None) for each in ast.walk(call)]
+        spelt = {np.sctypeDict[text] for text in texts if text in np.sctypeDict}
+        stated |= spelt or words.NUMBER_TYPES
+    return {_IN_AN_ARRAY.get(kind, kind) for kind in stated}
+
+
+def _of_numpy(name: str, call: ast.Call, arguments: list[Kinds], others: Kinds) -> Kinds:
+    """The type of the numbers that one of NumPy's functions or methods gives."""
+    first = arguments[0] if arguments else others
+    if stated := stated_types(call, others):
+        return stated
+    if name in words.NUMPY_TO_FLAGS:
+        return {np.bool_, bool} if name == "array_equal" else {np.bool_}
+    if name in words.NUMPY_TO_PLACES:
+        return {np.int64}
+    if name in words.NUMPY_TO_FLOATS:
+        return {np.float64}
+    sources = others if name in ("where", "full") else first
+    sources = sources | others if name in words.NUMPY_FROM_ALL else sources
+    numbers = items_of(numbers_in(leaves_of(sources)))
+    if name in words.NUMPY_TO_TOTALS:
+        return {type(np.sum(kind(1))) for kind in numbers}
+    return numbers

@@ -1,0 +1,150 @@
+"""A game's constants and parameters, as values that Numba takes and that behave as they did."""
+
+import enum
+import typing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.components.game import Game
+from pipeline.simulation.compiler.errors import USABLE, CompileError, SourceLine
+
+_LONGEST_TUPLE = 100
+_COLLECTIONS = (tuple, list, set, frozenset, range)
+_DATA = (int, float, str, type(None), enum.Enum, np.ndarray, np.generic, np.dtype)
+_EXACT_IN_A_FLOAT = 2**53
+
+
+class Shape(NamedTuple):
+    """What a value is in Python, without the numbers that it holds."""
+
+    kind: type
+    """For an array, the type of its numbers."""
+    items: "tuple[Shape, ...] | None" = None
+    """For a collection: each item's, or if it is disguised, each different one."""
+    is_disguised: bool = False
+    """Whether machine code has it as a tuple or an array, which in Python it is not."""
+    is_unordered: bool = False
+    """Whether machine code may have its items in another order."""
+
+
+def shape_of(value: Any, converted: Any = None) -> Shape:
+    """`converted` is the value as machine code has it; by default, as a constant."""
+    if isinstance(value, np.ndarray):
+        return Shape(value.dtype.type)
+    if not isinstance(value, _COLLECTIONS):
+        return Shape(int if isinstance(value, enum.IntEnum) else type(value))
+    converted = as_constant(value) if converted is None else converted
+    items = _in_order(value)
+    shapes = tuple(map(shape_of, items, converted))
+    if isinstance(value, tuple) and isinstance(converted, tuple):
+        return Shape(type(value), shapes)
+    # The order of a set of text differs from one process to the next.
+    is_set = isinstance(value, set | frozenset)
+    is_unordered = is_set and (items != list(value) or any(each.kind is str for each in shapes))
+    return Shape(type(value), tuple(dict.fromkeys(shapes)), True, is_unordered)
+
+
+def require_usable(value: Any, name: str, place: SourceLine) -> None:
+    """Refuse a converted value that holds anything but data."""
+    if isinstance(value, tuple):
+        for item in value:
+            require_usable(item, f"An item of {name}", place)
+    elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise CompileError(place, f"{name} has over 64 bits")
+    elif not isinstance(value, _DATA) or np.dtype(getattr(value, "dtype", int)).kind not in "biuf":
+        what = f"{name} is a {type(value).__name__}, which is something that it cannot use"
+        raise CompileError(place, f"{what}. Keep to {USABLE}")
+
+
+def fingerprint(value: Any) -> Any:
+    """All that machine code may hold of a converted value or a class, as plain data."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.str, value.shape, value.flags.f_contiguous, value.tobytes().hex()
+    if isinstance(value, tuple):
+        return fingerprint(type(value)), list(map(fingerprint, value))
+    if isinstance(value, enum.Enum):
+        return fingerprint(type(value)), value.name
+    if isinstance(value, enum.EnumType):
+        members: Any = value.__members__
+        return value.__qualname__, [(name, fingerprint(members[name].value)) for name in members]
+    if callable(value):
+        defaults = tuple(getattr(value, "_field_defaults", {}).values())
+        home = getattr(value, "__module__", ""), value.__name__, getattr(value, "_fields", ())
+        return home, list(map(fingerprint, defaults))
+    return repr(value)
+
+
+def classes_in(value: Any) -> list[type]:
+    """The named tuples and enumerations in a converted value, whose members machine code knows."""
+    own = [type(value)] if isinstance(value, enum.Enum) or hasattr(value, "_fields") else []
+    return (
+        own + [each for item in value for each in classes_in(item)]
+        if isinstance(value, tuple)
+        else own
+    )
+
+
+def as_constant(value: Any) -> Any:
+    """Collections become tuples, or arrays if they are long. Other values stay as they are."""
+    if isinstance(value, np.ndarray):
+        return _read_only(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*map(as_constant, value))
+    if type(value) not in _COLLECTIONS:
+        return value
+    items = _in_order(value)
+    array = _as_array(items)
+    if array is not None and array.size > _LONGEST_TUPLE:
+        return _read_only(array)
+    # A tuple can be indexed by a variable only if its items have one type, as 1 and 0.5 have not.
+    is_mixed = array is not None and array.dtype.kind == "f" and array.ndim == 1
+    return tuple(map(float if is_mixed else as_constant, items))
+
+
+def as_parameter(value: Any, kinds: set[object]) -> Any:
+    """Of one Numba type for all the values that a sweep may give an attribute of these kinds."""
+    if type(value) is int and float in kinds and abs(value) <= _EXACT_IN_A_FLOAT:
+        return float(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*(as_parameter(each, set()) for each in value))
+    if type(value) is tuple and any(isinstance(each, np.ndarray) for each in value):
+        return tuple(as_parameter(each, kinds) for each in value)
+    if type(value) in _COLLECTIONS and (array := _as_array(_in_order(value))) is not None:
+        is_float = float in kinds and bool((np.abs(array) <= _EXACT_IN_A_FLOAT).all())
+        array = array.astype(np.float64 if is_float else array.dtype if array.size else np.int64)
+        return _read_only(array)
+    return as_constant(value)
+
+
+def declared_types(game: Game, name: str) -> set[object]:
+    """The plain types that a parameter's annotation is made of."""
+
+    def leaves(annotation: object) -> set[object]:
+        if arguments := typing.get_args(annotation):
+            return set().union(*map(leaves, arguments))
+        return {annotation} if isinstance(annotation, type) else set()
+
+    field = type(game).model_fields.get(name)
+    return leaves(field.annotation) if field else set()
+
+
+def _read_only(array: Any) -> Any:
+    """So that no trial can leave anything in it for the next."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def _in_order(collection: Any) -> list[Any]:
+    return sorted(collection) if isinstance(collection, set | frozenset) else list(collection)
+
+
+def _as_array(items: list[Any]) -> Any:
+    """None unless they are numbers, or equally long rows of them, that an array holds exactly."""
+    try:
+        array = np.array(items)
+    except (ValueError, OverflowError):
+        return None
+    is_exact = array.dtype.kind != "f" or (array.astype(object) == np.array(items, object)).all()
+    return array if array.dtype.kind in "bif" and is_exact else None

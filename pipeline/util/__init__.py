@@ -1,0 +1,1 @@
+"""Small general helpers, which know nothing of games, configs or stores."""
