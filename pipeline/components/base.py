@@ -54,3 +54,11 @@ def find_components(package: str, kind: type[Kind]) -> dict[str, type[Kind]]:
 
 class InOrder:
     """In a parameter's annotation, has a config's mapping arrive as written, not sorted."""
+
+
+class KeyedOffDefault:
+    """In a parameter's annotation, leaves the parameter out of cell keys while it has its default.
+
+    So adding a parameter changes no existing key. The default must then never change. To leave out
+    a value other than the default, a class lists `(name, value)` in `_left_out_of_key`.
+    """

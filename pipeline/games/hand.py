@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BeforeValidator, Field
 
-from pipeline.components.base import InOrder
+from pipeline.components.base import InOrder, KeyedOffDefault
 from pipeline.components.cards import RANKS_BY_NAME, SUITS, SUITS_BY_LETTER, Deck, card_named
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
@@ -63,7 +63,9 @@ class Hand(Game):
     want: Terms = Field(
         min_length=1, description="Kinds, ranks or suits with their counts, as in {land: 2..4}."
     )
-    given: Terms = Field(default=(), description="The same, for the hands that count at all.")
+    given: Annotated[Terms, KeyedOffDefault] = Field(
+        default=(), description="The same, for the hands that count at all."
+    )
 
     def check(self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None) -> None:
         super().check(deck_size, shuffle)

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
+from pipeline.components.base import KeyedOffDefault
 from pipeline.components.batch import Batch
 from pipeline.components.cards import Deck
 from pipeline.components.decks import Decks, count_rows
@@ -37,7 +38,7 @@ class Match(Game):
     dealer: Literal["same"] | Steps = Field(
         default="same", description="The shuffle of the dealer's deck."
     )
-    by: Literal["card", "rank", "suit"] = Field(
+    by: Annotated[Literal["card", "rank", "suit"], KeyedOffDefault] = Field(
         default="card", description="What two cards must share to match."
     )
 

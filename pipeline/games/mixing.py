@@ -45,7 +45,7 @@ class Mixing(Game):
     """No game, but several measures of how much of a new deck's order survives the shuffle."""
 
     name = "mixing"
-    left_out_of_key: ClassVar[Mapping[str, object]] = {"statistics": "classic"}
+    _left_out_of_key: ClassVar = (("statistics", "classic"),)
 
     positions: bool = Field(default=False, description="Also count each card by its position.")
     statistics: Literal["classic", "all"] = Field(

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import inspect
 import itertools
 import json
 import pickle
@@ -12,8 +11,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from pipeline import released
-from pipeline.components.base import Component
+from pipeline.components.base import Component, KeyedOffDefault
 from pipeline.components.cards import Deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
@@ -126,33 +124,25 @@ def fingerprint(value: object) -> str:
 
 
 def _counted_parameters(component: Component) -> dict[str, Any]:
-    """A parameter that is newer than release 1.0 is left out while it has its default."""
-    defaults = _later_defaults(type(component))
+    """Return the parameters that go into a cell's key."""
+    left_out = _left_out(type(component))
     return {
         name: value
         for name, value in vars(component).items()
         if name in type(component).__pydantic_fields__
         and name not in component.metric_parameters
-        and not (name in defaults and value == defaults[name])
+        and (name, value) not in left_out
     }
 
 
 @functools.cache
-def _later_defaults(kind: type[Component]) -> dict[str, Any]:
-    """Of the parameters that `kind` has from a built-in, those that release 1.0 lacked."""
-    known = released.GAMES if issubclass(kind, Game) else released.SHUFFLES
-    not_later: set[str] = set()
-    for base in kind.__mro__:
-        if issubclass(base, Component) and base.is_built_in() and "name" in vars(base):
-            not_later.update(known.get(base.name, ()))
-            defaults = {
-                name: field.get_default(call_default_factory=True)
-                for name, field in base.model_fields.items()
-                if name not in not_later and not field.is_required()
-            }
-            return defaults | dict(getattr(base, "left_out_of_key", {}))
-        not_later.update(inspect.get_annotations(base))
-    return {}
+def _left_out(kind: type[Component]) -> list[tuple[str, object]]:
+    """Return each parameter that keys leave out at one value, with that value."""
+    fields = kind.model_fields.items()
+    defaults = [
+        (name, field.default) for name, field in fields if KeyedOffDefault in field.metadata
+    ]
+    return [*defaults, *getattr(kind, "_left_out_of_key", ())]
 
 
 def _plain(value: Any, parameters: Callable[[Component], dict[str, Any]]) -> Any:

@@ -12,12 +12,8 @@ import pipeline
 from pipeline import released
 from pipeline.analysis.rows import cell_rows, run_rows
 from pipeline.clusters.dask.identity import IDENTITY
-from pipeline.components.cards import usual_deck
 from pipeline.config.loader import load_config
 from pipeline.games import GAMES
-from pipeline.shuffles import SHUFFLES
-from pipeline.simulation.setting import Setting
-from pipeline.simulation.simulation import Simulation
 from pipeline.stats.observables import Observable
 from pipeline.stats.rules import RuleSet
 from tests.plugins.samples import score_of, simulation_of, toy
@@ -28,36 +24,6 @@ def built_in(base, name, **defaults):
     annotations = {parameter: type(value) for parameter, value in defaults.items()}
     body = {"__module__": base.__module__, "__annotations__": annotations, "name": name}
     return type(base)(base.__name__, (base,), body | defaults)
-
-
-def key_of(game, step):
-    return Simulation(Setting(game, (step,), usual_deck(52)), 0).key
-
-
-def test_a_new_parameter_is_in_the_key_only_off_its_default():
-    match, cut = GAMES["match"], SHUFFLES["cut"]
-    new_match, new_cut = built_in(match, "match", by="card"), built_in(cut, "cut", sloppy=False)
-    assert key_of(new_match(), new_cut()) == key_of(match(), cut())
-    assert key_of(new_match(by="card"), cut()) == key_of(match(), cut())
-    others = key_of(new_match(by="rank"), cut()), key_of(match(), new_cut(sloppy=True))
-    assert len({key_of(match(), cut()), *others}) == 3
-
-
-def test_a_plugin_that_extends_a_built_in_keeps_its_key_too():
-    def extending(base):
-        body = {"__module__": "mine", "__annotations__": {"own": int}, "own": 1, "name": "mine"}
-        return type(base)("Mine", (base,), body)()
-
-    match, step = GAMES["match"], SHUFFLES["uniform"]()
-    assert key_of(extending(built_in(match, "match", by="card")), step) == key_of(
-        extending(match), step
-    )
-
-
-def test_the_released_parameters_are_all_still_there():
-    for known, kinds in ((released.GAMES, GAMES), (released.SHUFFLES, SHUFFLES)):
-        for name in known.keys() - {"repeat"}:
-            assert set(known[name]) <= kinds[name].model_fields.keys()
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from pipeline.components.base import KeyedOffDefault
 from pipeline.components.cards import Deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
@@ -79,19 +80,27 @@ class Blackjack(Game):
     name = "blackjack"
     default_deck: ClassVar[Mapping[str, Any]] = {"packs": 6}
 
-    strategy: Strategy = Field(
+    strategy: Annotated[Strategy, KeyedOffDefault] = Field(
         default="basic", description="basic, mimic, never_bust, or rows of a chart."
     )
-    hits_soft_17: bool = Field(default=False, description="Whether the dealer does.")
-    natural_pays: Annotated[float, AfterValidator(_in_twentieths)] = Field(
+    hits_soft_17: Annotated[bool, KeyedOffDefault] = Field(
+        default=False, description="Whether the dealer does."
+    )
+    natural_pays: Annotated[float, AfterValidator(_in_twentieths), KeyedOffDefault] = Field(
         default=1.5, ge=0, le=2 * MOST_HANDS, description="To 1, in steps of 0.05."
     )
-    double_after_split: bool = Field(default=True, description="Whether that is allowed.")
-    surrender: bool = Field(default=False, description="Whether late surrender is allowed.")
-    penetration: float = Field(
+    double_after_split: Annotated[bool, KeyedOffDefault] = Field(
+        default=True, description="Whether that is allowed."
+    )
+    surrender: Annotated[bool, KeyedOffDefault] = Field(
+        default=False, description="Whether late surrender is allowed."
+    )
+    penetration: Annotated[float, KeyedOffDefault] = Field(
         default=0, ge=0, le=1, description="The share of the shoe that is dealt; 0 is one round."
     )
-    bets: Bets = Field(default=(), description="The stake from each true count up, as in {2: 4}.")
+    bets: Annotated[Bets, KeyedOffDefault] = Field(
+        default=(), description="The stake from each true count up, as in {2: 4}."
+    )
 
     def check(self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None) -> None:
         super().check(deck_size, shuffle)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
+from pipeline.components.base import KeyedOffDefault
 from pipeline.components.cards import Deck, usual_deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
@@ -64,19 +65,22 @@ class Holdem(Game):
 
     name = "holdem"
 
-    player: HandOrRange = Field(default=RANDOM, description="Such as AhKh, random, or QQ+ AK.")
+    player: Annotated[HandOrRange, KeyedOffDefault] = Field(
+        default=RANDOM, description="Such as AhKh, random, or QQ+ AK."
+    )
     opponents: Annotated[
         tuple[HandOrRange, ...],
         BeforeValidator(_players, json_schema_input_type=str | int | list[str | int]),
+        KeyedOffDefault,
     ] = Field(
         default=(RANDOM,),
         min_length=1,
         max_length=MOST_OPPONENTS,
         description="A hand for each, or how many are random.",
     )
-    board: Annotated[str, BeforeValidator(_board, json_schema_input_type=str | list[str])] = Field(
-        default="", description="Its cards so far, such as Ah 7d 2c."
-    )
+    board: Annotated[
+        str, BeforeValidator(_board, json_schema_input_type=str | list[str]), KeyedOffDefault
+    ] = Field(default="", description="Its cards so far, such as Ah 7d 2c.")
 
     @model_validator(mode="after")
     def _can_be_dealt(self) -> Self:
