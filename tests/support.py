@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import shutil
 import socket
@@ -13,7 +14,6 @@ import psutil
 import pytest
 
 from pipeline.config.loader import load_config
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import play
 from pipeline.kernels.blocks import BLOCK
@@ -95,14 +95,16 @@ def counts(tree):
     }
 
 
-class Listener(Observer):
-    def __init__(self):
-        self.said = []
-
-    def note(self, text):
-        self.said.append(text)
-
-    warn = note
+@contextlib.contextmanager
+def on_warning(callback):
+    """Call `callback(text)` at the moment when the package logs a warning."""
+    handler = logging.Handler(logging.WARNING)
+    handler.emit = lambda record: callback(record.getMessage())
+    logging.getLogger("pipeline").addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.getLogger("pipeline").removeHandler(handler)
 
 
 class CountingPool(Pool):
@@ -139,15 +141,15 @@ class InterruptedPool(CountingPool):
         return super().collect(timeout)
 
 
-def run_on(pool, config, store=None, observer=None):
+def run_on(pool, config, store=None, on_progress=None):
     """Run a config on this pool, and give the run's status."""
     start_pool = lambda: contextlib.nullcontext(pool)  # noqa: E731
-    return run_config(load_config(config), Store(store), start_pool, observer or Observer()).status
+    return run_config(load_config(config), Store(store), start_pool, on_progress).status
 
 
-def blocks_played(config, store=None, observer=None):
+def blocks_played(config, store=None, on_progress=None):
     pool = CountingPool()
-    run_on(pool, config, store, observer)
+    run_on(pool, config, store, on_progress)
     return pool.blocks
 
 

@@ -12,8 +12,7 @@ import pytest
 import xarray as xr
 
 import pipeline
-from pipeline.engine.observer import Observer
-from pipeline.reports.progress import with_progress
+from pipeline.reports.progress import progress_display
 from tests.clusters.test_scheduler import Cluster
 from tests.support import SLOW, counts, match_config, slow_config
 
@@ -87,8 +86,7 @@ HOST = """
 import logging, sys, warnings
 import dask.array, distributed, numba, scipy.special, xarray, zarr
 import pipeline
-from pipeline.engine.observer import Observer
-from pipeline.reports.progress import with_progress
+from pipeline.reports.progress import progress_display
 from pipeline.util import memory
 from pipeline.clusters.dask import clients
 
@@ -218,5 +216,5 @@ def test_the_notebook_runs_in_a_real_kernel(tmp_path, monkeypatch):
 
 def test_a_script_that_imports_ipykernel_is_no_notebook():
     pytest.importorskip("ipykernel")
-    with with_progress(Observer(), in_logs=False) as observer:
-        assert type(observer) is Observer
+    with progress_display(in_logs=False) as on_progress:
+        assert on_progress is None

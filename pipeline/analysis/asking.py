@@ -15,7 +15,6 @@ from pipeline.analysis.rows import RUN, Rows
 from pipeline.analysis.selection import passing, tests_result
 from pipeline.analysis.sources import Run, each_sound, finished_runs, named_runs, opened
 from pipeline.analysis.store_rows import store_rows
-from pipeline.engine.observer import Observer
 from pipeline.store.store import Store, StoreLocation, without_twins
 from pipeline.util.errors import InputError
 from pipeline.util.option_names import option
@@ -36,7 +35,6 @@ def ask(
     run: Run | Sequence[Run] | None,
     query: Query,
     location: StoreLocation,
-    observer: Observer,
     *,
     every_run: bool = False,
     partial: bool = False,
@@ -49,14 +47,14 @@ def ask(
         raise InputError(f"{option('partial', True)} is for runs that you name.")
     if run is None:
         store = Store(location)
-        if not (runs := finished_runs(store, without_twins(store.runs()), observer)):
+        if not (runs := finished_runs(store, without_twins(store.runs()))):
             raise InputError(f"there is no finished run in {store.url}.")
-        return _ask_many(runs, query, observer)
+        return _ask_many(runs, query)
     if isinstance(run, Sequence) and not isinstance(run, str):
-        return _ask_many(named_runs(run, location, observer, partial=partial), query, observer)
+        return _ask_many(named_runs(run, location, partial=partial), query)
     if query.pool:
-        return ask([run], query, location, observer, partial=partial)
-    tree = opened(run, location, observer, partial=partial)
+        return ask([run], query, location, partial=partial)
+    tree = opened(run, location, partial=partial)
     rows = answer(tree, query)
     return QueryResult(rows, tree, levels=[rows.confidence])
 
@@ -65,7 +63,6 @@ def ask_to_compare(
     runs: tuple[Run, Run | None],
     query: Query,
     location: StoreLocation,
-    observer: Observer,
     *,
     across: str | None,
     baseline: str | None,
@@ -79,21 +76,21 @@ def ask_to_compare(
             f"{option('baseline')} goes with {option('across')}. "
             "Of two runs, the first is the baseline."
         )
-    tree = opened(run, location, observer, partial=False)
+    tree = opened(run, location, partial=False)
     if other is not None:
-        pairs = pairs_between(tree, opened(other, location, observer, partial=False), query)
+        pairs = pairs_between(tree, opened(other, location, partial=False), query)
     else:
         pairs = pairs_across(tree, query, str(across), baseline)
     return pairs, compared(pairs, query.confidence or tree.attrs["confidence"]).visible()
 
 
-def _ask_many(runs: Sequence[IndexedRun], query: Query, observer: Observer) -> QueryResult:
+def _ask_many(runs: Sequence[IndexedRun], query: Query) -> QueryResult:
     rows, filters = store_rows(runs, query)
     by_label = {run.label: run for run in runs}
     used = [by_label[label] for label in dict.fromkeys(rows[RUN].tolist())]
     if query.changes_intervals:
         # The index outlives damage to a dataset, which shows only once its counts are needed.
-        sound = set(each_sound(used, lambda run: run.open() and run.label, observer))
+        sound = set(each_sound(used, lambda run: run.open() and run.label))
         rows, used = rows.where(RUN, sound), [run for run in used if run.label in sound]
     if not len(rows):
         return QueryResult(narrowed(rows, replace(query, filters=(), threshold=None)))

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import duckdb
 
 from pipeline.analysis.sql_tables import COUNTS, RESULTS, SETTINGS, table_file
-from pipeline.engine.observer import Observer
 from pipeline.runs.listing import run_record
 from pipeline.runs.status import with_queue_state
 from pipeline.store.store import Store, without_twins
@@ -67,7 +66,7 @@ class SqlResult:
 
 
 @contextlib.contextmanager
-def sql_result(query: str, store: Store, observer: Observer) -> Iterator[SqlResult]:
+def sql_result(query: str, store: Store) -> Iterator[SqlResult]:
     """The query's result, to be fetched within the block."""
     if not isinstance(query, str) or not query.strip():
         raise InputError(f"give a query, such as 'SELECT * FROM runs'.\n{_columns()}")
@@ -81,7 +80,7 @@ def sql_result(query: str, store: Store, observer: Observer) -> Iterator[SqlResu
         # Only what the query names is made, since counts can take long. SHOW TABLES names none.
         named = [name for name in ("runs", *_TABLES) if name in query.lower()] or _TABLES
         for table in _TABLES.keys() & named:
-            path = str(table_file(table, store, statuses, observer)).replace("'", "''")
+            path = str(table_file(table, store, statuses)).replace("'", "''")
             database.execute(
                 f"ATTACH '{path}' AS cached_{table} (READ_ONLY); "
                 f"CREATE VIEW {table} AS SELECT {', '.join(_TABLES[table])} "

@@ -20,7 +20,6 @@ from pipeline.analysis.index import NUMBERS, Index, IndexedExperiment, IndexedRu
 from pipeline.analysis.simulated import MAIN_FIELDS
 from pipeline.analysis.sources import each_sound, finished_runs
 from pipeline.analysis.stored_sweeps import Coded
-from pipeline.engine.observer import Observer
 from pipeline.store.status import Status
 from pipeline.store.store import Store
 from pipeline.util.cache import CACHE_VARIABLE
@@ -64,16 +63,16 @@ _ROWS_AT_ONCE = 20_000
 _WHILE_WRITING: dict[str, Any] = {"threads": 1, "checkpoint_threshold": "8MB"}
 
 
-def table_file(table: str, store: Store, statuses: Sequence[Status], observer: Observer) -> Path:
+def table_file(table: str, store: Store, statuses: Sequence[Status]) -> Path:
     """A database with that table, over the finished runs among `statuses` that can be read."""
     index = Index(store.url)
     wanted = [each for each in statuses if each.has_dataset]
     is_whole = all(each.state == "finished" for each in wanted)
     if is_whole and (path := _found(index.table(table, [each.label for each in wanted]))):
         return path
-    runs = finished_runs(store, statuses, observer)
+    runs = finished_runs(store, statuses)
     if table == "counts":
-        runs = list(each_sound(runs, _with_counts, observer))
+        runs = list(each_sound(runs, _with_counts))
     stem = index.table(table, [run.label for run in runs])
     try:
         return _found(stem) or _made(stem, table, runs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypeVar
@@ -12,6 +13,8 @@ from pipeline.util.option_names import speaking_python
 if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
+
+_log = logging.getLogger(__name__)
 
 Store: TypeAlias = "str | os.PathLike[str] | None"
 Run: TypeAlias = "str | os.PathLike[str] | DataTree"
@@ -37,8 +40,6 @@ def frame_of(
     """Notes and warnings are logged, and kept in `attrs["notes"]`."""
     import pandas as pd
 
-    from pipeline.engine.observer import Observer
-
     # Whole numbers with gaps stay whole, since a float would round a large seed.
     frame = pd.DataFrame(
         {
@@ -47,7 +48,7 @@ def frame_of(
         }
     ).infer_objects()
     frame.attrs["notes"] = []
-    for say, texts in ((Observer().note, notes), (Observer().warn, warnings)):
+    for say, texts in ((_log.info, notes), (_log.warning, warnings)):
         for text in texts:
             say(text)
             frame.attrs["notes"].append(text)

@@ -44,10 +44,9 @@ def open_run(
         >>> pipeline.open_run("fair")["riffles"].win.dims
         ('deck_size', 'riffles')
     """
-    from pipeline.engine.observer import Observer
     from pipeline.runs.open import read_run
 
-    return read_run(run, store, partial=partial, notify=Observer().warn, lazy=True)
+    return read_run(run, store, partial=partial, lazy=True)
 
 
 @public
@@ -91,7 +90,6 @@ def query(
     from pipeline.analysis.arranging import arranged
     from pipeline.analysis.asking import ask
     from pipeline.analysis.query import read_query
-    from pipeline.engine.observer import Observer
     from pipeline.reports.query_tables import notes_of, warnings_of
 
     question = read_query(
@@ -110,7 +108,7 @@ def query(
         columns=columns,
         pivot=pivot,
     )
-    found = ask(run, question, store, Observer(), every_run=all, partial=partial)
+    found = ask(run, question, store, every_run=all, partial=partial)
     layout = arranged(found.rows, question.columns, question.pivot)
     shown = {header: layout.column(header) for header in layout.sources}
     return frame_of(shown, notes_of(found), warnings_of(found))
@@ -138,15 +136,12 @@ def compare(
     """
     from pipeline.analysis.asking import ask_to_compare
     from pipeline.analysis.query import read_query
-    from pipeline.engine.observer import Observer
     from pipeline.reports.comparison_tables import comparison_notes, pairing_notes
     from pipeline.util.text import label_text
 
     question = read_query(experiment=experiment, metric=metric, where=where, confidence=confidence)
     label = None if baseline is None else label_text(baseline)
-    pairs, rows = ask_to_compare(
-        (run, other), question, store, Observer(), across=across, baseline=label
-    )
+    pairs, rows = ask_to_compare((run, other), question, store, across=across, baseline=label)
     return frame_of(rows.columns, [*pairing_notes(rows), *comparison_notes(pairs, rows)])
 
 
@@ -159,10 +154,9 @@ def sql(query: str, store: Store = None) -> DataFrame:
         [24, 52]
     """
     from pipeline.analysis.sql import sql_result
-    from pipeline.engine.observer import Observer
     from pipeline.store import store as stores
 
-    with sql_result(query, stores.Store(store), Observer()) as result:
+    with sql_result(query, stores.Store(store)) as result:
         return result.frame()
 
 
@@ -176,12 +170,11 @@ def list_runs(
         >>> set(pipeline.list_runs(game="high_low")["name"])
         {'fair'}
     """
-    from pipeline.engine.observer import Observer
     from pipeline.runs import listing
     from pipeline.store import store as stores
 
     opened = stores.Store(store)
-    return runs_frame(opened, listing.list_runs(opened, name, game, shuffle, Observer().warn))
+    return runs_frame(opened, listing.list_runs(opened, name, game, shuffle))
 
 
 def runs_frame(store: stores.Store, runs: Sequence[Status]) -> DataFrame:
@@ -228,7 +221,6 @@ def plot(
         >>> figure.savefig("fair.pdf")
     """
     from pipeline.analysis.query import read_query
-    from pipeline.engine.observer import Observer
     from pipeline.reports.plots.drawing import figure_of
     from pipeline.reports.plots.panel import PlotOptions
 
@@ -237,7 +229,7 @@ def plot(
     )
     look = PlotOptions(x, title, xlabel, ylabel, size, logx, logy, reference)
     runs = run if isinstance(run, Sequence) and not isinstance(run, str) else [run]
-    return figure_of(runs, selection, look, store, Observer()).figure
+    return figure_of(runs, selection, look, store).figure
 
 
 def for_netcdf(data: _Data) -> _Data:

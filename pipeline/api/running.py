@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
     from pipeline.clusters.choice import Client
     from pipeline.config.model import Config
-    from pipeline.engine.observer import Observer
+    from pipeline.store.status import ProgressCallback
+
+_log = logging.getLogger(__name__)
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
 Overrides: TypeAlias = "Mapping[str, Any] | Sequence[str] | None"
@@ -59,9 +62,9 @@ def run(
     from pipeline.store import store as stores
 
     loaded = _load(config, overrides)
-    with _observer(progress) as observer:
-        start_pool = choose_pool(loaded, observer, client, workers)
-        finished = run_config(loaded, stores.Store(store, observer.warn), start_pool, observer)
+    with _progress(progress) as on_progress:
+        start_pool = choose_pool(loaded, client, workers)
+        finished = run_config(loaded, stores.Store(store, patient=True), start_pool, on_progress)
     return open_run(finished.status.label, finished.store.url)
 
 
@@ -85,12 +88,11 @@ def plan(
 
     from pipeline.clusters.choice import check_workers
     from pipeline.clusters.local_pool import usable_cores
-    from pipeline.engine.observer import Observer
     from pipeline.runs.plan import plan_config
     from pipeline.store import store as stores
 
     check_workers(workers)
-    plans = plan_config(_load(config, overrides), stores.Store(store), Observer())
+    plans = plan_config(_load(config, overrides), stores.Store(store))
     return pd.DataFrame([each.record(workers or usable_cores()) for each in plans])
 
 
@@ -113,14 +115,13 @@ def submit(
         ['finished']
     """
     from pipeline.clusters.spec import read_cluster
-    from pipeline.engine.observer import Observer
     from pipeline.runs.submit import submit_config
     from pipeline.store import store as stores
 
     if not isinstance(cluster, str | os.PathLike):
         raise InputError(f"`cluster` is a scheduler's address or a file's path, not {cluster!r}.")
     loaded, spec = _load(config, overrides), read_cluster(os.fspath(cluster))
-    return submit_config(loaded, stores.Store(store, Observer().warn), spec, Observer()).label
+    return submit_config(loaded, stores.Store(store, patient=True), spec).label
 
 
 @public
@@ -142,8 +143,8 @@ def status(
 
     opened, runs = current_runs(run, store)
     if watch:
-        with _observer(None) as observer:
-            runs = [follow(opened, each, observer) for each in runs]
+        with _progress(None) as on_progress:
+            runs = [follow(opened, each, on_progress) for each in runs]
     return runs_frame(opened, runs)
 
 
@@ -165,18 +166,14 @@ def cancel(run: str | os.PathLike[str], store: Store = None) -> str:
 def _load(config: ConfigSource, overrides: Overrides) -> Config:
     from pipeline.config.loader import load_config
     from pipeline.config.overrides import override_texts
-    from pipeline.engine.observer import Observer
 
     loaded = load_config(config, overrides=override_texts(overrides))
     for text in loaded.notes:
-        Observer().note(text)
+        _log.info(text)
     return loaded
 
 
-def _observer(progress: bool | None) -> contextlib.AbstractContextManager[Observer]:
-    from pipeline.engine.observer import Observer
-    from pipeline.reports.progress import with_progress
+def _progress(wanted: bool | None) -> contextlib.AbstractContextManager[ProgressCallback | None]:
+    from pipeline.reports.progress import progress_display
 
-    if progress is False:
-        return contextlib.nullcontext(Observer())
-    return with_progress(Observer(), in_logs=bool(progress))
+    return contextlib.nullcontext() if wanted is False else progress_display(in_logs=bool(wanted))

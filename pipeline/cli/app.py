@@ -21,6 +21,7 @@ from pipeline.cli.dice import dice
 from pipeline.cli.diff import diff
 from pipeline.cli.export import export
 from pipeline.cli.init import init
+from pipeline.cli.log import logging_to_stderr
 from pipeline.cli.ls import ls
 from pipeline.cli.output import note
 from pipeline.cli.plan import plan
@@ -99,7 +100,8 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**arguments: object) -> None:
         try:
-            command(**arguments)
+            with logging_to_stderr():
+                command(**arguments)
             sys.stdout.flush()
         except BrokenPipeError:
             _discard_output()

@@ -60,13 +60,10 @@ def compare(
     """
     from pipeline.analysis.asking import ask_to_compare
     from pipeline.analysis.query import read_query
-    from pipeline.cli.progress import Stderr
     from pipeline.reports.comparison_tables import comparison_notes, comparison_tables
 
     question = read_query(experiment=experiment, metric=metric, where=where, confidence=confidence)
-    pairs, rows = ask_to_compare(
-        (run, other), question, store, Stderr(), across=across, baseline=baseline
-    )
+    pairs, rows = ask_to_compare((run, other), question, store, across=across, baseline=baseline)
     if format.is_data:
         print_records(rows.records(), format, list(rows.columns))
     else:

@@ -51,7 +51,7 @@ def gc(yes: YesOption = False, dry_run: DryRunOption = False, store: StoreOption
     from pipeline.store.cleanup import garbage
     from pipeline.store.store import Store
 
-    _delete(garbage(Store(store), note, may_go_on, clear_leftovers), yes=yes, dry_run=dry_run)
+    _delete(garbage(Store(store), may_go_on, clear_leftovers), yes=yes, dry_run=dry_run)
 
 
 def _delete(deletions: list[Deletion], *, yes: bool, dry_run: bool) -> None:

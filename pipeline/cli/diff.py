@@ -27,7 +27,7 @@ def diff(
     from pipeline.analysis.run_differences import differing_fields, plugin_changes
     from pipeline.runs.open import fetch_finished
 
-    first, second = (fetch_finished(each, store, note).attributes for each in (run, other))
+    first, second = (fetch_finished(each, store).attributes for each in (run, other))
     records = list(differing_fields(first, second))
     if records or format.is_data:
         print_records(records, format, ("field", "first", "second"))

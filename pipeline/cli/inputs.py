@@ -38,4 +38,4 @@ def plugins_kept_off_stdout() -> contextlib.AbstractContextManager[object]:
 def open_with_notes(run: str, store: str | None, partial: bool = False) -> DataTree:
     from pipeline.runs.open import read_run
 
-    return read_run(run, store, partial=partial, notify=note)
+    return read_run(run, store, partial=partial)

@@ -40,7 +40,7 @@ def ls(
     from pipeline.store.store import Store
 
     opened = Store(store)
-    records = [run_record(opened, run) for run in list_runs(opened, name, game, shuffle, note)]
+    records = [run_record(opened, run) for run in list_runs(opened, name, game, shuffle)]
     if format.is_data:
         print_records(records, format, _CSV_COLUMNS)
     elif records:

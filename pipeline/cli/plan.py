@@ -40,8 +40,8 @@ def plan(
     from pipeline.runs.plan import plan_config
     from pipeline.store.store import Store
 
-    with showing_progress() as observer, announcing_compiles(observer):
-        plans = plan_config(loaded, Store(store), observer)
+    with showing_progress(), announcing_compiles():
+        plans = plan_config(loaded, Store(store))
     cores = workers or usable_cores()
     print_records([each.record(cores) for each in plans], format, _COLUMNS)
     time = (

@@ -64,7 +64,6 @@ def plot(
         raise InputError(f"cannot tell the format of {output}. End it in .png, .svg or .pdf.")
 
     from pipeline.analysis.query import read_query
-    from pipeline.cli.progress import Stderr
     from pipeline.reports.output_files import saving
     from pipeline.reports.plots.drawing import figure_of
     from pipeline.reports.plots.figure import render
@@ -74,7 +73,7 @@ def plot(
         experiment=experiment, metric=metric, where=where, distribution=distribution
     )
     look = PlotOptions(x, title, xlabel, ylabel, _inches(size), logx, logy, reference)
-    figure, name = figure_of(run or [], selection, look, store, Stderr())
+    figure, name = figure_of(run or [], selection, look, store)
     content, lacks_letters = render(figure, format)
     path = output or Path(f"{name}.png")
     with saving(path) as draft:

@@ -111,7 +111,6 @@ def query(
 
     from pipeline.analysis.asking import ask
     from pipeline.analysis.query import read_query
-    from pipeline.cli.progress import Stderr
 
     question = read_query(
         experiment=experiment,
@@ -130,7 +129,7 @@ def query(
         pivot=pivot,
     )
     named = runs[0] if len(runs) == 1 else runs or None
-    found = ask(named, question, store, Stderr(), every_run=every_run, partial=partial)
+    found = ask(named, question, store, every_run=every_run, partial=partial)
     print_found(found, question, format)
     if not len(found.rows):
         note("No row passes the filters.")

@@ -61,9 +61,11 @@ def run_with_progress(
     from pipeline.runs.run import run_config
     from pipeline.store.store import Store
 
-    with showing_progress("Stopped. Finished work is kept: the same command resumes.") as observer:
-        start_pool = choose_pool(config, observer, spec, workers)
-        return run_config(config, Store(store, observer.warn), start_pool, observer)
+    with showing_progress(
+        "Stopped. Finished work is kept: the same command resumes."
+    ) as on_progress:
+        start_pool = choose_pool(config, spec, workers)
+        return run_config(config, Store(store, patient=True), start_pool, on_progress)
 
 
 def print_run(finished: Finished, format: Format) -> None:
@@ -96,7 +98,7 @@ def rerun(
     from pipeline.runs.open import fetch_finished
     from pipeline.runs.stored_config import restore_config
 
-    provenance = fetch_finished(run, store, note).attributes
+    provenance = fetch_finished(run, store).attributes
     with plugins_kept_off_stdout():
         config = restore_config(provenance, trust_plugins=trust_plugins)
     print_run(run_with_progress(config, to, workers, cluster), format)

@@ -22,10 +22,9 @@ def sql(
         pipeline sql "SELECT shuffle, estimate FROM results WHERE metric = 'win' AND deck_size = 52"
     """
     from pipeline.analysis.sql import sql_result
-    from pipeline.cli.progress import Stderr
     from pipeline.store.store import Store
 
-    with sql_result(query, Store(store), Stderr()) as result:
+    with sql_result(query, Store(store)) as result:
         names = _distinct(result.names)
         records = (dict(zip(names, map(_plain, row), strict=True)) for row in result.rows())
         print_records(records, format, names)

@@ -62,8 +62,8 @@ def _watched(store: Store, run: Status) -> Status:
     from pipeline.cli.progress import showing_progress
     from pipeline.runs.status import follow
 
-    with showing_progress("Stopped watching. The run is not affected.") as observer:
-        return follow(store, run, observer)
+    with showing_progress("Stopped watching. The run is not affected.") as on_progress:
+        return follow(store, run, on_progress)
 
 
 def _story(run: Status) -> list[str]:

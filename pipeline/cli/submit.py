@@ -38,9 +38,9 @@ def submit(
     from pipeline.runs.submit import submit_config
     from pipeline.store.store import Store
 
-    with showing_progress() as observer:
-        opened = Store(store, observer.warn)
-        status = submit_config(loaded, opened, spec, observer)
+    with showing_progress():
+        opened = Store(store, patient=True)
+        status = submit_config(loaded, opened, spec)
     print(status.label)
     where = shlex.join([status.label, "--store", opened.url])
     if status.state == "finished":

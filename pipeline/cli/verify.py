@@ -39,9 +39,11 @@ def verify(
     from pipeline.runs.verify import verify_run
 
     spec = None if cluster is None else read_cluster(cluster)
-    with showing_progress() as observer:
-        pool = partial(choose_pool, observer=observer, cluster=spec, workers=workers)
-        verdict = verify_run(run, store, pool, observer, sample=size, trust_plugins=trust_plugins)
+    with showing_progress() as on_progress:
+        pool = partial(choose_pool, cluster=spec, workers=workers)
+        verdict = verify_run(
+            run, store, pool, on_progress, sample=size, trust_plugins=trust_plugins
+        )
     for cell in verdict.differing:
         print(printable(f"differs: {cell}"))
     verdict.require_sound()

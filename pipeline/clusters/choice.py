@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from pipeline.clusters.local_pool import local_pool
 from pipeline.clusters.spec import BatchSpec, ClusterSpec, SchedulerSpec
 from pipeline.config.model import Config
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Pool, PoolFactory
 from pipeline.util.errors import InputError
 
@@ -21,7 +20,7 @@ __all__ = ["Client", "check_workers", "choose_pool"]
 
 
 def choose_pool(
-    config: Config, observer: Observer, cluster: ClusterSpec | Client | None, workers: int | None
+    config: Config, cluster: ClusterSpec | Client | None, workers: int | None
 ) -> PoolFactory:
     if workers is not None and cluster is not None:
         raise InputError("`workers` is for this machine alone. A cluster has its own size.")
@@ -29,8 +28,8 @@ def choose_pool(
     if cluster is not None and not isinstance(cluster, ClusterSpec):
         _check_client(cluster)
     if cluster is None:
-        return lambda: local_pool(config, workers, observer)
-    return lambda: _cluster_pool(config, observer, cluster)
+        return lambda: local_pool(config, workers)
+    return lambda: _cluster_pool(config, cluster)
 
 
 def check_workers(workers: object) -> None:
@@ -39,20 +38,18 @@ def check_workers(workers: object) -> None:
 
 
 @contextlib.contextmanager
-def _cluster_pool(
-    config: Config, observer: Observer, cluster: ClusterSpec | Client
-) -> Iterator[Pool]:
+def _cluster_pool(config: Config, cluster: ClusterSpec | Client) -> Iterator[Pool]:
     from pipeline.clusters.batch.cluster import batch_pool
     from pipeline.clusters.dask.clients import existing_scheduler
     from pipeline.clusters.dask.pool import dask_pool
 
     with contextlib.ExitStack() as stack:
         if isinstance(cluster, BatchSpec):
-            yield stack.enter_context(batch_pool(cluster, config.plugins, observer))
+            yield stack.enter_context(batch_pool(cluster, config.plugins))
             return
         if isinstance(cluster, SchedulerSpec):
             cluster = stack.enter_context(existing_scheduler(cluster))
-        yield stack.enter_context(dask_pool(cluster, config.plugins, observer))
+        yield stack.enter_context(dask_pool(cluster, config.plugins))
 
 
 def _check_client(client: object) -> None:

@@ -1,6 +1,7 @@
 """This machine. Play begins at once in a thread, and moves to a dask cluster if that will pay."""
 
 import contextlib
+import logging
 import os
 import queue
 import threading
@@ -10,11 +11,12 @@ from collections.abc import Iterator, Sequence
 from pipeline.config.model import Config
 from pipeline.engine.child_process import ChildProcess, packed, plays_in_launcher
 from pipeline.engine.memory_shares import memory_share
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import Task, play
 from pipeline.kernels.notices import on_compile
 from pipeline.store.status import Progress
+
+_log = logging.getLogger(__name__)
 
 _SECONDS_WORTH_A_CLUSTER = 4
 _SECONDS_WORTH_A_WORKER = 1
@@ -23,24 +25,24 @@ _SECONDS_TO_WIND_DOWN = 2
 
 
 @contextlib.contextmanager
-def local_pool(config: Config, workers: int | None, observer: Observer) -> Iterator[Pool]:
+def local_pool(config: Config, workers: int | None) -> Iterator[Pool]:
     """A pool of up to `workers` cores; by default all that this process may use."""
     with contextlib.ExitStack() as stack:
-        stack.enter_context(announcing_compiles(observer))
+        stack.enter_context(announcing_compiles())
         if workers == 1 and plays_in_launcher():
             yield _SameThreadPool()
             return
-        pool = _LocalPool(config, workers, observer)
+        pool = _LocalPool(config, workers)
         stack.callback(pool.close)
         yield pool
 
 
-def announcing_compiles(observer: Observer) -> contextlib.AbstractContextManager[None]:
+def announcing_compiles() -> contextlib.AbstractContextManager[None]:
     said = threading.Lock()
 
     def say_once() -> None:
         if said.acquire(blocking=False):
-            observer.note("Compiling kernels for this machine. Later runs reuse them.")
+            _log.info("Compiling kernels for this machine. Later runs reuse them.")
 
     return on_compile(say_once)
 
@@ -72,10 +74,9 @@ class _SameThreadPool(Pool):
 
 
 class _LocalPool(Pool):
-    def __init__(self, config: Config, workers: int | None, observer: Observer) -> None:
+    def __init__(self, config: Config, workers: int | None) -> None:
         self._config = config
         self._workers = workers
-        self._observer = observer
         self._closing = threading.Event()
         self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._outcomes: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
@@ -156,10 +157,10 @@ class _LocalPool(Pool):
         try:
             from pipeline.clusters.dask.local_cluster import local_cluster
 
-            with local_cluster(self._config, workers, self._observer) as pool:
+            with local_cluster(self._config, workers) as pool:
                 self._cluster = pool
                 self._tasks.put(None)  # Wakes the playing thread, to end its child process.
                 self._closing.wait()
         except Exception as error:  # Whatever went wrong, the thread here can finish the run.
             if not self._closing.is_set():
-                self._observer.warn(f"Going on with one core, as no cluster would start: {error}")
+                _log.warning(f"Going on with one core, as no cluster would start: {error}")

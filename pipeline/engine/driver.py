@@ -1,6 +1,7 @@
 """The loop that keeps a pool busy until the ledger wants nothing more."""
 
 import itertools
+import logging
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,14 +10,15 @@ from pipeline.config.model import Cell, Experiment
 from pipeline.engine.backlog import PATIENCE, Backlog
 from pipeline.engine.delays import RunningTasks, StuckCell, stuck_at
 from pipeline.engine.ledger import CellProgress, Gap, Ledger
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import Task, TrialRange
 from pipeline.simulation.faults import fault
 from pipeline.store.entries import PackedRecord, cover, split_record, unpack_record
-from pipeline.store.status import Progress
+from pipeline.store.status import Progress, ProgressCallback
 from pipeline.util.errors import SimulationError
 from pipeline.util.stopwatch import Stopwatch
+
+_log = logging.getLogger(__name__)
 
 _TASKS_PER_SLOT = 2
 _MOST_TASKS_PER_SLOT = 12
@@ -47,13 +49,13 @@ class Driver:
         ledger: Ledger[Cell],
         pool: Pool,
         sink: WorkSink,
-        observer: Observer,
+        on_progress: ProgressCallback | None,
     ) -> None:
         self._experiments = experiments
         self._ledger = ledger
         self._pool = pool
         self._sink = sink
-        self._observer = observer
+        self._on_progress = on_progress
         self._backlog = Backlog()
         self._flights = RunningTasks()
         self._clock = Stopwatch()
@@ -260,9 +262,9 @@ class Driver:
         advice = experiment.replay_advice(cell, trial)
         self._failures.append(f"{experiment.describe(cell)}: {cause}{advice}")
         if len(self._failures) <= _MOST_FAILURES_NAMED:
-            self._observer.warn(f"A cell failed. {self._failures[-1]}")
+            _log.warning(f"A cell failed. {self._failures[-1]}")
         elif len(self._failures) == _MOST_FAILURES_NAMED + 1:
-            self._observer.warn("More cells failed. `pipeline status` lists them all.")
+            _log.warning("More cells failed. `pipeline status` lists them all.")
 
     def _report(self) -> None:
         ledger, now = self._ledger, time.monotonic()
@@ -280,9 +282,10 @@ class Driver:
         for text in progress.waiting:
             if text not in self._said and len(self._said) < _MOST_FAILURES_NAMED:
                 self._said.add(text)
-                self._observer.warn(text)
+                _log.warning(text)
         self._pool.describe(progress)
         if progress.waiting:
             progress.seconds_left = None
-        self._observer.progress(progress)
+        if self._on_progress:
+            self._on_progress(progress)
         self._sink.update(progress, self._failures)

@@ -81,7 +81,7 @@ def write_netcdf(tree: xr.DataTree, path: Path) -> None:
 
 def write_zarr(tree: xr.DataTree, path: Path) -> None:
     """A copy of the very files, with checksums, so that every command still reads it."""
-    fetched = fetch_finished(tree.encoding["source"], None, lambda _: None)
+    fetched = fetch_finished(tree.encoding["source"], None)
     if fetched.damaged:
         raise DamagedError(fetched.damage())
     root = json.loads(fetched.contents[ROOT])

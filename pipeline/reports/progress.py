@@ -8,10 +8,9 @@ from collections.abc import Iterator
 import rich.progress
 from rich.console import Console
 
-from pipeline.engine.observer import Observer
 from pipeline.reports.quantities import progress_line
 from pipeline.simulation.compiler import is_compiling_off
-from pipeline.store.status import Progress
+from pipeline.store.status import Progress, ProgressCallback
 
 _SECONDS_BEFORE_A_BAR = 0.5
 _SECONDS_BEFORE_A_LINE = 2.0
@@ -19,22 +18,22 @@ _MOST_SECONDS_BETWEEN_LINES = 300
 
 
 @contextlib.contextmanager
-def with_progress(listener: Observer, *, in_logs: bool) -> Iterator[Observer]:
-    """An observer that shows progress, and passes notes and warnings on to `listener`."""
+def progress_display(*, in_logs: bool) -> Iterator[ProgressCallback | None]:
+    """Yield a callback that shows progress, or None if there is nowhere to show it."""
     console = Console(stderr=True)
     shown: _Lines
     if _is_in_notebook():
-        shown = _NotebookLine(listener)
+        shown = _NotebookLine()
     # A bar would draw over a debugger's prompt.
     elif sys.stderr.isatty() and console.is_interactive and not is_compiling_off():
-        shown = _Bar(listener, console)
+        shown = _Bar(console)
     elif in_logs:
-        shown = _Lines(listener)
+        shown = _Lines()
     else:
-        yield listener
+        yield None
         return
     with contextlib.closing(shown):
-        yield shown
+        yield shown.progress
 
 
 def _is_in_notebook() -> bool:
@@ -43,19 +42,12 @@ def _is_in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
-class _Lines(Observer):
+class _Lines:
     """Ever less often, so that the log of a long run stays short."""
 
-    def __init__(self, listener: Observer) -> None:
-        self._listener = listener
+    def __init__(self) -> None:
         self._pause = _SECONDS_BEFORE_A_LINE
         self._last_line = time.monotonic()
-
-    def note(self, text: str) -> None:
-        self._listener.note(text)
-
-    def warn(self, text: str) -> None:
-        self._listener.warn(text)
 
     def progress(self, progress: Progress) -> None:
         if time.monotonic() - self._last_line > self._pause:
@@ -91,8 +83,8 @@ class _NotebookLine(_Lines):
 
 
 class _Bar(_Lines):
-    def __init__(self, listener: Observer, console: Console) -> None:
-        super().__init__(listener)
+    def __init__(self, console: Console) -> None:
+        super().__init__()
         self._bar = rich.progress.Progress(
             rich.progress.BarColumn(bar_width=None),
             rich.progress.TextColumn("{task.description}"),

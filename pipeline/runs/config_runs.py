@@ -1,7 +1,8 @@
 """Finds the runs of a config file as it reads now, without running any of its plug-ins."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.store import datasets
@@ -9,10 +10,10 @@ from pipeline.store.status import Status, Wording
 from pipeline.store.store import Store, paths_of
 from pipeline.util.errors import InputError, StoreError
 
+_log = logging.getLogger(__name__)
 
-def runs_of_config(
-    path: Path, store: Store, runs: list[Status], notify: Callable[[str], None]
-) -> list[Status]:
+
+def runs_of_config(path: Path, store: Store, runs: list[Status]) -> list[Status]:
     """Those of the runs that are of this text and these plug-ins; with no `--set`, if any is."""
     from pipeline.config.loader import text_and_plugins
 
@@ -32,7 +33,7 @@ def runs_of_config(
     if unchanged := [run for run, overrides in found if not overrides]:
         return unchanged
     overrides = found[-1][1]
-    notify(f"{path} was run only with --set {' --set '.join(overrides)}.")
+    _log.warning(f"{path} was run only with --set {' --set '.join(overrides)}.")
     return [run for run, own in found if own == overrides]
 
 

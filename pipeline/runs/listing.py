@@ -1,19 +1,20 @@
 """Which runs a store holds, and how each stands."""
 
+import logging
 from fnmatch import fnmatchcase
 from typing import Any
 
-from pipeline.runs.open import Notify, RunReference, locate
+from pipeline.runs.open import RunReference, locate
 from pipeline.runs.status import with_queue_state
 from pipeline.store.status import Status, iso_time
 from pipeline.store.store import Store, StoreLocation, paths_of, without_twins
 from pipeline.util.errors import InputError
 from pipeline.util.names import find_name, plain_name, unknown_name
 
+_log = logging.getLogger(__name__)
 
-def list_runs(
-    store: Store, name: str, game: str | None, shuffle: str | None, notify: Notify
-) -> list[Status]:
+
+def list_runs(store: Store, name: str, game: str | None, shuffle: str | None) -> list[Status]:
     """The runs that fit, latest date first. `name` is part of a name, or a pattern with * and ?."""
     pattern = plain_name(name) if set(name) & set("*?") else f"*{plain_name(name)}*"
     names = [each for each in store.names() if fnmatchcase(plain_name(each), pattern)]
@@ -23,7 +24,7 @@ def list_runs(
             used = [run.games if kind == "game" else run.shuffles for run in runs]
             runs = [run for run, own in zip(runs, used, strict=True) if find_name(wanted, own)]
             if not runs:
-                notify(
+                _log.warning(
                     f"Among these runs: {unknown_name(kind, wanted, sorted(set().union(*used)))}"
                 )
     return sorted(map(with_queue_state, reversed(runs)), key=lambda run: -run.updated)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,8 @@ from pipeline.util.option_names import option
 if TYPE_CHECKING:
     import xarray as xr
 
-Notify = Callable[[str], None]
+_log = logging.getLogger(__name__)
+
 RunReference = str | os.PathLike[str]
 
 
@@ -67,13 +68,11 @@ def locate(reference: RunReference, location: StoreLocation) -> tuple[Store, str
     )
 
 
-def _runs_meant(
-    reference: RunReference, location: StoreLocation, notify: Notify
-) -> tuple[Store, list[Status]]:
+def _runs_meant(reference: RunReference, location: StoreLocation) -> tuple[Store, list[Status]]:
     """A store, and its runs whose results may be meant, oldest first."""
     store, name = locate(reference, location)
     if _is_config(text := os.fspath(reference)):
-        return store, runs_of_config(Path(text).expanduser(), store, store.find(name), notify)
+        return store, runs_of_config(Path(text).expanduser(), store, store.find(name))
     return store, store.find(name)
 
 
@@ -100,15 +99,13 @@ def _dataset_at(reference: RunReference) -> tuple[Files, str] | None:
     return (files, last) if is_dataset and not is_group else None
 
 
-def fetch_finished(
-    reference: RunReference, location: StoreLocation, notify: Notify
-) -> datasets.Fetched:
+def fetch_finished(reference: RunReference, location: StoreLocation) -> datasets.Fetched:
     """The files of a dataset, or of a name's run last finished or reused, sound or not."""
     if found := _dataset_at(reference):
         files, folder = found
     else:
-        store, runs = _runs_meant(reference, location, notify)
-        files, folder = store.files, paths_of(last_finished(runs, notify)).dataset
+        store, runs = _runs_meant(reference, location)
+        files, folder = store.files, paths_of(last_finished(runs)).dataset
     try:
         return datasets.fetch(files, folder)
     except DamagedError as error:
@@ -120,41 +117,38 @@ def read_run(
     location: StoreLocation,
     *,
     partial: bool,
-    notify: Notify,
     lazy: bool = False,
 ) -> xr.DataTree:
     """If `lazy`, it is just as xarray opens it. Otherwise a small one is unpacked at once."""
-    files, source = _files_of(reference, location, partial=partial, notify=notify)
+    files, source = _files_of(reference, location, partial=partial)
     from pipeline.store.zarr_files import decode, decode_values
 
     return (decode if lazy else decode_values)(files, source)
 
 
 def _files_of(
-    reference: RunReference, location: StoreLocation, *, partial: bool, notify: Notify
+    reference: RunReference, location: StoreLocation, *, partial: bool
 ) -> tuple[dict[str, bytes], str]:
     """The dataset's files, and its path."""
     if partial:
-        store, runs = _runs_meant(reference, location, notify)
+        store, runs = _runs_meant(reference, location)
         if (status := runs[-1]).state != "finished":
             source = store.files.locate(paths_of(status).dataset)
-            return _partial_files(store, status, notify), source
+            return _partial_files(store, status), source
         reference, location = status.label, store.url
-    fetched = fetch_finished(reference, location, notify)
+    fetched = fetch_finished(reference, location)
     return fetched.sound(), fetched.location
 
 
-def journal_beside(
-    reference: RunReference, location: StoreLocation, notify: Notify
-) -> Journal | None:
+def journal_beside(reference: RunReference, location: StoreLocation) -> Journal | None:
     """The journal of the store that a run is in; None for a dataset that stands alone."""
     try:
-        return Journal(locate(reference, location)[0].files, notify)
+        return Journal(locate(reference, location)[0].files)
     except InputError:
         return None
 
 
-def last_finished(runs: list[Status], notify: Notify) -> Status:
+def last_finished(runs: list[Status]) -> Status:
     finished = [run for run in runs if run.has_dataset]
     newest = runs[-1]
     if not finished:
@@ -164,16 +158,16 @@ def last_finished(runs: list[Status], notify: Notify) -> Status:
         )
     chosen = max(finished, key=lambda run: run.updated)
     if newest not in finished:
-        notify(f"This is {chosen.label}. A newer run, {newest.label}, is {newest.state}.")
+        _log.warning(f"This is {chosen.label}. A newer run, {newest.label}, is {newest.state}.")
     return chosen
 
 
-def _partial_files(store: Store, status: Status, notify: Notify) -> dict[str, bytes]:
+def _partial_files(store: Store, status: Status) -> dict[str, bytes]:
     from pipeline.store.zarr_files import encode
 
     outline = store.read_manifest(status)
     ledger = Ledger(
         [each.cells() for each in outline.experiments], outline.attributes["confidence"]
     )
-    ledger.load(Journal(store.files, notify).read)
+    ledger.load(Journal(store.files).read)
     return encode(outline, ledger.results(), status, state="partial")

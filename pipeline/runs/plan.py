@@ -1,16 +1,18 @@
 """What a run would do, and for how long, without doing it."""
 
+import logging
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from pipeline.config.model import Cell, Config
 from pipeline.engine.ledger import CellProgress
-from pipeline.engine.observer import Observer
 from pipeline.runs.reuse import open_ledger
 from pipeline.runs.run import matching_runs, reusable
 from pipeline.runs.time_estimates import TimingProcess
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
+
+_log = logging.getLogger(__name__)
 
 _CELLS_TIMED = 24
 
@@ -33,11 +35,11 @@ class ExperimentPlan:
         return row | {"seconds": float(f"{seconds:.2g}"), "at_most": at_most}
 
 
-def plan_config(config: Config, store: Store, observer: Observer) -> list[ExperimentPlan]:
-    journal = Journal(store.files, observer.warn)
+def plan_config(config: Config, store: Store) -> list[ExperimentPlan]:
+    journal = Journal(store.files)
     matching = matching_runs(config, store)
     for damage in matching.damage:
-        observer.warn(damage)
+        _log.warning(damage)
     ledger, _ = open_ledger(config, journal.read)
     plans = []
     for number, experiment in enumerate(ledger.experiments()):
@@ -61,7 +63,7 @@ def plan_config(config: Config, store: Store, observer: Observer) -> list[Experi
         plans[walk.experiment].at_most = True
         if trials := walk.most_visits_to_come * far_end.trials.maximum:
             to_do[walk.experiment][CellProgress(far_end, walk.experiment)] = trials
-    with TimingProcess(config, observer) as pricer:
+    with TimingProcess(config) as pricer:
         for number, streams in to_do.items():
             plans[number].trials_to_do = sum(each.width * n for each, n in streams.items())
             plans[number].cpu_seconds = pricer.seconds(streams, max(2, _CELLS_TIMED // len(to_do)))

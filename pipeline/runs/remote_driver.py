@@ -26,7 +26,6 @@ from pipeline.clusters.dask.driver_task import (
 )
 from pipeline.clusters.spec import BatchSpec
 from pipeline.config.model import Config
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import PoolFactory
 from pipeline.runs.recorder import TakenOverError
 from pipeline.runs.run import carry_out
@@ -38,6 +37,8 @@ from pipeline.store.status import Status, Submission
 from pipeline.store.store import RunPaths, Store, paths_of
 from pipeline.util.errors import ClusterError, PipelineError, StoreError
 from pipeline.util.stopwatch import Stopwatch
+
+_log = logging.getLogger(__name__)
 
 _MOST_STARTS_WITHOUT_PROGRESS = 8
 _SECONDS_FOR_THE_JOB_ID = 10
@@ -64,7 +65,7 @@ class PendingRun(NamedTuple):
 
 def pending_run(order: RunTicket) -> PendingRun | None:
     """The run, unless it has been finished, cancelled or removed since it was submitted."""
-    store, paths = Store(order.store, Observer().warn), RunPaths(order.name, order.id)
+    store, paths = Store(order.store, patient=True), RunPaths(order.name, order.id)
     status = store.status(paths)
     if status is None or status.submission is None or status.state in _ENDED:
         return None
@@ -76,7 +77,6 @@ def _drive(
     order: RunTicket,
     pending: PendingRun,
     choose: Callable[[Config], PoolFactory],
-    observer: Observer,
 ) -> None:
     """Carry the run on. However that ends, its status says so."""
     store, status, submission = pending
@@ -96,8 +96,8 @@ def _drive(
         status.state, status.failures = "failed", [str(error)]
         store.write_status(status)
         raise
-    journal = Journal(store.files, observer.warn)
-    carry_out(config, store, status, journal, choose(config), observer)
+    journal = Journal(store.files)
+    carry_out(config, store, status, journal, choose(config))
 
 
 async def check_store(order: RunTicket) -> None:
@@ -123,7 +123,7 @@ def drive_on_worker(key: str, order_json: str) -> None:
         return
     pending.submission.driver = key
     with contextlib.suppress(PipelineError), driving_from_this_worker(key, order_json) as choose:
-        _drive(order, pending, choose, Observer())
+        _drive(order, pending, choose)
 
 
 def stand_by_on_worker(key: str, order_json: str, driver: str) -> None:
@@ -162,7 +162,7 @@ def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
         folder.remove()
         print(f"There is no pending run {order.name}@{order.id} in {order.store}, seen from here.")
         return
-    submission, observer, queue = pending.submission, Observer(), QUEUES[spec.system]
+    submission, queue = pending.submission, QUEUES[spec.system]
     submission.driver = own_job = queue.own_job(submission.jobs)
     # A job that the batch system starts afresh has its successor in the queue already.
     later = submission.jobs[1:] if submission.jobs[0] == own_job else []
@@ -170,15 +170,15 @@ def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
     queue.cancel_named(pending.status.progress.jobs, WORKER)
 
     def choose(config: Config) -> PoolFactory:
-        return lambda: batch_pool(spec, config.plugins, observer, folder)
+        return lambda: batch_pool(spec, config.plugins, folder)
 
     def leave_nothing() -> None:
         queue.cancel(submission.jobs[1:])
         folder.remove()
 
     try:
-        with _with_a_successor(order, spec, submission, observer):
-            _drive(order, pending, choose, observer)
+        with _with_a_successor(order, spec, submission):
+            _drive(order, pending, choose)
     except TakenOverError:
         raise
     except (UnavailableError, KeyboardInterrupt):
@@ -193,9 +193,7 @@ def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
 
 
 @contextlib.contextmanager
-def _with_a_successor(
-    order: RunTicket, spec: BatchSpec, submission: Submission, observer: Observer
-) -> Iterator[None]:
+def _with_a_successor(order: RunTicket, spec: BatchSpec, submission: Submission) -> Iterator[None]:
     """Queue the next driver now, so that neither the wall time nor a lost node ends the run."""
     is_over = threading.Event()
 
@@ -216,7 +214,7 @@ def _with_a_successor(
 
     trying = threading.Thread(target=keep_trying, daemon=True)
     if len(submission.jobs) == 1 and (refusal := try_once()):
-        observer.warn(f"As yet no job would take over if this one ended early. {refusal}")
+        _log.warning(f"As yet no job would take over if this one ended early. {refusal}")
         trying.start()
     try:
         yield

@@ -1,6 +1,7 @@
 """A run from start to end: reuse what the store has, simulate the rest, publish."""
 
 import contextlib
+import logging
 import secrets
 import time
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,6 @@ from dataclasses import dataclass, field
 from pipeline.config.model import Config
 from pipeline.config.upgrading import upgraded_config
 from pipeline.engine.driver import Driver
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import PoolFactory
 from pipeline.runs.manifest_builder import ManifestBuilder, revisions_of, run_digest
 from pipeline.runs.recorder import Recorder
@@ -20,10 +20,12 @@ from pipeline.store import datasets
 from pipeline.store.cleanup import delete_run
 from pipeline.store.format import DamagedError
 from pipeline.store.journal import Journal
-from pipeline.store.status import Progress, Status, Wording
+from pipeline.store.status import Progress, ProgressCallback, Status, Wording
 from pipeline.store.store import Store, paths_of
 from pipeline.util.errors import StoreError
 from pipeline.util.memory import return_freed_memory
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -137,16 +139,19 @@ def mark_reused(store: Store, status: Status) -> Status:
 
 
 def run_config(
-    config: Config, store: Store, start_pool: PoolFactory, observer: Observer
+    config: Config,
+    store: Store,
+    start_pool: PoolFactory,
+    on_progress: ProgressCallback | None = None,
 ) -> Finished:
-    journal = Journal(store.files, observer.warn)
+    journal = Journal(store.files)
     matching = matching_runs(config, store)
     for damage in matching.damage:
-        observer.warn(f"{damage} The results will be published anew.")
+        _log.warning(f"{damage} The results will be published anew.")
     if earlier := reusable(config, matching, journal):
         return Finished(mark_reused(store, earlier), store)
     store.create()
-    return carry_out(config, store, new_status(config), journal, start_pool, observer)
+    return carry_out(config, store, new_status(config), journal, start_pool, on_progress)
 
 
 def carry_out(
@@ -155,7 +160,7 @@ def carry_out(
     status: Status,
     journal: Journal,
     start_pool: PoolFactory,
-    observer: Observer,
+    on_progress: ProgressCallback | None = None,
 ) -> Finished:
     """Take the run that `status` names to its end, from wherever the journal has got to."""
     paths = paths_of(status)
@@ -171,9 +176,9 @@ def carry_out(
         status.progress = ledger.progress()
         if ledger.streams:
             journal.check_writable()
-            warn_of_long_blocks(config, ledger.streams.values(), observer)
+            warn_of_long_blocks(config, ledger.streams.values())
             with start_pool() as pool:
-                Driver(config.experiments, ledger, pool, recorder, observer).run(gaps)
+                Driver(config.experiments, ledger, pool, recorder, on_progress).run(gaps)
             recorder.flush()
         return_freed_memory()
 

@@ -1,16 +1,18 @@
 """Looking in on a run from elsewhere, and asking it to stop."""
 
 import functools
+import logging
 import time
 from pathlib import Path
 
 from pipeline.clusters.batch.job_lists import Job
 from pipeline.clusters.batch.private_folder import PrivateFolder
 from pipeline.clusters.batch.queues import DRIVER, QUEUES, WORKER, log_tail
-from pipeline.engine.observer import Observer
-from pipeline.store.status import Status, Submission
+from pipeline.store.status import ProgressCallback, Status, Submission
 from pipeline.store.store import Store, paths_of
 from pipeline.util.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 _SECONDS_TO_STOP = 20
 _SECONDS_BETWEEN_DRIVERS = 900
@@ -65,17 +67,18 @@ def refreshed(store: Store, status: Status) -> Status:
     return with_queue_state(matching[-1])
 
 
-def follow(store: Store, status: Status, observer: Observer) -> Status:
+def follow(store: Store, status: Status, on_progress: ProgressCallback | None) -> Status:
     """Report on a run until it ends, and give its last status."""
     # A submitted run whose driver is lost gets another, so a short death is not its end.
     patience = _SECONDS_FOR_A_NEW_DRIVER if status.submission else 0
     last_live, said = time.monotonic(), set[str]()
     while status.is_live or (_may_revive(status) and time.monotonic() - last_live < patience):
-        observer.progress(status.progress)
+        if on_progress:
+            on_progress(status.progress)
         for text in (*status.failures, *status.progress.waiting):
             if text not in said:
                 said.add(text)
-                observer.warn(text)
+                _log.warning(text)
         time.sleep(1)
         status = refreshed(store, status)
         if status.is_live:

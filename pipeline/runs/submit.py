@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import json
+import logging
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,6 @@ from pipeline.clusters.dask.driver_task import start_driver_task
 from pipeline.clusters.dask.worker_monitor import Roster
 from pipeline.clusters.spec import BatchSpec, ClusterSpec, SchedulerSpec
 from pipeline.config.model import Config
-from pipeline.engine.observer import Observer
 from pipeline.runs.manifest_builder import provenance
 from pipeline.runs.remote_driver import RunTicket, check_store, submit_driver_job
 from pipeline.runs.run import mark_reused, matching_runs, new_status, reusable
@@ -27,36 +27,36 @@ from pipeline.store.status import Status, Submission
 from pipeline.store.store import Store, paths_of
 from pipeline.util.errors import ClusterError
 
+_log = logging.getLogger(__name__)
+
 _SECONDS_FOR_WORKERS = 15
 _SECONDS_FOR_THE_DRIVER = 8
 
 
-def submit_config(config: Config, store: Store, cluster: ClusterSpec, observer: Observer) -> Status:
+def submit_config(config: Config, store: Store, cluster: ClusterSpec) -> Status:
     """The status of the run that will answer the config, which may be one that was there."""
     matching = matching_runs(config, store)
-    if earlier := reusable(config, matching, Journal(store.files, observer.warn)):
+    if earlier := reusable(config, matching, Journal(store.files)):
         return mark_reused(store, earlier)
     for run in map(with_queue_state, matching.live + matching.abandoned):
         if run.is_live and run.submission:
-            observer.note("This config is already under way.")
+            _log.info("This config is already under way.")
             return run
     status = new_status(config)
     if isinstance(cluster, SchedulerSpec):
-        _to_scheduler(config, store, status, cluster, observer)
+        _to_scheduler(config, store, status, cluster)
     else:
-        _to_batch_system(config, store, status, cluster, observer)
+        _to_batch_system(config, store, status, cluster)
     status = store.status(paths_of(status)) or status
     if status.state == "failed":
         raise ClusterError(f"{status.label} failed at once: {' '.join(status.failures[:1])}")
     return status
 
 
-def _to_scheduler(
-    config: Config, store: Store, status: Status, spec: SchedulerSpec, observer: Observer
-) -> None:
+def _to_scheduler(config: Config, store: Store, status: Status, spec: SchedulerSpec) -> None:
     status.submission = Submission(cluster=spec.address)
     with existing_scheduler(spec) as client, _registered(config, store, status) as order:
-        roster = Roster(client, observer)
+        roster = Roster(client)
 
         def has_workers() -> bool:
             roster.count()
@@ -64,7 +64,7 @@ def _to_scheduler(
             return bool(roster.fit)
 
         if not has_workers():
-            observer.note(f"Waiting for workers to join {spec.address}.")
+            _log.info(f"Waiting for workers to join {spec.address}.")
             if not _comes_true(has_workers, _SECONDS_FOR_WORKERS):
                 raise ClusterError(f"{spec.address} has no workers. Start some, and submit again.")
         answers = roster.ask_each(check_store, order)
@@ -78,12 +78,10 @@ def _to_scheduler(
             raise ClusterError(f"No worker of {spec.address} answers. Submit again when one does.")
         start_driver_task(json.dumps(vars(order)), client, random.choice(list(answers)))
         if not _comes_true(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
-            observer.note("It starts when a worker is free.")
+            _log.info("It starts when a worker is free.")
 
 
-def _to_batch_system(
-    config: Config, store: Store, status: Status, spec: BatchSpec, observer: Observer
-) -> None:
+def _to_batch_system(config: Config, store: Store, status: Status, spec: BatchSpec) -> None:
     status.submission = Submission(
         cluster=spec.system, user=getpass.getuser(), log_directory=spec.log_directory
     )
@@ -105,7 +103,7 @@ def _to_batch_system(
                 f"Job {job} ended without writing to the store, which the compute nodes must "
                 f"share. {log_tail(Path(spec.log_directory), job)}"
             )
-    observer.note(
+    _log.info(
         f"Job {job} waits in the queue. Its first act is to write to the store: "
         "`pipeline status` says if that fails."
     )

@@ -1,6 +1,7 @@
 """How long cells take, from a few seconds of play at the most."""
 
 import contextlib
+import logging
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -10,12 +11,13 @@ from pipeline.config.model import Cell, Config
 from pipeline.engine.backlog import cards_dealt
 from pipeline.engine.child_process import ChildProcess, packed
 from pipeline.engine.ledger import CellProgress
-from pipeline.engine.observer import Observer
 from pipeline.engine.tasks import Task, TrialRange
 from pipeline.kernels.blocks import BLOCK
 from pipeline.simulation.groups import PairedGroup
 from pipeline.simulation.simulation import Simulation
 from pipeline.util.errors import SimulationError
+
+_log = logging.getLogger(__name__)
 
 _SECONDS_PER_TIMING = 0.02
 _SECONDS_FOR_A_BLOCK = 5
@@ -29,9 +31,9 @@ _MOVES_WORTH_PRICING = 20_000_000
 class TimingProcess(ChildProcess):
     """Plays in a child process, which can be stopped, whatever the game."""
 
-    def __init__(self, config: Config, observer: Observer) -> None:
+    def __init__(self, config: Config) -> None:
         super().__init__()
-        self._config, self._observer = config, observer
+        self._config = config
         self._sources = packed(config.plugins)
         self._spent = 0.0
         self._seconds_per_card: float | None = None
@@ -75,7 +77,7 @@ class TimingProcess(ChildProcess):
                 raise SimulationError(f"{experiment.describe(cell)} would fail: {cause}{advice}")
             if result.is_stuck:
                 self._spent += _SECONDS_FOR_A_BLOCK
-                self._observer.warn(
+                _log.warning(
                     f"A block of {experiment.describe(cell)} takes over {_SECONDS_FOR_A_BLOCK} s. "
                     "It is priced at that, so the true time is longer."
                 )
@@ -84,18 +86,16 @@ class TimingProcess(ChildProcess):
         return result.seconds * trials / result.reached
 
 
-def warn_of_long_blocks(
-    config: Config, streams: Collection[CellProgress[Cell]], observer: Observer
-) -> None:
+def warn_of_long_blocks(config: Config, streams: Collection[CellProgress[Cell]]) -> None:
     """No cell plays less than a block, and nothing is seen or kept until one ends."""
     by_setting = {stream.cell.simulation.setting.key_text: stream for stream in streams}
     dearest = max(by_setting.values(), key=lambda stream: _moves(stream.cell.simulation))
     if _moves(dearest.cell.simulation) < _MOVES_WORTH_PRICING:
         return
-    with contextlib.suppress(SimulationError), TimingProcess(config, observer) as pricer:
+    with contextlib.suppress(SimulationError), TimingProcess(config) as pricer:
         if (seconds := pricer.seconds_for(dearest, BLOCK)) > _SECONDS_WORTH_A_WARNING:
             cell = config.experiments[dearest.experiment].describe(dearest.cell)
-            observer.warn(
+            _log.warning(
                 f"One block of {cell} will take about {seconds / 60:,.0f} min, and no progress "
                 f"shows within one. A block is {BLOCK:,} trials, the fewest that are played."
             )

@@ -11,7 +11,6 @@ import xarray as xr
 
 from pipeline.config.model import Cell, Config, Experiment
 from pipeline.engine.driver import Driver, WorkSink
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import PoolFactory
 from pipeline.kernels.blocks import BLOCK
 from pipeline.runs.open import RunReference, fetch_finished, journal_beside
@@ -24,6 +23,7 @@ from pipeline.store.journal import Journal
 from pipeline.store.manifest import CellResult
 from pipeline.store.packed_tallies import NO_TALLY, PackedTally, pack_tally, unpack_tally
 from pipeline.store.samples import cell_counts, flat
+from pipeline.store.status import ProgressCallback
 from pipeline.store.store import StoreLocation
 from pipeline.store.sums import StoredPairs
 from pipeline.store.zarr_files import decode
@@ -73,18 +73,18 @@ def verify_run(
     reference: RunReference,
     location: StoreLocation,
     choose_pool: Callable[[Config], PoolFactory],
-    observer: Observer,
+    on_progress: ProgressCallback | None,
     *,
     sample: int | Fraction | None = None,
     trust_plugins: bool = False,
 ) -> Verdict:
     """Play a run again: all of it, or a `sample` of that many cells or that share of its trials."""
-    fetched = fetch_finished(reference, location, observer.note)
+    fetched = fetch_finished(reference, location)
     config = restore_config(fetched.attributes, trust_plugins=trust_plugins)
     claims = every = _claims(config, fetched)
     if sample is not None:
-        claims = _sampled(every, sample, journal_beside(reference, location, observer.warn))
-    trials, differing = _check(config, claims, choose_pool(config), observer)
+        claims = _sampled(every, sample, journal_beside(reference, location))
+    trials, differing = _check(config, claims, choose_pool(config), on_progress)
     checked = f"{len(claims):,} of {counted(len(every), 'cell')}, {trials:,} trials"
     return Verdict(checked, differing, fetched)
 
@@ -125,7 +125,10 @@ def _sampled(
 
 
 def _check(
-    config: Config, claims: list[StoredCounts], start_pool: PoolFactory, observer: Observer
+    config: Config,
+    claims: list[StoredCounts],
+    start_pool: PoolFactory,
+    on_progress: ProgressCallback | None,
 ) -> tuple[int, list[str]]:
     """The trials played, and the cells whose claims are false."""
     groups: dict[str, list[StoredCounts]] = {
@@ -142,7 +145,7 @@ def _check(
     ledger, gaps = open_ledger(dataclasses.replace(config, experiments=tuple(experiments)))
     if ledger.streams:
         with start_pool() as pool:
-            Driver(experiments, ledger, pool, WorkSink(), observer).run(gaps)
+            Driver(experiments, ledger, pool, WorkSink(), on_progress).run(gaps)
     differing = [
         claim.experiment.describe(claim.cell)
         for group, results in zip(groups.values(), ledger.results(), strict=True)

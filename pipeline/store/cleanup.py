@@ -1,5 +1,6 @@
 """Freeing space. Only files that this package wrote, known by their names, are ever deleted."""
 
+import logging
 import re
 import time
 from collections.abc import Callable, Iterable
@@ -12,6 +13,8 @@ from pipeline.store.store import RUN_FILE, Store, paths_of
 from pipeline.util.atomic_writes import DRAFT_SUFFIX
 from pipeline.util.errors import InputError, StoreError
 from pipeline.util.text import counted
+
+_log = logging.getLogger(__name__)
 
 _SIDE_FILES = ("outline", "job", "cancel")
 _TEMPORARY = re.compile(rf"(?P<target>.+)\.[0-9a-f]{{8}}{re.escape(DRAFT_SUFFIX)}")
@@ -76,13 +79,12 @@ def removal(store: Store, status: Status, clear_up: ClearUp = lambda run: None) 
 
 def garbage(
     store: Store,
-    notify: Callable[[str], None],
     may_go_on: Callable[[Status], bool] = lambda run: False,
     clear_up: ClearUp = lambda run: None,
 ) -> list[Deletion]:
     """What no run in the store needs. Unfinished runs keep their work until they are removed."""
     # Listed before the runs are, so that no work of a run that starts meanwhile is among them.
-    store_journal = Journal(store.files, notify)
+    store_journal = Journal(store.files)
     objects = store_journal.objects()
     runs = store.runs()
     finished = {(run.name, run.digest) for run in runs if run.state == "finished"}
@@ -99,7 +101,9 @@ def garbage(
     try:
         needed = _keys_of(store, (run for run in runs if run not in superseded))
     except StoreError as error:
-        notify(f"The journal is left alone, since it is not known what one run needs. {error}")
+        _log.warning(
+            f"The journal is left alone, since it is not known what one run needs. {error}"
+        )
         return deletions
     known = {run.label for run in runs}
     return deletions + _unneeded_work(store, store_journal, objects, needed, known)

@@ -6,16 +6,19 @@ An object's name gives a prefix of all the cell keys in it. New work has the emp
 compaction moves it down to longer ones, so a reader fetches little however large the store grows.
 """
 
+import logging
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import msgpack
 
 from pipeline.store.entries import NO_RECORD, PackedRecord, joined, record_format, tidy
 from pipeline.store.files import Files
 from pipeline.store.format import checksum
+
+_log = logging.getLogger(__name__)
 
 FOLDERS = {1: ".journal", 2: ".journal-2"}
 OBJECT_NAME = re.compile(r"k(?P<prefix>[0-9a-f]*)-(?P<checksum>[0-9a-f]{16})-[0-9a-f]{8}\.tally")
@@ -33,10 +36,9 @@ class _GoneError(Exception):
 
 
 class Journal:
-    def __init__(self, files: Files, on_damage: Callable[[str], None]) -> None:
-        """`on_damage` is told of each damaged object once. Such an object is then passed over."""
+    def __init__(self, files: Files) -> None:
+        """A damaged object is logged once, and then passed over."""
         self._files = files
-        self._on_damage = on_damage
         self.damaged: set[str] = set()
 
     def append(self, records: Records, prefix: str = "") -> None:
@@ -146,5 +148,5 @@ class Journal:
             return records
         if path not in self.damaged:
             self.damaged.add(path)
-            self._on_damage(f"The journal object {self._files.locate(path)} is damaged.")
+            _log.warning(f"The journal object {self._files.locate(path)} is damaged.")
         return {}

@@ -1,6 +1,7 @@
 """A store's files for a run, which waits out a store that is away, but says so and not for ever."""
 
 import contextlib
+import logging
 import os
 import threading
 import time
@@ -12,6 +13,8 @@ from pipeline.store.files import Files, Listing, UnavailableError
 from pipeline.util.errors import InputError
 from pipeline.util.stopwatch import Stopwatch
 
+_log = logging.getLogger(__name__)
+
 PATIENCE_VARIABLE = "PIPELINE_STORE_PATIENCE"
 
 _SECONDS_UNTIL_SLOW = 10
@@ -21,8 +24,8 @@ _Answer = TypeVar("_Answer")
 class PatientFiles(Files):
     """Every operation can be repeated safely. Threads share one outage, and its one warning."""
 
-    def __init__(self, files: Files, warn: Callable[[str], None]) -> None:
-        self._files, self._warn = files, warn
+    def __init__(self, files: Files) -> None:
+        self._files = files
         self.url, self.requests_at_once = files.url, files.requests_at_once
         self._patience = _patience()
         self._away_since: float | None = None
@@ -74,7 +77,7 @@ class PatientFiles(Files):
                 if time.monotonic() - since >= self._patience and not (is_first_try and is_new):
                     raise
                 if is_new:
-                    self._warn(
+                    _log.warning(
                         f"The store is away: {error}. Trying for up to {self._patience:g} s."
                     )
                 is_first_try = False
@@ -104,7 +107,7 @@ class PatientFiles(Files):
                     return
             elif max(each.seconds() for each in clocks) > _SECONDS_UNTIL_SLOW and not has_said:
                 has_said = True
-                self._warn(f"The store {self.url} has not answered for {_SECONDS_UNTIL_SLOW} s.")
+                _log.warning(f"The store {self.url} has not answered for {_SECONDS_UNTIL_SLOW} s.")
 
 
 def _patience() -> float:

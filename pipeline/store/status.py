@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -38,6 +38,10 @@ class Progress(BaseModel):
     """What holds the run up, in words."""
     jobs: dict[str, str] = {}
     """The state of each batch job of workers, when the queue was last asked."""
+
+
+ProgressCallback = Callable[[Progress], None]
+"""Called a few times a second while trials are being played."""
 
 
 class Process(BaseModel):

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -74,15 +74,13 @@ def open_files(location: str) -> Files:
 
 
 class Store:
-    def __init__(
-        self, location: StoreLocation = None, on_outage: Callable[[str], None] | None = None
-    ) -> None:
+    def __init__(self, location: StoreLocation = None, *, patient: bool = False) -> None:
         """Open a store without changing it. Default: $PIPELINE_STORE, else ./results.
 
-        Given `on_outage`, which is told of it, a store that is away is waited for.
+        If `patient`, wait for a store that is away, with a warning.
         """
         files = open_files(os.fspath(location or os.environ.get(STORE_VARIABLE) or "results"))
-        self.files = PatientFiles(files, on_outage) if on_outage else files
+        self.files = PatientFiles(files) if patient else files
         self.url = self.files.url
         marker = self.files.read(_FORMAT_FILE)
         self._exists = marker is not None

@@ -17,7 +17,6 @@ from benchmarks.tables import Rows
 from pipeline.cli.app import OBJECTS_BETWEEN_COLLECTIONS
 from pipeline.config.loader import load_config
 from pipeline.engine.child_process import packed
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import RangeResult, Task, play
 from pipeline.runs.run import run_config
@@ -79,6 +78,6 @@ def _stages(experiment: str) -> list[float]:
 
     written = YAML(typ="safe").load(f"experiments: {{e: {{{experiment}, trials: 1000}}}}")
     with tempfile.TemporaryDirectory() as folder:
-        run_config(load_config(written), Store(folder), start_pool, Observer())
+        run_config(load_config(written), Store(folder), start_pool)
         marks.append(time.process_time())
     return [after - before for before, after in itertools.pairwise(marks)]

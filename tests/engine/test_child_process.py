@@ -13,7 +13,7 @@ from pipeline.engine.tasks import Task, TrialRange, play
 from pipeline.kernels import decorators, disk_cache
 from pipeline.kernels.blocks import BLOCK
 from pipeline.util.stopwatch import Stopwatch
-from tests.support import CountingPool, Listener, counts, match_config, run_on, slow_config
+from tests.support import CountingPool, counts, match_config, on_warning, run_on, slow_config
 
 
 @pytest.fixture
@@ -94,17 +94,17 @@ def test_a_block_that_is_only_slow_is_never_failed(tmp_path, monkeypatch, clean)
     assert counts(pipeline.run(config, workers=1, overrides={"sweep.seed": [1]})) == expected
 
 
-def test_any_config_is_priced_and_a_long_block_is_warned_of(caplog):
+def test_any_config_is_priced_and_a_long_block_is_warned_of():
     shuffle = {"naive_swap": {"times": 100_000}}
     config = match_config(1, game="high_low", deck_size=4096, shuffle=shuffle)
     assert pipeline.plan(config, workers=1)["seconds"][0] > 60
 
-    class Heard(Listener):
-        def warn(self, text):
-            raise KeyboardInterrupt(text)
+    def interrupt(text):
+        raise KeyboardInterrupt(text)
 
-    with pytest.raises(KeyboardInterrupt, match=r"One block of e will take about \d+ min"):
-        run_on(CountingPool(), config, observer=Heard())
+    warning = r"One block of e will take about \d+ min"
+    with on_warning(interrupt), pytest.raises(KeyboardInterrupt, match=warning):
+        run_on(CountingPool(), config)
 
 
 def test_a_lock_that_is_held_does_not_stop_compiling(monkeypatch, tmp_path):

@@ -16,10 +16,10 @@ from pipeline.store.store import Store
 from tests.support import (
     CountingPool,
     InterruptedPool,
-    Listener,
     counts,
     match_config,
     newest,
+    on_warning,
     run_on,
     slow_config,
 )
@@ -102,11 +102,13 @@ def test_only_the_cell_that_kills_workers_fails():
 
 
 def test_a_failing_cell_is_reported_at_once_and_the_others_are_kept(tmp_path):
-    listener, pool = Listener(), CountingPool()
-    listener.warn = lambda text: listener.said.append((text, len(pool.blocks)))
-    with pytest.raises(pipeline.SimulationError, match="3 of 6 cells failed"):
-        run_on(pool, slow_config(tmp_path, 4000, ["raise", "none"]), observer=listener)
-    text, blocks_by_then = listener.said[0]
+    said, pool = [], CountingPool()
+    with (
+        on_warning(lambda text: said.append((text, len(pool.blocks)))),
+        pytest.raises(pipeline.SimulationError, match="3 of 6 cells failed"),
+    ):
+        run_on(pool, slow_config(tmp_path, 4000, ["raise", "none"]))
+    text, blocks_by_then = said[0]
     assert "e (fault=raise, seed=" in text
     assert "the deck is on fire" in text
     assert blocks_by_then < len(pool.blocks) == 3 * 4001

@@ -166,7 +166,7 @@ def test_gc_keeps_the_pairs_of_a_run_and_frees_them_with_it(cli):
     for name in ("bets", "again"):
         cli("rm", name, "--yes")
     cli("gc", "--yes")
-    assert dict(Journal(Store().files, print).read([pair])) == {pair: b""}
+    assert dict(Journal(Store().files).read([pair])) == {pair: b""}
 
 
 def test_plan_counts_the_trials_of_every_cell(cli, tmp_path):

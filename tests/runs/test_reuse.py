@@ -7,7 +7,6 @@ import pytest
 import pipeline
 from pipeline.config.loader import load_config
 from pipeline.engine import backlog
-from pipeline.engine.observer import Observer
 from pipeline.games import GAMES
 from pipeline.kernels.blocks import BLOCK
 from pipeline.runs.plan import plan_config
@@ -16,7 +15,7 @@ from tests.support import CountingPool, blocks_played, counts, match_config, run
 
 
 def planned(config):
-    return plan_config(load_config(config), Store(), Observer())
+    return plan_config(load_config(config), Store())
 
 
 def stored(name="bets"):
@@ -142,9 +141,8 @@ class TestPrecisionTargets:
         )
 
     def test_progress_is_open_ended_until_the_last_target_is_met(self):
-        observer, seen = Observer(), []
-        observer.progress = lambda progress: seen.append(progress.is_open_ended)
-        blocks_played(self.TARGET, observer=observer)
+        seen = []
+        blocks_played(self.TARGET, on_progress=lambda now: seen.append(now.is_open_ended))
         assert (seen[0], seen[-1]) == (True, False)
 
     def test_a_cell_that_reaches_its_max_first_is_flagged(self):

@@ -23,7 +23,7 @@ KEPT, REMOVED = match_config(3000, "kept"), match_config(3000, "removed", deck_s
 
 
 def collect():
-    deletions = garbage(Store(), lambda text: None)
+    deletions = garbage(Store())
     for deletion in deletions:
         deletion.carry_out()
     return [deletion.what for deletion in deletions]
@@ -109,18 +109,17 @@ def test_a_live_run_is_not_removed_and_keeps_its_counts():
 def test_a_run_that_starts_while_gc_asks_keeps_its_counts():
     pipeline.run(REMOVED)
     remove("removed")
-    [deletion] = garbage(Store(), pytest.fail)
+    [deletion] = garbage(Store())
     pipeline.run(REMOVED)
     deletion.carry_out()
     assert blocks_played(REMOVED | {"name": "again"}) == []
 
 
-def test_the_journal_stays_while_a_damaged_run_may_need_it(tmp_path):
+def test_the_journal_stays_while_a_damaged_run_may_need_it(tmp_path, caplog):
     pipeline.run(KEPT)
     next(tmp_path.glob("store/kept/*.zarr/e/cell_key/c/0")).unlink()
-    said = []
-    assert garbage(Store(), said.append) == []
-    assert "The journal is left alone" in said[0]
+    assert garbage(Store()) == []
+    assert "The journal is left alone" in caplog.messages[0]
 
 
 def test_two_launchers_that_finish_together_made_one_run(cli, tmp_path):
@@ -147,5 +146,5 @@ def test_gc_frees_a_full_disk(tmp_path):
         subprocess.run([*inside, "cp", "/dev/zero", disk / "filler"], capture_output=True)
         subprocess.run([*PIPELINE, "gc", "--store", store], check=True, stdin=subprocess.DEVNULL)
         assert shutil.disk_usage(store).free > 0
-        assert not any(garbage(Store(store), print))
+        assert not any(garbage(Store(store)))
         assert counts(pipeline.run(config, store)) == counts(kept)

@@ -13,7 +13,7 @@ import pipeline
 from pipeline.runs.open import read_run
 from pipeline.store.files import LocalFiles
 from pipeline.store.store import Store
-from tests.support import CountingPool, Listener, blocks_played, counts, match_config, run_on
+from tests.support import CountingPool, blocks_played, counts, match_config, run_on
 
 CONFIG = match_config(3000)
 
@@ -77,7 +77,7 @@ def test_a_lost_chunk_is_not_zeros_even_in_plain_xarray(dataset):
 
 @pytest.mark.parametrize("file", ["e/matches_counts/c/0/0", "e/win/zarr.json", "zarr.json"])
 @pytest.mark.parametrize("harm", ["delete", "flip", "truncate"])
-def test_damage_is_named_and_the_next_run_makes_it_good(dataset, file, harm):
+def test_damage_is_named_and_the_next_run_makes_it_good(dataset, file, harm, caplog):
     before, path = counts(pipeline.open_run("bets")), dataset / file
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
@@ -87,20 +87,18 @@ def test_damage_is_named_and_the_next_run_makes_it_good(dataset, file, harm):
     with pytest.raises(pipeline.StoreError, match=f"{dataset.name} is damaged.*{file}"):
         pipeline.open_run("bets")
 
-    listener = Listener()
-    assert blocks_played(CONFIG, observer=listener) == []
-    assert file in listener.said[0]
+    assert blocks_played(CONFIG) == []
+    assert file in caplog.messages[0]
     assert counts(pipeline.open_run("bets")) == before
     [run] = Store().runs()
     assert (run.id == dataset.stem) == (file != "zarr.json")
 
 
-def test_a_damaged_journal_object_is_simulated_again(dataset, tmp_path):
+def test_a_damaged_journal_object_is_simulated_again(dataset, tmp_path, caplog):
     [path] = tmp_path.glob("store/.journal/*")
     path.write_bytes(bytes(path.stat().st_size))
-    listener = Listener()
-    assert len(blocks_played(CONFIG, observer=listener)) == 6
-    assert listener.said == [f"The journal object {path} is damaged."]
+    assert len(blocks_played(CONFIG)) == 6
+    assert caplog.messages == [f"The journal object {path} is damaged."]
     assert not path.exists()
     assert [run.id for run in Store().runs()] == [dataset.stem]
     assert blocks_played(match_config(3000, name="other")) == []
@@ -242,7 +240,7 @@ def test_zarr_would_write_the_same_files(tmp_path):
 
 def test_values_unpacked_at_once_are_those_that_xarray_reads():
     lazy = pipeline.run(VARIED)
-    whole = read_run("varied", None, partial=False, notify=print)
+    whole = read_run("varied", None, partial=False)
     assert (whole.attrs, whole.encoding) == (lazy.attrs, lazy.encoding)
     assert list(whole.children) == list(lazy.children)
     for name, expected in lazy.children.items():

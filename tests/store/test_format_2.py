@@ -47,7 +47,7 @@ def test_it_is_compared_verified_and_reused(cli):
     assert (row["pairing"], float(row["difference"])) == ("paired", pytest.approx(-421 / 2500))
     assert "every count is the same" in cli("verify", "sample", "--trust-plugins").stdout
     config = restore_config(pipeline.open_run("sample").attrs, trust_plugins=True)
-    _, gaps = open_ledger(config, Journal(Store().files, print).read)
+    _, gaps = open_ledger(config, Journal(Store().files).read)
     assert gaps == []
 
 

@@ -26,9 +26,15 @@ def blocks_in(journal, keys):
     return {name: sum(b - a for a, b, *_ in used) // BLOCK for name, used in covers.items()}
 
 
+@pytest.fixture(autouse=True)
+def _no_unexpected_warning(caplog):
+    yield
+    assert not caplog.get_records("call")
+
+
 @pytest.fixture
 def journal(tmp_path):
-    return Journal(LocalFiles(tmp_path), pytest.fail)
+    return Journal(LocalFiles(tmp_path))
 
 
 def test_compaction_leaves_few_objects_and_the_same_work(journal, tmp_path):
@@ -52,7 +58,7 @@ def test_a_reader_fetches_a_small_part_of_a_large_journal(journal, tmp_path):
             fetched.append(len(content := super().read(path)))
             return content
 
-    assert blocks_in(Journal(Metered(tmp_path), pytest.fail), [key((7, 3))]) == {key((7, 3)): 1}
+    assert blocks_in(Journal(Metered(tmp_path)), [key((7, 3))]) == {key((7, 3)): 1}
     assert sum(fetched) < sum(path.stat().st_size for path in tmp_path.glob(".journal/*")) / 5
 
 
@@ -65,7 +71,7 @@ def test_a_reader_that_finds_an_object_gone_lists_again(journal, tmp_path):
             journal.compact()
             return super().read(path)
 
-    reader = Journal(CompactedMeanwhile(tmp_path), pytest.fail)
+    reader = Journal(CompactedMeanwhile(tmp_path))
     assert blocks_in(reader, [key(0)]) == {key(0): 20}
 
 
@@ -85,13 +91,13 @@ def test_a_compaction_that_is_cut_off_loses_nothing(journal, tmp_path, step):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Journal(Dying(tmp_path), pytest.fail).compact()
+        Journal(Dying(tmp_path)).compact()
     assert blocks_in(journal, [key(0)]) == {key(0): 20}
 
 
 def test_writers_that_all_compact_lose_nothing(journal, tmp_path):
     def write(first):
-        own = Journal(LocalFiles(tmp_path), pytest.fail)
+        own = Journal(LocalFiles(tmp_path))
         for block in range(first, 240, 4):
             own.append({key(0): record(block)})
             own.compact()
@@ -107,15 +113,15 @@ def test_writers_that_all_compact_lose_nothing(journal, tmp_path):
 @pytest.mark.parametrize(
     "spoil", [lambda old: b"", lambda old: old[:-1], lambda old: old[:-9] + b"\xff" + old[-8:]]
 )
-def test_a_damaged_object_is_named_once_and_never_counted(journal, tmp_path, spoil):
+def test_a_damaged_object_is_named_once_and_never_counted(journal, tmp_path, spoil, caplog):
     journal.append({key(0): record(0)})
     [path] = tmp_path.glob(".journal/*")
     path.write_bytes(spoil(path.read_bytes()))
     journal.append({key(0): record(1)})
-    said = []
-    reader = Journal(LocalFiles(tmp_path), said.append)
+    reader = Journal(LocalFiles(tmp_path))
     assert blocks_in(reader, [key(0)]) == blocks_in(reader, [key(0)]) == {key(0): 1}
-    assert said == [f"The journal object {path} is damaged."]
+    assert caplog.messages == [f"The journal object {path} is damaged."]
+    caplog.clear()
 
 
 def test_a_cell_with_a_large_tally_is_merged_without_being_rewritten_often(journal, tmp_path):
@@ -126,7 +132,7 @@ def test_a_cell_with_a_large_tally_is_merged_without_being_rewritten_often(journ
             written.append(len(content))
             super().write(path, content)
 
-    metered, large = Journal(Metered(tmp_path), pytest.fail), record(0, bins=400_000)
+    metered, large = Journal(Metered(tmp_path)), record(0, bins=400_000)
     for _ in range(8):
         metered.append({key(0): large})
         metered.compact()

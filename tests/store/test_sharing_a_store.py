@@ -42,7 +42,7 @@ def test_in_a_sticky_store_others_can_add_but_neither_change_nor_delete(public):
 
 def test_in_a_sticky_store_each_user_compacts_their_own_work(public):
     pipeline.run(match_config(100), public)
-    journal = Journal(Store(public).files, print)
+    journal = Journal(Store(public).files)
     [theirs] = journal.objects()[""]
     records = journal.merged([theirs])
     with as_nobody():

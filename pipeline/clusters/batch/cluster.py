@@ -6,6 +6,7 @@ job, and do not replace a lost job that held several workers.
 
 import contextlib
 import itertools
+import logging
 import socket
 from collections.abc import Iterator, Sequence
 
@@ -18,17 +19,17 @@ from pipeline.clusters.batch.worker_jobs import WorkerJobs
 from pipeline.clusters.dask.clients import LOOPBACK, own_scheduler, scheduler_address
 from pipeline.clusters.dask.pool import dask_pool
 from pipeline.clusters.spec import BatchSpec
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Pool
 from pipeline.plugins.sources import PluginSource
 from pipeline.util.extras import require_extra
+
+_log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
 def batch_pool(
     spec: BatchSpec,
     plugins: Sequence[PluginSource],
-    observer: Observer,
     submitted: PrivateFolder | None = None,
 ) -> Iterator[Pool]:
     """Start a scheduler and its jobs of workers. A `submitted` run has its folder already."""
@@ -37,23 +38,20 @@ def batch_pool(
         client = stack.enter_context(_scheduler(spec, folder))
         if spec.dashboard_port:
             port = client.scheduler_info()["services"]["dashboard"]
-            observer.note(
-                f"The dashboard is at http://{LOOPBACK}:{port} on {socket.gethostname()}."
-            )
+            _log.info(f"The dashboard is at http://{LOOPBACK}:{port} on {socket.gethostname()}.")
         scripts = (
             worker_script(spec, folder, f"{WORKER}-{number}", scheduler_address(client))
             for number in itertools.count()
         )
-        jobs = WorkerJobs(spec, scripts, observer, was_accepted=submitted is not None)
+        jobs = WorkerJobs(spec, scripts, was_accepted=submitted is not None)
         stack.callback(jobs.cancel)
         jobs.submit_one(arrivals=0)
-        observer.note(f"Asking {spec.system} for {spec.jobs} jobs of {spec.cores} cores.")
+        _log.info(f"Asking {spec.system} for {spec.jobs} jobs of {spec.cores} cores.")
         advice = f"They are in the {spec.system} queue; their output goes to {spec.log_directory}."
         yield stack.enter_context(
             dask_pool(
                 client,
                 plugins,
-                observer,
                 jobs.keep_up,
                 advice,
                 sizes_itself=True,

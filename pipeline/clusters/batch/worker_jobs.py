@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -10,12 +11,13 @@ from typing import TYPE_CHECKING
 
 from pipeline.clusters.batch.queues import QUEUES, RefusedError, log_tail
 from pipeline.clusters.spec import BatchSpec
-from pipeline.engine.observer import Observer
 from pipeline.store.status import Progress
 from pipeline.util.errors import ClusterError
 
 if TYPE_CHECKING:
     from pipeline.clusters.dask.worker_monitor import Roster
+
+_log = logging.getLogger(__name__)
 
 _FIRST_PAUSE_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 45.0
@@ -41,11 +43,9 @@ class BackOff:
 
 
 class WorkerJobs:
-    def __init__(
-        self, spec: BatchSpec, scripts: Iterator[str], observer: Observer, *, was_accepted: bool
-    ) -> None:
+    def __init__(self, spec: BatchSpec, scripts: Iterator[str], *, was_accepted: bool) -> None:
         """Once any job of the run `was_accepted`, a refusal is taken for a passing limit."""
-        self._spec, self._scripts, self._observer = spec, scripts, observer
+        self._spec, self._scripts = spec, scripts
         self._was_accepted = was_accepted
         self._queue, self._logs = QUEUES[spec.system], Path(spec.log_directory)
         self._arrivals_at_submission: dict[str, int] = {}
@@ -134,5 +134,5 @@ class WorkerJobs:
 
     def _trouble(self, kind: str, text: str) -> None:
         if kind not in self._troubles:
-            self._observer.warn(text)
+            _log.warning(text)
         self._troubles[kind] = text

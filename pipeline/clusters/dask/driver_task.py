@@ -11,7 +11,6 @@ from distributed import Status as WorkerStatus
 from pipeline.clusters.dask.pool import call_by_name, dask_pool
 from pipeline.clusters.dask.worker_monitor import Roster, Upkeep
 from pipeline.config.model import Config
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import HandOverError, Pool, PoolFactory
 from pipeline.util.errors import ClusterError
 
@@ -78,7 +77,7 @@ def is_worker_open() -> bool:
 @contextlib.contextmanager
 def _pool(client: Client, config: Config, upkeep: Upkeep) -> Iterator[Pool]:
     try:
-        with dask_pool(client, config.plugins, Observer(), upkeep, refuse_unfit=False) as pool:
+        with dask_pool(client, config.plugins, upkeep, refuse_unfit=False) as pool:
             yield pool
     except ClusterError:
         if is_worker_open():

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 
 from pipeline.config.model import Config
 from pipeline.engine.child_processes import ChildProcesses
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Pool
 
 
 @contextlib.contextmanager
-def local_cluster(config: Config, cores: int, observer: Observer) -> Iterator[Pool]:
+def local_cluster(config: Config, cores: int) -> Iterator[Pool]:
     with ChildProcesses(cores, play_all=True) as players:
         _compile_kernels(config)
         # Imported only now, so that the children start up in the meantime.
@@ -23,7 +22,7 @@ def local_cluster(config: Config, cores: int, observer: Observer) -> Iterator[Po
 
         with (
             in_process_cluster(cores, players) as client,
-            dask_pool(client, config.plugins, observer, sizes_itself=True) as pool,
+            dask_pool(client, config.plugins, sizes_itself=True) as pool,
         ):
             yield pool
 

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import logging
 import operator
 import pickle
 import pkgutil
@@ -18,12 +19,13 @@ from distributed import Client, Future, KilledWorker, as_completed
 from pipeline.clusters.dask.clients import RequestQueue, in_background
 from pipeline.clusters.dask.worker_monitor import Roster, Upkeep
 from pipeline.engine.child_process import packed
-from pipeline.engine.observer import Observer
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import Task
 from pipeline.plugins.sources import PluginSource
 from pipeline.store.status import Progress
 from pipeline.util.errors import ClusterError
+
+_log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.01
 _SECONDS_BETWEEN_RECALLS = 2
@@ -50,7 +52,6 @@ def call_by_name(key: str, function: str, *arguments: object) -> dask.task_spec.
 def dask_pool(
     client: Client,
     plugins: Sequence[PluginSource],
-    observer: Observer,
     upkeep: Upkeep | None = None,
     advice: str = "",
     *,
@@ -62,12 +63,12 @@ def dask_pool(
 
     Unless it `sizes_itself`, the cluster is someone else's, and may be adaptive.
     """
-    roster = Roster(client, observer, upkeep)
+    roster = Roster(client, upkeep)
     roster.count()
     if refuse_unfit:
         roster.refuse_unfit()
     roster.keep_counting()
-    pool = DaskPool(client, roster, plugins, observer, advice, describe)
+    pool = DaskPool(client, roster, plugins, advice, describe)
     pool.seconds_in_hand = 0 if sizes_itself else _SECONDS_THAT_SHOW_DEMAND
     try:
         yield pool
@@ -84,14 +85,12 @@ class DaskPool(Pool):
         client: Client,
         roster: Roster,
         plugins: Sequence[PluginSource],
-        observer: Observer,
         advice: str,
         describe: Callable[[Progress], None],
     ) -> None:
         self._describe = describe
         self._client = client
         self._roster = roster
-        self._observer = observer
         self._waiting = f"Waiting for workers to join {roster.address}. {advice}".strip()
         self._digests = frozenset(plugin.identity for plugin in plugins)
         self._sources = packed(tuple(plugins))
@@ -114,7 +113,7 @@ class DaskPool(Pool):
         if not (reason := self._standstill()):
             self._next_reminder = time.monotonic() + _SECONDS_BEFORE_SAYING_SO
         elif time.monotonic() > self._next_reminder:
-            self._observer.note(reason)
+            _log.info(reason)
             self._next_reminder = time.monotonic() + _SECONDS_BETWEEN_REMINDERS
         return sum(self._roster.fit.values())
 
@@ -250,5 +249,5 @@ class DaskPool(Pool):
             raise ClusterError(next(iter(self._roster.unfit.values()), message))
         if message not in self._errors:
             self._errors.add(message)
-            self._observer.warn(message)
+            _log.warning(message)
         time.sleep(_POLL_SECONDS)

@@ -1,6 +1,7 @@
 """Keeps track of a cluster's workers, and of which of them can be trusted with tasks."""
 
 import concurrent.futures
+import logging
 import pkgutil
 import threading
 import time
@@ -12,10 +13,11 @@ from distributed import Client
 
 from pipeline.clusters.dask.clients import RequestQueue, in_background, scheduler_address
 from pipeline.clusters.dask.identity import IDENTITY
-from pipeline.engine.observer import Observer
 from pipeline.util.errors import ClusterError, PipelineError
 from pipeline.util.stopwatch import Stopwatch
 from pipeline.version import __version__
+
+_log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_COUNTS = 0.5
 _SECONDS_FOR_EACH_WORKER = 0.005
@@ -31,10 +33,9 @@ Upkeep = Callable[["Roster"], None]
 class Roster:
     """Counts workers from a thread and asks each on its own, so that a frozen one stops nothing."""
 
-    def __init__(self, client: Client, observer: Observer, upkeep: Upkeep | None = None) -> None:
+    def __init__(self, client: Client, upkeep: Upkeep | None = None) -> None:
         self._client = client
         self.address = scheduler_address(client)
-        self._observer = observer
         self._upkeep = upkeep
         self._closing = threading.Event()
         self._silence, self._clock = Stopwatch(), Stopwatch()
@@ -74,7 +75,7 @@ class Roster:
         answered, _ = concurrent.futures.wait(asked.values(), _SECONDS_FOR_AN_ANSWER)
         for address in [address for address in asked if asked[address] not in answered]:
             asked.pop(address).cancel()
-            self._observer.warn(f"The worker {address} did not answer.")
+            _log.warning(f"The worker {address} did not answer.")
         return {address: _answer(each, address) for address, each in asked.items()}
 
     def keep_counting(self) -> None:
@@ -121,7 +122,7 @@ class Roster:
             self._silence = Stopwatch()
             for address, why in {**self.unfit, **self.dormant}.items():
                 if address not in known:
-                    self._observer.warn(f"{why} It gets no work.")
+                    _log.warning(f"{why} It gets no work.")
             # A batch command may take a minute, which must not pass for the scheduler's silence.
             if self._upkeep and not next_upkeep.is_alive():
                 next_upkeep = threading.Thread(target=self._keep_up, name="upkeep", daemon=True)

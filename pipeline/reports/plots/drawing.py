@@ -1,5 +1,6 @@
 """A figure from start to end: what the command and the function share."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +10,6 @@ from matplotlib.figure import Figure
 from pipeline.analysis.rows import Rows
 from pipeline.analysis.selection import Selection
 from pipeline.analysis.sources import Run, label_of, opened
-from pipeline.engine.observer import Observer
 from pipeline.reports.caveats import warnings
 from pipeline.reports.plots.figure import composed
 from pipeline.reports.plots.overview import overview, selected_rows
@@ -19,6 +19,8 @@ from pipeline.store.store import StoreLocation
 from pipeline.util.errors import InputError
 from pipeline.util.names import known_name
 from pipeline.util.option_names import option
+
+_log = logging.getLogger(__name__)
 
 __all__ = ["Figure", "figure_of"]
 
@@ -34,11 +36,10 @@ def figure_of(
     selection: Selection,
     look: PlotOptions,
     location: StoreLocation,
-    observer: Observer,
 ) -> Drawn:
     if not runs:
         raise InputError("name a run to plot.")
-    every = (opened(run, location, observer, partial=False) for run in runs)
+    every = (opened(run, location, partial=False) for run in runs)
     trees = list({label_of(tree): tree for tree in every}.values())
     chosen, errors = [], []
     for tree in trees:
@@ -49,7 +50,7 @@ def figure_of(
     if not chosen:
         raise errors[0][1]
     for tree, problem in errors:
-        observer.warn(f"{label_of(tree)} is left out: {problem}")
+        _log.warning(f"{label_of(tree)} is left out: {problem}")
     experiments = plotted_experiments(chosen, look)
     if look.x is not None and experiments:
         _check_x(look.x, [each.rows for each in experiments], selection)
@@ -60,12 +61,12 @@ def figure_of(
         look = replace(look, title=next(iter(titles)) if len(titles) == 1 else names)
     figure = composed(panels, look)
     if is_cut:
-        observer.warn(
+        _log.warning(
             f"only {len(panels)} panels are shown. Choose others with {option('experiment')} "
             f"or {option('where')}."
         )
     for warning in (each for run in chosen for each in warnings(*run)):
-        observer.warn(warning)
+        _log.warning(warning)
     return Drawn(figure, trees[0].attrs["name"])
 
 
