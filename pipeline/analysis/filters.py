@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from pipeline.config.reading.numbers import parse_exact
-from pipeline.config.reading.ranges import parse_range, range_parts
 from pipeline.util.errors import InputError
 from pipeline.util.names import plain_name, unknown_name
+from pipeline.util.numbers import parse_exact
 from pipeline.util.option_names import option
+from pipeline.util.ranges import parse_range, range_parts
 from pipeline.util.text import label_text
 
 Texts = str | Sequence[str] | None

@@ -14,10 +14,10 @@ from pipeline.analysis.filters import Texts, Where, as_texts, label_number, pars
 from pipeline.analysis.intervals import with_intervals
 from pipeline.analysis.rows import Column, Rows, blank_where, is_given
 from pipeline.analysis.selection import Selection, column_name, labelled_rows, passes, tests_result
-from pipeline.config.reading.numbers import parse_exact
 from pipeline.stats.estimates import IntervalMethod, low_level_problem
 from pipeline.util.errors import InputError
 from pipeline.util.names import known_name
+from pipeline.util.numbers import parse_exact
 from pipeline.util.option_names import option
 from pipeline.util.text import label_text
 

@@ -65,7 +65,7 @@ def show(
 
 
 def _trial_number(text: str) -> int:
-    from pipeline.config.reading.numbers import parse_exact
+    from pipeline.util.numbers import parse_exact
 
     try:
         number = parse_exact(text)

@@ -52,7 +52,7 @@ def verify(
 
 def _sample_size(text: str) -> int | Fraction:
     """A number of cells, or a fraction of the trials."""
-    from pipeline.config.reading.numbers import parse_exact
+    from pipeline.util.numbers import parse_exact
 
     try:
         size = parse_exact(text)

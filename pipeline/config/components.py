@@ -11,7 +11,6 @@ from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle, Steps
 from pipeline.config.parameters import build_component
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line, shown
-from pipeline.config.reading.numbers import parse_number
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake
 from pipeline.config.reading.python_reader import file_advice
 from pipeline.config.reading.values import read_count_within, read_map, read_record, syntax_hint
@@ -19,6 +18,7 @@ from pipeline.config.shapes import parameter_shapes
 from pipeline.plugins.registry import REPEAT, Registry
 from pipeline.util.limits import MAX_STEPS
 from pipeline.util.names import plain_name, shortened, unknown_name
+from pipeline.util.numbers import parse_number
 
 C = TypeVar("C", bound=Component)
 

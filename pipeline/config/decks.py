@@ -8,11 +8,11 @@ from pipeline.components.cards import RANKS, RANKS_BY_NAME, Deck, Face, card_nam
 from pipeline.config.dimensions import read_parts
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, one_line, shown
 from pipeline.config.reading.problems import gathering, mistake
-from pipeline.config.reading.ranges import Range
 from pipeline.config.reading.values import read_count_within, read_record, read_text
 from pipeline.config.safe_names import is_visible
 from pipeline.util.limits import MAX_DECK_SIZE, MAX_NAME_BYTES
 from pipeline.util.names import find_name, shortened
+from pipeline.util.ranges import Range
 
 DECK_KEYS = ("packs", "ranks", "jokers", "cards")
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from pipeline.config.labels import key_labels, label_fault, value_labels
 from pipeline.config.model import Label
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, one_line, shown
-from pipeline.config.reading.numbers import Number
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake, refuse_doubtful
-from pipeline.config.reading.ranges import Range, is_range, parse_range
 from pipeline.config.reading.slips import refuse_number_or_list
 from pipeline.config.reading.values import listed
 from pipeline.util.limits import MAX_CELLS
 from pipeline.util.names import plain_name, shortened
+from pipeline.util.numbers import Number
+from pipeline.util.ranges import Range, is_range, parse_range
 
 _RANGE_KEYS = (("from", "to"), ("start", "stop"), ("start", "end"))
 _LABELS_OR_ENDS = (("min", "max"), ("low", "high"), ("first", "last"), ("lo", "hi"))

@@ -9,12 +9,12 @@ from pipeline.config.dimensions import Dimension, read_parts
 from pipeline.config.labels import as_label
 from pipeline.config.model import Label
 from pipeline.config.reading.nodes import Items, Node, Scalar, atom_text, one_line, shown
-from pipeline.config.reading.numbers import as_number
 from pipeline.config.reading.problems import Problems, mistake
-from pipeline.config.reading.ranges import Range
 from pipeline.config.reading.values import listed, read_map
 from pipeline.config.variables import reference
 from pipeline.util.names import find_name, unknown_name
+from pipeline.util.numbers import as_number
+from pipeline.util.ranges import Range
 
 Rule = Mapping[str, tuple[int, ...]]
 """For some of the dimensions, the positions that are meant."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from pipeline.config.model import Label
 from pipeline.config.reading.nodes import Node, Scalar, atom_text, one_line
-from pipeline.config.reading.numbers import Number, parse_number
 from pipeline.config.safe_names import is_visible
 from pipeline.util.limits import MAX_LABEL_LENGTH
+from pipeline.util.numbers import Number, parse_number
 
 _FLAGS = {"true": True, "false": False}
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, shown
-from pipeline.config.reading.numbers import parse_count
 from pipeline.config.reading.problems import Place, gathering, mistake
 from pipeline.config.reading.values import (
     read_count,
@@ -21,6 +20,8 @@ from pipeline.plugins.sources import PluginError
 from pipeline.stats.metrics import Mean, Metric, Probability, Quantile, StandardDeviation
 from pipeline.stats.rules import RuleSet
 from pipeline.util.names import find_name
+from pipeline.util.numbers import parse_count
+from pipeline.util.ranges import parse_bounds
 
 METRIC_KINDS: dict[type[Metric], tuple[str, ...]] = {
     Probability: ("equals", "at_least", "at_most"),
@@ -121,8 +122,10 @@ def _read_values(key: Scalar) -> str:
     text = "else" if find_name(key.text, ["else"]) else key.text
     if _LOOKS_NUMERIC.match(text.removeprefix("..")):
         try:
-            ends = text.split("..", 1)
-            text = "..".join(str(parse_count(end)) if end.strip() else "" for end in ends)
+            if bounds := parse_bounds(text):
+                text = "..".join("" if end is None else str(end) for end in bounds)
+            else:
+                text = str(parse_count(text))
         except ValueError as error:
             raise mistake(
                 key.place, f"a key of a pay table is like 3, 1..2 or else: {error}"

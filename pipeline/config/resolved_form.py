@@ -7,10 +7,10 @@ from pipeline.config.dimensions import Dimension
 from pipeline.config.exclusions import Rule
 from pipeline.config.model import Label
 from pipeline.config.reading.nodes import Items, Node, Scalar, atom_text
-from pipeline.config.reading.numbers import Number
-from pipeline.config.reading.ranges import range_text
 from pipeline.config.templates import Template
 from pipeline.config.variables import reference
+from pipeline.util.numbers import Number
+from pipeline.util.ranges import range_text
 
 
 def resolved_experiment(

@@ -13,7 +13,6 @@ from pipeline.components.shuffle import Shuffle
 from pipeline.config.model import Cell, SearchLine, SearchSpace
 from pipeline.config.reading.nodes import Node, one_line, shown
 from pipeline.config.reading.problems import LocatedError, gathering, mistake, refuse_doubtful
-from pipeline.config.reading.ranges import Range
 from pipeline.config.reading.values import (
     read_map,
     read_number,
@@ -30,6 +29,7 @@ from pipeline.stats.search import SIDES, Search, Side, most_visits
 from pipeline.util.errors import ConfigError
 from pipeline.util.names import find_name, unknown_name
 from pipeline.util.option_names import option
+from pipeline.util.ranges import Range
 
 SEARCH_KEYS = (*DIRECTIONS, "metric", *SIDES)
 _EXAMPLE = "{smallest: k, metric: profit, above: 0}"

@@ -11,13 +11,13 @@ from pipeline.config.decks import is_by_size
 from pipeline.config.dimensions import Dimension, read_dimension
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line
 from pipeline.config.reading.problems import Place, Problems, mistake
-from pipeline.config.reading.ranges import is_range
 from pipeline.config.reading.values import read_map
 from pipeline.config.safe_names import named_entries
 from pipeline.config.variables import Variables, check_defined, used_variables
 from pipeline.released import SWEPT_BY_NAME
 from pipeline.util.limits import MAX_DIMENSIONS
 from pipeline.util.names import find_name, shortened
+from pipeline.util.ranges import is_range
 
 CONFIG_KEYS = (
     *("name", "description", "seed", "confidence", "interval"),

@@ -19,10 +19,10 @@ from pipeline.stats.metrics import Mean, Metric, Probability
 from pipeline.stats.observables import Observable
 from pipeline.util.limits import MAX_DECK_SIZE
 from pipeline.util.names import find_name, unknown_name
+from pipeline.util.ranges import parse_bounds
 
 MOST_NAMES = 30
 
-_COUNTS = re.compile(r"(\d{1,9})?\s*(\.\.)?\s*(\d{1,9})?", re.ASCII)
 _RANK_WORDS = {"ACE": 1, "JACK": 11, "QUEEN": 12, "KING": 13}
 _SUIT_WORDS = {name.upper().removesuffix("S"): suit for suit, name in enumerate(SUITS)}
 
@@ -36,10 +36,12 @@ def _terms(written: Any) -> Any:
 
 
 def _counts(name: str, written: object) -> tuple[int, int]:
-    first, dots, last = match.groups() if (match := _COUNTS.fullmatch(str(written))) else [""] * 3
-    if not (first or last) or (last and not dots):
+    text = str(written)
+    least, most = parse_bounds(text if ".." in text else f"{text}..{text}") or (None, None)
+    ends = [end for end in (least, most) if end is not None]
+    if not ends or not all(0 <= end < 10**9 for end in ends):
         raise ValueError(f"{name} needs a count, such as 2, 1..3 or 1.. for at least one")
-    least, most = int(first or 0), int((last or MAX_DECK_SIZE) if dots else first)
+    least, most = least or 0, MAX_DECK_SIZE if most is None else most
     if least > most:
         raise ValueError(f"no count of {name} lies in {written}")
     return least, most

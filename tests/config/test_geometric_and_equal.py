@@ -4,7 +4,7 @@ import pytest
 
 import pipeline
 from pipeline.config.loader import load_config
-from pipeline.config.reading.ranges import parse_range
+from pipeline.util.ranges import parse_range
 from tests.config.samples import reloaded, same_run
 
 

@@ -12,11 +12,11 @@ from ruamel.yaml import YAML
 
 from pipeline.config.loader import load_config
 from pipeline.config.reading.nodes import plain
-from pipeline.config.reading.numbers import parse_count, parse_number
 from pipeline.config.reading.problems import Place, gathering
-from pipeline.config.reading.ranges import parse_range, range_text
 from pipeline.config.reading.yaml_reader import read_yaml
 from pipeline.util.errors import ConfigError
+from pipeline.util.numbers import parse_count, parse_number
+from pipeline.util.ranges import parse_range, range_text
 from tests.config.samples import CLEAN, reloaded, same_run
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -73,7 +73,7 @@ def test_show_gives_the_hand_and_each_term():
         ("cards: 7, want: {hearts: 2}", "unknown kind of card in this deck 'hearts'"),
         ("cards: 61, want: {land: 2}", "61 cannot be dealt from 60"),
         ("cards: 7, want: {land: 2-4}", "needs a count, such as 2, 1..3"),
-        ("cards: 7, want: {land: 4..2}", "no count of land"),
+        ("cards: 7, want: {land: 4..2}", "the range 4..2 is empty"),
         ("cards: 7, want: land", "maps cards to how many"),
         ("cards: 7, want: {}", "at least 1"),
     ],

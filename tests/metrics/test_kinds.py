@@ -189,7 +189,7 @@ def test_a_config_adds_metrics_in_the_order_written(tmp_path):
         ({"mean": "net", "values": {"-2..0": 1}}, "no pay for the value 1"),
         ({"mean": "prize", "values": {"-1..9": 1}}, "no pay for the value 10"),
         ({"mean": "net", "values": {"-2..0": 1, "0..2": 1}}, "two pays for the value 0"),
-        ({"mean": "net", "values": {"2..0": 1}}, "holds no value"),
+        ({"mean": "net", "values": {"2..0": 1}}, "the range 2..0 is empty"),
         ({"mean": "net", "values": {"1-2": 1}}, "is like 3, 1..2 or else"),
         ({"mean": "net", "scale": 0}, "cannot be 0"),
         ({"mean": "net", "given": "staked"}, r"must then be an Observable\(0, 1\)"),

@@ -10,11 +10,11 @@ from fractions import Fraction
 import numpy as np
 
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, check_nesting
-from pipeline.config.reading.numbers import as_number
 from pipeline.config.reading.problems import Place, Problems, mistake
 from pipeline.config.reading.text import whole_characters
 from pipeline.util.limits import MAX_PYTHON_VALUES
 from pipeline.util.names import shortened
+from pipeline.util.numbers import as_number
 
 _LONGEST_INTEGER_BITS = 1000
 _CONFIG = Place("config")

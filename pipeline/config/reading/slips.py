@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from pipeline.config.reading.nodes import Node, Scalar
-from pipeline.config.reading.numbers import Number, as_number, parse_number
 from pipeline.config.reading.problems import Place, Problem, refuse_doubtful
 from pipeline.util.names import shortened
+from pipeline.util.numbers import Number, as_number, parse_number
 
 PYTHON_CALL = re.compile(
     r"(?:list\()?(?:np\.|numpy\.)?(a?range|linspace|logspace|geomspace)\(([^()\n]*)\)\)?"

@@ -6,18 +6,18 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line, shown
-from pipeline.config.reading.numbers import (
+from pipeline.config.reading.problems import LocatedError, Problems, mistake
+from pipeline.config.reading.slips import number_advice, refuse_number_or_list
+from pipeline.config.reading.yaml_reader import repeated_key
+from pipeline.util.names import find_name, plain_name, shortened, unknown_name
+from pipeline.util.numbers import (
     Number,
     as_number,
     parse_count,
     parse_exact,
     parse_number,
 )
-from pipeline.config.reading.problems import LocatedError, Problems, mistake
-from pipeline.config.reading.ranges import is_range
-from pipeline.config.reading.slips import number_advice, refuse_number_or_list
-from pipeline.config.reading.yaml_reader import repeated_key
-from pipeline.util.names import find_name, plain_name, shortened, unknown_name
+from pipeline.util.ranges import is_range
 
 T = TypeVar("T", int, Number)
 

@@ -17,13 +17,13 @@ from pipeline.config.reading.nodes import (
     is_blank,
     shown,
 )
-from pipeline.config.reading.numbers import parse_number
 from pipeline.config.reading.problems import Place, Problems, mistake
 from pipeline.config.reading.slips import refuse_number_or_list
 from pipeline.config.reading.text import plain_spaces, read_text_file, whole_characters
 from pipeline.config.reading.yaml_events import Event, StrayTabError, parse_events, place_of
 from pipeline.util.limits import MAX_EXPANSION
 from pipeline.util.names import plain_name
+from pipeline.util.numbers import parse_number
 
 _WORDS: dict[str, Atom] = {"": None, "~": None, "null": None, "true": True, "false": False}
 _DECIMAL = re.compile(r"[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?", re.ASCII)

@@ -15,11 +15,11 @@ from pydantic import (
 from pipeline.games.roll.notation import spelling
 from pipeline.util.limits import MAX_DECK_SIZE
 from pipeline.util.names import plain_name, unknown_name
+from pipeline.util.ranges import is_range, parse_range
 
 MAX_FACE = 10**9
 COURT_CARDS = {"A": 1, "J": 11, "Q": 12, "K": 13}
 
-_RANGE = re.compile(r"\s*(-?\d{1,10})\s*\.\.\s*(-?\d{1,10})\s*", re.ASCII)
 _NOTATION = re.compile(r"[-+\d\s]*d\s*(\d|%|f\b|f[^a-z]|f[kdr])", re.IGNORECASE)
 
 
@@ -68,7 +68,7 @@ _NAMED = {
 
 
 def _resolve(written: Any) -> Any:
-    if isinstance(written, str) and not _RANGE.fullmatch(written):
+    if isinstance(written, str) and not is_range(written):
         if (name := plain_name(written)) in _NAMED:
             return _NAMED[name]
         family = name.partition(".")[0]
@@ -81,14 +81,17 @@ def _resolve(written: Any) -> Any:
     return tuple(itertools.islice(faces, MAX_DECK_SIZE + 1))
 
 
-def faces_in(written: object) -> range | None:
-    """The faces of a range such as 1..6; None for anything else."""
-    if not (match := _RANGE.fullmatch(str(written))):
+def faces_in(written: object) -> list[int] | None:
+    """Return the faces of a range such as 1..6, or None if `written` is no range."""
+    if not (isinstance(written, str) and is_range(written)):
         return None
-    faces = range(int(match[1]), int(match[2]) + 1)
-    if not 0 < len(faces) <= MAX_DECK_SIZE:
-        raise ValueError(f"the range {written} must rise through 1 to {MAX_DECK_SIZE:,} faces")
-    return faces
+    span = parse_range(written)
+    if span.size > MAX_DECK_SIZE:
+        raise ValueError(f"the range {written} is past the limit of {MAX_DECK_SIZE:,} faces")
+    faces = span.numbers()
+    if not all(isinstance(face, int) and abs(face) <= MAX_FACE for face in faces):
+        raise ValueError(f"the faces in {written} must be whole numbers, up to {MAX_FACE:,}")
+    return list(map(int, faces))
 
 
 def is_notation(written: object) -> bool:

@@ -15,11 +15,10 @@ from pipeline.stats.estimates import Floats
 from pipeline.stats.means import Ends
 from pipeline.stats.metrics.base import Metric, ends_of
 from pipeline.stats.observables import Observable
+from pipeline.util.ranges import parse_bounds
 
 LARGEST_WORTH = 1e30
 """Of a pay or a scale. Fourth powers of larger ones could overflow."""
-
-_SPAN = re.compile(r"\s*(-?\d+)?\s*\.\.\s*(-?\d+)?\s*")
 
 
 class Line(NamedTuple):
@@ -138,16 +137,14 @@ def _worth(number: object, what: str) -> float:
 def _span(key: Any) -> tuple[int | str | None, int | str | None]:
     if key == "else":
         return None, None
-    if isinstance(key, str) and not (match := _SPAN.fullmatch(key)):
-        return (int(key),) * 2 if re.fullmatch(r"-?\d+", key) else (key, key)
-    if isinstance(key, str) and match:
-        first, last = (None if end is None else int(end) for end in match.groups())
-    elif isinstance(key, range) and key.step == 1:
+    if isinstance(key, str):
+        return parse_bounds(key) or ((int(key),) * 2 if re.fullmatch(r"-?\d+", key) else (key, key))
+    if isinstance(key, range) and key.step == 1:
         first, last = key.start, key.stop - 1
     elif isinstance(key, numbers.Integral):
         first = last = operator.index(key)
     else:
         raise ValueError(f'a key of a pay table is like 3, "1..2", a label or "else", not {key!r}')
-    if first is not None and last is not None and first > last:
+    if first > last:
         raise ValueError(f"the key {key!r} of a pay table holds no value")
     return first, last
