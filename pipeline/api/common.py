@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypeVar
 
-from pipeline.util.option_names import speaking_python
+from pipeline.util.option_names import spelling_options
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -24,11 +24,11 @@ _Result = TypeVar("_Result")
 
 
 def public(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Its messages name keywords where a command's would name flags."""
+    """Make the function's messages name keywords and not flags, unless a command calls it."""
 
     @functools.wraps(function)
     def speaking(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        with speaking_python():
+        with spelling_options(in_python=True):
             return function(*arguments, **keywords)
 
     return speaking

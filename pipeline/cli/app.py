@@ -36,6 +36,7 @@ from pipeline.cli.verify import verify
 from pipeline.util.errors import InputError, PipelineError
 from pipeline.util.hash_seed import restart_with_fixed_hashes
 from pipeline.util.memory import share_one_heap
+from pipeline.util.option_names import spelling_options
 from pipeline.version import __version__
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
@@ -100,7 +101,7 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**arguments: object) -> None:
         try:
-            with logging_to_stderr():
+            with logging_to_stderr(), spelling_options(in_python=False):
                 command(**arguments)
             sys.stdout.flush()
         except BrokenPipeError:

@@ -1,0 +1,36 @@
+"""The public names. Type checkers read this file, and so does lazy-loader at run time."""
+
+from .api.reading import compare as compare
+from .api.reading import for_netcdf as for_netcdf
+from .api.reading import list_runs as list_runs
+from .api.reading import open_run as open_run
+from .api.reading import plot as plot
+from .api.reading import query as query
+from .api.reading import sql as sql
+from .api.running import cancel as cancel
+from .api.running import plan as plan
+from .api.running import run as run
+from .api.running import status as status
+from .api.running import submit as submit
+from .components.batch import Batch as Batch
+from .components.cards import Deck as Deck
+from .components.decks import Decks as Decks
+from .components.game import Game as Game
+from .components.randomness import Random as Random
+from .components.shuffle import Shuffle as Shuffle
+from .components.trial import Trial as Trial
+from .components.trial import compiled as compiled
+from .stats.metrics import Distance as Distance
+from .stats.metrics import Mean as Mean
+from .stats.metrics import Probability as Probability
+from .stats.metrics import Quantile as Quantile
+from .stats.metrics import Ratio as Ratio
+from .stats.metrics import StandardDeviation as StandardDeviation
+from .stats.observables import Observable as Observable
+from .util.errors import ClusterError as ClusterError
+from .util.errors import ConfigError as ConfigError
+from .util.errors import InputError as InputError
+from .util.errors import PipelineError as PipelineError
+from .util.errors import SimulationError as SimulationError
+from .util.errors import StoreError as StoreError
+from .version import __version__ as __version__
