@@ -34,7 +34,7 @@ LAYERS = [
     {"simulation"},
     {"components"},
     {"stats.late_stops"},
-    {"stats.rules", "stats.trials", "stats.differences", "stats.pairs"},
+    {"stats.rules", "stats.trials", "stats.differences"},
     {"stats.metrics"},
     {"exact", "stats"},
     {"kernels"},

@@ -10,9 +10,14 @@ from numpy.typing import NDArray
 from pipeline.analysis.comparison_pairs import Pairs
 from pipeline.analysis.late_stops import stored_divisors
 from pipeline.analysis.rows import Column, Rows
-from pipeline.stats.differences import ComparedCells, by_extremes, difference
+from pipeline.stats.differences import (
+    ComparedCells,
+    by_extremes,
+    difference,
+    pair_summary,
+    paired_differences,
+)
 from pipeline.stats.estimates import Floats, shared_level, stricter_levels
-from pipeline.stats.pairs import pair_summary, paired_differences
 from pipeline.store.samples import MetricSample, cell_counts, deal_keys, flat, metric_samples
 from pipeline.store.sums import StoredPairs
 from pipeline.util.dataset_names import CELL_KEY

@@ -23,7 +23,7 @@ from pipeline.config.reading.values import (
 from pipeline.config.templates import DIRECTIONS, Template
 from pipeline.config.variables import Variables
 from pipeline.kernels.blocks import most_checkpoints
-from pipeline.shuffles.chance import has_chance
+from pipeline.shuffles.distributions import has_chance
 from pipeline.simulation.setting import Setting
 from pipeline.stats.search import SIDES, Search, Side, most_visits
 from pipeline.util.errors import ConfigError

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from pipeline.exact.distributions import LAWS_KEPT, Floats, sum_law
+from pipeline.exact.distributions import CACHE_SIZE, Floats, sum_distribution
 
 MAX_ADDITIONS = 1_000_000
 """The most that a die's different faces times the possible totals of its copies may come to."""
@@ -34,17 +34,17 @@ def round_odds(player: Throws, opponent: Throws, copies: int) -> Odds | None:
     return _round_odds(ours, theirs, copies)
 
 
-def margin_law(odds: Odds, rounds: int) -> Floats:
+def margin_distribution(odds: Odds, rounds: int) -> Floats:
     """The law of rounds won less rounds lost, over -rounds..rounds."""
-    return sum_law((float(odds.lose), float(odds.tie), float(odds.win)), rounds)
+    return sum_distribution((float(odds.lose), float(odds.tie), float(odds.win)), rounds)
 
 
-def rounds_won_law(odds: Odds, rounds: int) -> Floats:
+def rounds_won_distribution(odds: Odds, rounds: int) -> Floats:
     """The law of rounds won, over 0..rounds."""
-    return sum_law((float(1 - odds.win), float(odds.win)), rounds)
+    return sum_distribution((float(1 - odds.win), float(odds.win)), rounds)
 
 
-@functools.lru_cache(LAWS_KEPT)
+@functools.lru_cache(CACHE_SIZE)
 def _round_odds(player: _Ways, opponent: _Ways, copies: int) -> Odds | None:
     ours, theirs = _totals(player, copies), _totals(opponent, copies)
     if ours is None or theirs is None:

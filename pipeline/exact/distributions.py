@@ -8,12 +8,12 @@ from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 
-LAWS_KEPT = 512
+CACHE_SIZE = 512
 """How many results each function here remembers."""
 
 
 @dataclass(frozen=True)
-class ApproximateLaw:
+class ApproximateDistribution:
     """A law from a series that was cut short. Each chance is off by its error at most."""
 
     chances: Floats
@@ -23,22 +23,22 @@ class ApproximateLaw:
         return np.array(self.chances, dtype, copy=copy)
 
 
-def as_law(weights: Floats) -> Floats:
+def as_distribution(weights: Floats) -> Floats:
     """`weights` scaled to add up to 1, and read-only, since memoised results are shared."""
-    law: Floats = weights / weights.sum()
-    law.flags.writeable = False
-    return law
+    distribution: Floats = weights / weights.sum()
+    distribution.flags.writeable = False
+    return distribution
 
 
-@functools.lru_cache(LAWS_KEPT)
-def sum_law(chances: tuple[float, ...], draws: int) -> Floats:
+@functools.lru_cache(CACHE_SIZE)
+def sum_distribution(chances: tuple[float, ...], draws: int) -> Floats:
     """The law of a sum of independent draws, each of which is i with chance `chances[i]`."""
     if draws == 0:
-        return as_law(np.ones(1))
-    half = sum_law(chances, draws // 2)
+        return as_distribution(np.ones(1))
+    half = sum_distribution(chances, draws // 2)
     whole = np.convolve(half, half)
-    return as_law(np.convolve(whole, chances) if draws % 2 else whole)
+    return as_distribution(np.convolve(whole, chances) if draws % 2 else whole)
 
 
-def binomial_law(draws: int, chance: float) -> Floats:
-    return sum_law((1 - chance, chance), draws)
+def binomial_distribution(draws: int, chance: float) -> Floats:
+    return sum_distribution((1 - chance, chance), draws)

@@ -5,7 +5,13 @@ import math
 
 import numpy as np
 
-from pipeline.exact.distributions import LAWS_KEPT, ApproximateLaw, Floats, as_law, binomial_law
+from pipeline.exact.distributions import (
+    CACHE_SIZE,
+    ApproximateDistribution,
+    Floats,
+    as_distribution,
+    binomial_distribution,
+)
 from pipeline.exact.swaps import MAX_WHOLE_DECK, inclusion_exclusion, swap_tables
 from pipeline.exact.tables import cached_tables
 
@@ -15,19 +21,19 @@ _SWAPS_TOLERANCE = 1e-10
 _ROUNDING = 2e-15
 
 
-@functools.lru_cache(LAWS_KEPT)
-def uniform_law(n: int) -> Floats:
+@functools.lru_cache(CACHE_SIZE)
+def uniform_distribution(n: int) -> Floats:
     """The rencontres law."""
-    return _law(n, 0.0)
+    return _closed_form(n, 0.0)
 
 
-@functools.lru_cache(LAWS_KEPT)
-def a_shuffle_law(n: int, packets: int) -> Floats:
-    return _law(n, 1 / packets)
+@functools.lru_cache(CACHE_SIZE)
+def a_shuffle_distribution(n: int, packets: int) -> Floats:
+    return _closed_form(n, 1 / packets)
 
 
-@functools.lru_cache(LAWS_KEPT)
-def rook_law(sizes: tuple[int, ...]) -> Floats | None:
+@functools.lru_cache(CACHE_SIZE)
+def rook_distribution(sizes: tuple[int, ...]) -> Floats | None:
     """The matches of a uniform deck whose cards match within classes of these sizes.
 
     If r[k] ways place k rooks on the matching squares, the orders with j matches are the
@@ -43,10 +49,10 @@ def rook_law(sizes: tuple[int, ...]) -> Floats | None:
     for k in range(n, -1, -1):
         orders = np.roll(orders, 1) - orders
         orders[0] += rooks[k] * math.factorial(n - k)
-    return as_law((orders / math.factorial(n)).astype(np.float64))
+    return as_distribution((orders / math.factorial(n)).astype(np.float64))
 
 
-def _law(n: int, per_packet: float) -> Floats:
+def _closed_form(n: int, per_packet: float) -> Floats:
     """P(j) = C(a+j-1, j) a^-j times the sum over i <= n-j of C(a, i) (-1/a)^i.
 
     Only 1/a is used, so any a will do, and the uniform deck is its limit 0.
@@ -54,26 +60,28 @@ def _law(n: int, per_packet: float) -> Floats:
     k = np.arange(n)
     fixed = np.cumprod(np.append(1.0, (1 + k * per_packet) / (k + 1)))
     terms = np.cumprod(np.append(1.0, (k * per_packet - 1) / (k + 1)))
-    return as_law(fixed * np.cumsum(terms)[::-1])
+    return as_distribution(fixed * np.cumsum(terms)[::-1])
 
 
-@functools.lru_cache(LAWS_KEPT)
-def swaps_law(n: int, swaps: int, *, distinct: bool) -> Floats | ApproximateLaw | None:
+@functools.lru_cache(CACHE_SIZE)
+def swaps_distribution(
+    n: int, swaps: int, *, distinct: bool
+) -> Floats | ApproximateDistribution | None:
     """After random swaps, of two positions that are `distinct` or else picked independently.
 
     A deck of over `MAX_WHOLE_DECK` cards has only its first moments summed. It gets None until it
     is mixed so well that the others cannot matter, which takes (n/2) ln(n/4) swaps.
     """
     if swaps == 0:
-        return a_shuffle_law(n, 1)
+        return a_shuffle_distribution(n, 1)
     if n > MAX_WHOLE_DECK and swaps < n / 2 * math.log(n / 4):
         return None
-    early_laws, contents, moment_terms = cached_tables(swap_tables, n)
-    if swaps < len(early_laws):
+    early, contents, moment_terms = cached_tables(swap_tables, n)
+    if swaps < len(early):
         if distinct:
-            return as_law(early_laws[swaps])
+            return as_distribution(early[swaps])
         # A swap that picks one position twice does nothing.
-        return as_law(binomial_law(swaps, 1 - 1 / n) @ early_laws[: swaps + 1])
+        return as_distribution(binomial_distribution(swaps, 1 - 1 / n) @ early[: swaps + 1])
     if distinct:
         powers = _powers(contents, math.comb(n, 2), swaps)
     else:
@@ -82,7 +90,7 @@ def swaps_law(n: int, swaps: int, *, distinct: bool) -> Floats | ApproximateLaw 
     # nor 0 or 3 after an odd number.
     impossible = ((0, 3) if swaps % 2 else (2,)) if distinct else ()
     # Not `@`, whose threads stall while workers keep the cores busy.
-    return _law_from_moments(n, np.einsum("mc,c", moment_terms, powers), impossible)
+    return _distribution_from_moments(n, np.einsum("mc,c", moment_terms, powers), impossible)
 
 
 def _powers(numerators: Floats, denominator: int, exponent: int) -> Floats:
@@ -92,18 +100,19 @@ def _powers(numerators: Floats, denominator: int, exponent: int) -> Floats:
     return np.copysign(sizes, numerators) if exponent % 2 else sizes
 
 
-def _law_from_moments(
+def _distribution_from_moments(
     n: int, moments: Floats, impossible: tuple[int, ...] = ()
-) -> Floats | ApproximateLaw | None:
+) -> Floats | ApproximateDistribution | None:
     """`impossible` lists numbers of cards that cannot be out of place, besides 1."""
     order = len(moments) - 1
     terms = np.ldexp(moments, np.arange(order + 1))
     # By Bonferroni's inequalities, all that is left out is smaller than the last terms kept.
     if order < n and terms[order] + _ROUNDING * terms.sum() > _SWAPS_TOLERANCE:
         return None
-    law, errors = np.zeros(n + 1), np.full(n + 1, moments[order])
-    law[: order + 1] = np.maximum(inclusion_exclusion(order, float) @ moments, 0.0)
+    chances, errors = np.zeros(n + 1), np.full(n + 1, moments[order])
+    chances[: order + 1] = np.maximum(inclusion_exclusion(order, float) @ moments, 0.0)
     errors[: order + 1] *= np.abs(inclusion_exclusion(order, float)[:, order])
     never = [n - moved for moved in (1, *impossible) if moved <= n]
-    law[never] = errors[never] = 0.0  # Whatever the rounding says.
-    return as_law(law) if order == n else ApproximateLaw(as_law(law), errors)
+    chances[never] = errors[never] = 0.0  # Whatever the rounding says.
+    chances = as_distribution(chances)
+    return chances if order == n else ApproximateDistribution(chances, errors)

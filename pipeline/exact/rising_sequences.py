@@ -5,31 +5,31 @@ import math
 
 import numpy as np
 
-from pipeline.exact.distributions import LAWS_KEPT, Floats, as_law
+from pipeline.exact.distributions import CACHE_SIZE, Floats, as_distribution
 
-_STRIDE = 32
+_RESUME_EVERY = 32
 
 
-@functools.lru_cache(LAWS_KEPT)
-def uniform_law(n: int) -> Floats:
+@functools.lru_cache(CACHE_SIZE)
+def uniform_distribution(n: int) -> Floats:
     """The Eulerian numbers over n!."""
-    return as_law(np.exp(_log_uniform_law(n)))
+    return as_distribution(np.exp(_log_uniform_distribution(n)))
 
 
-@functools.lru_cache(LAWS_KEPT)
-def a_shuffle_law(n: int, packets: int) -> Floats:
+@functools.lru_cache(CACHE_SIZE)
+def a_shuffle_distribution(n: int, packets: int) -> Floats:
     """Bayer and Diaconis: an order with r rising sequences has chance C(a+n-r, n) / a^n.
 
     That is its uniform chance times the product of 1 + j/a over j = 1-r .. n-r. In logarithms,
     neither a thousand cards nor 2^100000 packets overflow.
     """
-    return as_law(np.exp(_log_uniform_law(n) + _log_ratios(n, packets)))
+    return as_distribution(np.exp(_log_uniform_distribution(n) + _log_ratios(n, packets)))
 
 
 def a_shuffle_distance(n: int, packets: int) -> float:
     """From uniform, in total variation. Taken from the ratios, it keeps its digits near 0."""
     shortfalls = -np.expm1(np.minimum(_log_ratios(n, packets), 0))
-    return min(float(uniform_law(n) @ shortfalls), 1.0)
+    return min(float(uniform_distribution(n) @ shortfalls), 1.0)
 
 
 def _log_ratios(n: int, packets: int) -> Floats:
@@ -40,11 +40,11 @@ def _log_ratios(n: int, packets: int) -> Floats:
     return ratios
 
 
-@functools.lru_cache(LAWS_KEPT)
-def _log_uniform_law(n: int) -> Floats:
+@functools.lru_cache(CACHE_SIZE)
+def _log_uniform_distribution(n: int) -> Floats:
     """A(n, r) = r A(n-1, r) + (n+1-r) A(n-1, r-1), resumed from a remembered smaller deck."""
-    start = (n - 1) // _STRIDE * _STRIDE
-    row = _log_uniform_law(start) if start else np.zeros(1)
+    start = (n - 1) // _RESUME_EVERY * _RESUME_EVERY
+    row = _log_uniform_distribution(start) if start else np.zeros(1)
     for size in range(len(row) + 1, n + 1):
         same_count = np.append(row + np.log(np.arange(1, size)) - math.log(size), -np.inf)
         row = np.logaddexp(same_count, same_count[::-1])  # The other term, by symmetry.

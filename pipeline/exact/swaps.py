@@ -36,9 +36,9 @@ def swap_tables(n: int) -> tuple[Floats, Floats, Floats]:
     """The early laws [swaps, fixed points], the contents, and the moments' terms [m, content]."""
     order = n if n <= MAX_WHOLE_DECK else _MOMENTS_OF_LARGER_DECKS
     contents, traces = _traces(n, order)
-    early_laws = _early_laws(n, contents, traces) if order == n else np.zeros((0, n + 1))
+    early = _early_distributions(n, contents, traces) if order == n else np.zeros((0, n + 1))
     terms = traces / _factorials(order)[:, None]
-    return early_laws, contents.astype(float), terms.astype(float)
+    return early, contents.astype(float), terms.astype(float)
 
 
 @functools.cache
@@ -48,14 +48,14 @@ def inclusion_exclusion(order: int, number: type) -> NDArray[Any]:
     return np.array([[(-1) ** (m + j) * math.comb(m, j) for m in sizes] for j in sizes], number)
 
 
-def _early_laws(n: int, contents: Integers, traces: Integers) -> Floats:
+def _early_distributions(n: int, contents: Integers, traces: Integers) -> Floats:
     """The laws until about two cards are left in place; from there on floats are enough."""
     ways = inclusion_exclusion(n, object) * (math.factorial(n) // _factorials(n))
-    laws = []
+    distributions = []
     for swaps in range(math.ceil(n / 2 * math.log(n)) + 1):
         orders = math.factorial(n) * math.comb(n, 2) ** swaps
-        laws.append(ways @ (traces @ contents.astype(object) ** swaps) / orders)
-    return np.array(laws, float)
+        distributions.append(ways @ (traces @ contents.astype(object) ** swaps) / orders)
+    return np.array(distributions, float)
 
 
 def _traces(n: int, order: int) -> tuple[Integers, Integers]:

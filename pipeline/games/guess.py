@@ -1,9 +1,11 @@
 """Naming each card before it is turned over."""
 
+import functools
 import itertools
 from collections.abc import Mapping
 from typing import Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
@@ -12,6 +14,7 @@ from pipeline.components.cards import Deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
+from pipeline.exact.distributions import CACHE_SIZE, Floats, as_distribution
 from pipeline.shuffles.distributions import as_a_shuffle, is_uniform
 from pipeline.stats.metrics import Mean, Metric
 from pipeline.stats.observables import Observable
@@ -73,13 +76,9 @@ class Guess(Game):
         return {"correct": correct}
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.guesses import uniform_law
-
-        return {"correct": uniform_law(deck_size)} if is_uniform(shuffle) else {}
+        return {"correct": uniform_distribution(deck_size)} if is_uniform(shuffle) else {}
 
     def exact_values(self, deck_size: int, shuffle: Steps) -> Mapping[str, float]:
-        from pipeline.exact.guesses import one_riffle_mean
-
         packets = as_a_shuffle(shuffle)
         if packets == 1:
             return {"correct": deck_size}  # Both strategies name a new deck's cards in order.
@@ -100,3 +99,31 @@ def _nearest_ahead(unseen: list[int], seen: list[int]) -> int:
     above = [card for card in unseen if card > last]
     below = [card for card in reversed(unseen) if card < last]
     return (above + below if last > before_last else below + above)[0]
+
+
+@functools.lru_cache(CACHE_SIZE)
+def uniform_distribution(n: int) -> Floats:
+    """Over 1..n. With k cards left any unseen card is right with chance 1/k, whatever came before.
+
+    The mean is the harmonic number.
+    """
+    chances = np.ones(1)
+    for left in range(2, n + 1):
+        chances = np.convolve(chances, [1 - 1 / left, 1 / left])
+    return as_distribution(chances)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def one_riffle_mean(n: int) -> float:
+    """The mean for one who names the first card of the longest unseen run, after one riffle.
+
+    The guesses are right until the second packet first shows, with s cards still to come. From
+    then on the two runs are the two packets: with i cards left, the longer is next with chance
+    E[max(B, i - B)] / i = 1/2 + C(2m, m) / 2^(2m+1), where B is Binomial(i, 1/2) and m is i // 2.
+    """
+    s = np.arange(n)
+    before = n - 1 - s
+    central = np.cumprod(np.append(1.0, 1 - 0.5 / s[1:]))
+    after = np.append(0.0, np.cumsum((1 + central[s[1:] // 2]) / 2))
+    # The sum lacks the riffle with no second packet, and is 1 short in n others that move no card.
+    return float(np.ldexp(before + after, -before - 1).sum() + np.ldexp(2.0 * n, -n))

@@ -1,7 +1,9 @@
 """The chance of a hand that holds so many cards of some kinds, ranks or suits."""
 
 import functools
+import math
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -22,6 +24,7 @@ from pipeline.util.names import find_name, unknown_name
 from pipeline.util.ranges import parse_bounds
 
 MOST_NAMES = 30
+MAX_EXACT_STEPS = 150_000
 
 _RANK_WORDS = {"ACE": 1, "JACK": 11, "QUEEN": 12, "KING": 13}
 _SUIT_WORDS = {name.upper().removesuffix("S"): suit for suit, name in enumerate(SUITS)}
@@ -120,9 +123,7 @@ class Hand(Game):
     def exact_laws(
         self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None
     ) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.hands import hands_by_holding
-
-        ways = deck and is_uniform(shuffle) and hands_by_holding(self.members(deck), self.cards)
+        ways = deck and is_uniform(shuffle) and _count_hands(self.members(deck), self.cards)
         if not ways:
             return {}
         least, most, is_given = np.array(self.bounds).T
@@ -134,12 +135,14 @@ class Hand(Game):
         wanted, as_given = (fits[:, is_given == side].all(axis=1) for side in (0, 1))
         values = {"count": held[:, 0], "wanted": wanted, "as_given": as_given}
         ranges = self.observables(deck_size)
-        laws = {name: np.bincount(own, chances, ranges[name].width) for name, own in values.items()}
+        distributions = {
+            name: np.bincount(own, chances, ranges[name].width) for name, own in values.items()
+        }
         for name in ("count", "wanted") if self.given and (met := chances * as_given).any() else ():
-            laws[f"{name}_given_as_given"] = np.bincount(
+            distributions[f"{name}_given_as_given"] = np.bincount(
                 values[name], met / met.sum(), ranges[name].width
             )
-        return laws
+        return distributions
 
     def _verdict(self, term: int, held: int, *, fits: bool) -> str:
         name, side = (*self.want, *self.given)[term][0], ("wanted", "given")[term >= len(self.want)]
@@ -165,3 +168,28 @@ def _cards_called(deck: Deck, name: str) -> NDArray[np.bool_]:
         problem = unknown_name("kind of card in this deck", name, deck.kind_names)
         raise ValueError(f"{problem} A rank such as A or a suit such as hearts will do too")
     return np.asarray(cards)
+
+
+def _count_hands(members: NDArray[np.int64], cards: int) -> dict[tuple[int, ...], int] | None:
+    """`members[card, set]` is 0 or 1. None if counting would take over `MAX_EXACT_STEPS`.
+
+    Cards that are in the same sets are alike, so a hand takes so many from each such group.
+    """
+    groups = Counter(map(tuple, members.tolist()))
+    ways: dict[tuple[int, ...], int] = {(0,) * (1 + members.shape[1]): 1}
+    left, steps = len(members), 0
+    for sets, size in sorted(groups.items(), key=lambda group: group[1]):
+        left -= size
+        choices, after = (
+            [math.comb(size, n) for n in range(min(size, cards) + 1)],
+            Counter[tuple[int, ...]](),
+        )
+        for (dealt, *held), count in ways.items():
+            takes = range(max(cards - dealt - left, 0), min(size, cards - dealt) + 1)
+            if (steps := steps + len(takes)) > MAX_EXACT_STEPS:
+                return None
+            for taken in takes:
+                now = (own + taken * is_in for own, is_in in zip(held, sets, strict=True))
+                after[dealt + taken, *now] += count * choices[taken]
+        ways = after
+    return {key[1:]: count for key, count in ways.items()}

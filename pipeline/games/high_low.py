@@ -79,7 +79,7 @@ class HighLow(Game):
         raise AssertionError("every pass adds a card")
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.high_low import outcome_law
+        from pipeline.exact.high_low import outcome_distribution
 
         steps = simplified_steps(shuffle, deck_size)
         if is_uniform(steps):
@@ -87,8 +87,8 @@ class HighLow(Game):
         cut = steps[-1:] == (Cut(),)
         if (packets := as_a_shuffle(steps[:-1] if cut else steps)) is None:
             return {}
-        law = outcome_law(deck_size, piles=self.piles, packets=packets, cut=cut)
-        return {} if law is None else {"won": law}
+        chances = outcome_distribution(deck_size, piles=self.piles, packets=packets, cut=cut)
+        return {} if chances is None else {"won": chances}
 
 
 _END = {True: "the player wins.", False: "the player loses."}

@@ -104,15 +104,16 @@ class Match(Game):
     def exact_laws(
         self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None
     ) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.fixed_points import rook_law
+        from pipeline.exact.fixed_points import rook_distribution
 
         player = simplified_steps(shuffle, deck_size)
-        dealer, law = simplified_steps(self._dealer_steps(player), deck_size), None
+        dealer, chances = simplified_steps(self._dealer_steps(player), deck_size), None
         if not (deck and self._has_repeats(deck)):
-            law = _law(deck_size, player, dealer)
+            chances = _matches_distribution(deck_size, player, dealer)
         elif is_uniform(player) or is_uniform(dealer):
-            law = rook_law(tuple(sorted(Counter(self._classes(deck).tolist()).values())))
-        return {} if law is None else {"matches": law}
+            sizes = Counter(self._classes(deck).tolist()).values()
+            chances = rook_distribution(tuple(sorted(sizes)))
+        return {} if chances is None else {"matches": chances}
 
     def _classes(self, deck: Deck) -> NDArray[np.int64]:
         """By card, a number that is equal for cards that match."""
@@ -136,17 +137,17 @@ class Match(Game):
         return both and not self._has_repeats(deck)
 
 
-def _law(deck_size: int, player: Steps, dealer: Steps) -> ArrayLike | None:
+def _matches_distribution(deck_size: int, player: Steps, dealer: Steps) -> ArrayLike | None:
     """The matches are the fixed points of one deck's shuffle followed by the other's undone."""
     from pipeline.exact import fixed_points
 
     if is_uniform(player) or is_uniform(dealer):
-        return fixed_points.uniform_law(deck_size)
+        return fixed_points.uniform_distribution(deck_size)
     steps = player + dealer
     if not (player and dealer) and (packets := as_a_shuffle(steps)) is not None:
-        return fixed_points.a_shuffle_law(deck_size, packets)
+        return fixed_points.a_shuffle_distribution(deck_size, packets)
     # A swap undone is a swap, so the two decks' swaps add up.
     match simplified_steps(steps, deck_size):
         case (Swaps() as swaps,) if swaps.is_built_in():
-            return fixed_points.swaps_law(deck_size, swaps.times, distinct=swaps.distinct)
+            return fixed_points.swaps_distribution(deck_size, swaps.times, distinct=swaps.distinct)
     return None

@@ -33,11 +33,11 @@ _LARGEST_DISTANCE_NOTE = (
 )
 
 
-class _Telling(NamedTuple):
+class _Sufficient(NamedTuple):
     """A statistic that alone sets an order's chance, so that its distance is the whole deck's."""
 
     name: str
-    law: Floats
+    distribution: Floats
     distance: float
 
 
@@ -106,36 +106,36 @@ class Mixing(Game):
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
         # Fixed points are the matches with a new deck.
         matches = Match(dealer=()).exact_laws(deck_size, shuffle)
-        laws = {"fixed_points": matches["matches"]} if matches else {}
+        distributions = {"fixed_points": matches["matches"]} if matches else {}
         if is_uniform(shuffle):
-            laws |= {name: _uniform_law(name, deck_size) for name in self._measures(deck_size)}
+            distributions |= {
+                name: _uniform_distribution(name, deck_size) for name in self._measures(deck_size)
+            }
             if self.positions:
-                laws["position"] = np.broadcast_to(1 / deck_size, (deck_size, deck_size))
-        elif telling := self._telling_statistic(deck_size, shuffle):
-            laws[telling.name] = telling.law
-        return laws
+                distributions["position"] = np.broadcast_to(1 / deck_size, (deck_size, deck_size))
+        elif statistic := self._sufficient_statistic(deck_size, shuffle):
+            distributions[statistic.name] = statistic.distribution
+        return distributions
 
     def exact_values(self, deck_size: int, shuffle: Steps) -> Mapping[str, float]:
-        telling = self._telling_statistic(deck_size, shuffle)
-        return {"distance_at_least": telling.distance} if telling else {}
+        statistic = self._sufficient_statistic(deck_size, shuffle)
+        return {"distance_at_least": statistic.distance} if statistic else {}
 
-    def _telling_statistic(self, deck_size: int, shuffle: Steps) -> _Telling | None:
-        from pipeline.exact import bottom_run, rising_sequences, valleys
+    def _sufficient_statistic(self, deck_size: int, shuffle: Steps) -> _Sufficient | None:
+        from pipeline.exact import mixing, rising_sequences
 
         if packets := as_a_shuffle(shuffle):
-            law = rising_sequences.a_shuffle_law(deck_size, packets)
-            return _Telling(
-                "rising_sequences", law, rising_sequences.a_shuffle_distance(deck_size, packets)
-            )
+            distribution = rising_sequences.a_shuffle_distribution(deck_size, packets)
+            distance = rising_sequences.a_shuffle_distance(deck_size, packets)
+            return _Sufficient("rising_sequences", distribution, distance)
         if self.statistics == "classic":
             return None
         if moves := as_top_to_random(shuffle):
-            return _Telling(
-                "bottom_run", *bottom_run.top_to_random_law_and_distance(deck_size, moves)
-            )
+            bottom_run = mixing.bottom_run_after_top_to_random(deck_size, moves)
+            return _Sufficient("bottom_run", *bottom_run)
         shelves = as_shelves(shuffle)
-        found = valleys.shelf_law_and_distance(deck_size, shelves) if shelves else None
-        return found and _Telling("valleys", *found)
+        found = mixing.valleys_after_shelves(deck_size, shelves) if shelves else None
+        return found and _Sufficient("valleys", *found)
 
     def _measures(self, deck_size: int) -> dict[str, Observable]:
         measures = {
@@ -151,32 +151,32 @@ class Mixing(Game):
         return measures
 
 
-def _uniform_law(name: str, deck_size: int) -> Floats:
-    from pipeline.exact import adjacency, bottom_run, fixed_points, rising_sequences, valleys
+def _uniform_distribution(name: str, deck_size: int) -> Floats:
+    from pipeline.exact import fixed_points, mixing, rising_sequences
 
-    laws: dict[str, Callable[[int], Floats]] = {
-        "rising_sequences": rising_sequences.uniform_law,
-        "fixed_points": fixed_points.uniform_law,
-        "neighbours": adjacency.neighbours_law,
-        "colour_changes": adjacency.colour_changes_law,
+    distributions: dict[str, Callable[[int], Floats]] = {
+        "rising_sequences": rising_sequences.uniform_distribution,
+        "fixed_points": fixed_points.uniform_distribution,
+        "neighbours": mixing.neighbours_distribution,
+        "colour_changes": mixing.colour_changes_distribution,
         "top_card_position": lambda size: np.full(size, 1 / size),
-        "valleys": valleys.uniform_law,
-        "bottom_run": bottom_run.uniform_law,
+        "valleys": mixing.valleys_distribution,
+        "bottom_run": mixing.bottom_run_distribution,
     }
-    return laws[name](deck_size)
+    return distributions[name](deck_size)
 
 
 @functools.lru_cache(maxsize=128)
 def _distance(deck_size: int) -> Metric:
-    law = _uniform_law("rising_sequences", deck_size).tolist()
-    return Distance("rising_sequences", law=law, note=_DISTANCE_NOTE)
+    distribution = _uniform_distribution("rising_sequences", deck_size).tolist()
+    return Distance("rising_sequences", law=distribution, note=_DISTANCE_NOTE)
 
 
 @functools.lru_cache(maxsize=128)
 def _largest_distance(deck_size: int) -> Metric:
     names = Mixing().observables(deck_size)
-    laws = [(name, _uniform_law(name, deck_size).tolist()) for name in names]
-    return LargestDistance("rising_sequences", laws=laws, note=_LARGEST_DISTANCE_NOTE)
+    distributions = [(name, _uniform_distribution(name, deck_size).tolist()) for name in names]
+    return LargestDistance("rising_sequences", laws=distributions, note=_LARGEST_DISTANCE_NOTE)
 
 
 def _rising_sequences(deck: list[int]) -> list[list[int]]:

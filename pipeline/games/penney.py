@@ -1,9 +1,11 @@
 """Humble and Nishiyama's card version of Penney's game."""
 
+import functools
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -11,11 +13,13 @@ from pipeline.components.cards import Deck
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial, compiled
+from pipeline.exact.distributions import CACHE_SIZE, Floats, as_distribution
 from pipeline.shuffles.distributions import is_uniform
 from pipeline.stats.metrics import Mean, Metric, Probability
 from pipeline.stats.observables import Observable
 
 LONGEST_RUN = 20
+MAX_EXACT_STEPS = 10**8
 
 
 def _colours(written: Any) -> str:
@@ -89,13 +93,36 @@ class Penney(Game):
     def exact_laws(
         self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None
     ) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.penney import margin_law
-
         if not (deck and is_uniform(shuffle)):
             return {}
         blacks = int((deck.suits & 1).sum())
-        law = margin_law(self.player, self.opponent, deck_size - blacks, blacks)
-        return {} if law is None else {"margin": law}
+        distribution = margin_distribution(self.player, self.opponent, deck_size - blacks, blacks)
+        return {} if distribution is None else {"margin": distribution}
 
     def _owner(self, trick: int) -> str:
         return f"the player's {self.player}" if trick > 0 else f"the opponent's {self.opponent}"
+
+
+@functools.lru_cache(CACHE_SIZE)
+def margin_distribution(player: str, opponent: str, reds: int, blacks: int) -> Floats | None:
+    """Over -most..most tricks. The cards turned matter only by the run that they have begun."""
+    cards, most = reds + blacks, (reds + blacks) // len(player)
+    begun = sorted({run[:length] for run in (player, opponent) for length in range(len(player))})
+    if cards * reds * 2 * most * len(begun) > MAX_EXACT_STEPS:
+        return None
+    # chances[beginning, reds left, margin]
+    chances = np.zeros((len(begun), reds + 1, 2 * most + 1))
+    chances[0, reds, most] = 1
+    reds_left = np.arange(reds + 1)[:, None]
+    for left in range(cards, 0, -1):
+        after = np.zeros_like(chances)
+        for colour, count in (("R", reds_left), ("B", left - reds_left)):
+            drawn = np.roll(chances * (count / left), -(colour == "R"), axis=1)
+            for before, own in zip(begun, drawn, strict=True):
+                seen = before + colour
+                trick = (seen == player) - (seen == opponent)
+                ends = (seen[start:] for start in range(len(seen) + 1))
+                now = "" if trick else next(end for end in ends if end in begun)
+                after[begun.index(now)] += np.roll(own, trick, axis=1)
+        chances = after
+    return as_distribution(chances.sum(axis=(0, 1)))

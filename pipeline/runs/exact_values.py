@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.components.game import with_deck
 from pipeline.config.model import Cell, Experiment
-from pipeline.exact.distributions import ApproximateLaw
+from pipeline.exact.distributions import ApproximateDistribution
 from pipeline.stats.agreement import ROUNDING
 from pipeline.stats.estimates import Floats
 from pipeline.stats.metrics import Metric
@@ -60,7 +60,7 @@ def exact_of(cell: Cell) -> Exact:
         raise ValueError(f"the game declares no {', '.join(sorted(unknown))}")
     laws = {name: _law(name, ranges[name], law) for name, law in given.items()}
     for name, approximate in given.items():
-        if isinstance(approximate, ApproximateLaw):
+        if isinstance(approximate, ApproximateDistribution):
             observable, law = laws[name]
             laws[name] = observable, np.where(approximate.errors <= _EXACT_TO * law, law, np.nan)
             own = {key: metric for key, metric in rules.metrics.items() if metric.histogram == name}
@@ -94,7 +94,7 @@ def _law(name: str, observable: Observable, given: Any) -> tuple[Observable, Flo
 
 
 def _settled_values(
-    metrics: Mapping[str, Metric], observable: Observable, law: ApproximateLaw
+    metrics: Mapping[str, Metric], observable: Observable, law: ApproximateDistribution
 ) -> dict[str, float]:
     """Those of the observable's metrics which the law's errors are too small to move."""
     both = np.stack([law.chances, law.chances + law.errors])

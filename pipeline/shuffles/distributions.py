@@ -3,12 +3,20 @@
 Types are compared exactly, because a plug-in that extends a built-in step may do anything.
 """
 
+import contextlib
 import math
 
-from pipeline.components.shuffle import Steps, simplified_steps
+import numpy as np
+
+from pipeline.components.decks import Decks
+from pipeline.components.randomness import Streams
+from pipeline.components.shuffle import Shuffle, Steps, simplified_steps
+from pipeline.shuffles.cuts import Cut, Overhand
+from pipeline.shuffles.fixed import FixedShuffle
 from pipeline.shuffles.ideal import Uniform
 from pipeline.shuffles.riffles import AShuffle, Riffle, Shelf
 from pipeline.shuffles.swaps import TopToRandom
+from pipeline.simulation.dealer import shuffle_decks
 
 
 def is_uniform(steps: Steps) -> bool:
@@ -55,3 +63,25 @@ def as_top_to_random(steps: Steps) -> int | None:
         case (step,) if type(step) is TopToRandom:
             return step.times
     return None
+
+
+def has_chance(step: Shuffle, deck_size: int) -> bool:
+    if not step.is_built_in():
+        return _draws(step, deck_size)
+    if isinstance(step, Cut):
+        return step.cards is None
+    if isinstance(step, Overhand):
+        return step.p < 1
+    return not isinstance(step, FixedShuffle)
+
+
+def _draws(step: Shuffle, deck_size: int) -> bool:
+    """Whether a plug-in's step takes a random number. One that fails will say so once it plays."""
+    used, unused = (Streams(0, range(1)) for _ in range(2))
+    with contextlib.suppress(Exception):
+        shuffle_decks(
+            Decks.new(deck_size, used.size), (step.model_copy(update={"times": 1}),), used
+        )
+        is_unused = np.array_equal(used.states, unused.states)
+        return not is_unused or used.python.getstate() != unused.python.getstate()
+    return True

@@ -10,7 +10,7 @@ from pipeline.components.decks import Decks
 from pipeline.components.randomness import Random
 from pipeline.components.shuffle import FusedShuffle, Shuffle, Times
 from pipeline.kernels.arrays import Rows
-from pipeline.shuffles.halves import require_halves
+from pipeline.shuffles.riffles import require_halves
 from pipeline.util.limits import MAX_DECK_SIZE
 
 

@@ -95,6 +95,31 @@ class Shelf(Shuffle):
         return decks.then(Decks.unchecked("cards", stable_order(rolls, sides, reverse_odd=True)))
 
 
+class Thorp(Shuffle):
+    """Cuts exactly in half, and lets a coin order each pair of cards."""
+
+    name = "thorp"
+
+    times: Times = 1
+
+    def check(self, deck_size: int) -> None:
+        require_halves(self, deck_size)
+
+    def shuffle(self, decks: Decks, random: Random) -> Decks:
+        from pipeline.kernels.moves import paired_off
+
+        coins = random.small_integers(2, decks.deck_size // 2)
+        return Decks.unchecked("cards", paired_off(decks.cards, coins))
+
+
+def require_halves(step: Shuffle, deck_size: int) -> None:
+    if deck_size % 2:
+        raise ValueError(
+            f"{step.name} cuts the deck exactly in half, so it needs an even number of cards, "
+            f"not {deck_size}"
+        )
+
+
 def _a_shuffle(decks: Decks, packets: int, random: Random) -> Decks:
     """Card c goes to the position that is c-th in the order of the rolls."""
     from pipeline.kernels.sorts import stable_order

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pipeline.exact.dice import Odds, margin_law, round_odds, rounds_won_law
+from pipeline.exact.dice import Odds, margin_distribution, round_odds, rounds_won_distribution
 from pipeline.exact.tournaments import Tournament
 from pipeline.util.errors import InputError
 
@@ -48,22 +48,24 @@ def test_a_match_by_enumeration(rounds):
         chance = np.prod([chances[result] for result in results])
         margins[sum(results) + rounds] += chance
         won[results.count(1)] += chance
-    assert margin_law(odds("1/2", "1/6"), rounds) == pytest.approx(margins, abs=1e-14)
-    assert rounds_won_law(odds("1/2", "1/6"), rounds) == pytest.approx(won, abs=1e-14)
+    assert margin_distribution(odds("1/2", "1/6"), rounds) == pytest.approx(margins, abs=1e-14)
+    assert rounds_won_distribution(odds("1/2", "1/6"), rounds) == pytest.approx(won, abs=1e-14)
 
 
 @pytest.mark.parametrize(
     ("win", "ahead", "level"), [("7/12", 0.620231, 0.190505), ("5/9", 0.542650, 0.209383)]
 )
 def test_twelve_rounds(win, ahead, level):
-    law = margin_law(odds(win), 12)
+    law = margin_distribution(odds(win), 12)
     assert (law[13:].sum(), law[12]) == pytest.approx((ahead, level), abs=5e-7)
 
 
 def test_the_longest_match():
     margins = np.arange(-10_000, 10_001)
-    assert margin_law(odds("17/36", "1/12"), 10_000) @ margins == pytest.approx(1e4 / 36, rel=1e-12)
-    assert margin_law(odds(1), 10_000)[-1] == 1
+    assert margin_distribution(odds("17/36", "1/12"), 10_000) @ margins == pytest.approx(
+        1e4 / 36, rel=1e-12
+    )
+    assert margin_distribution(odds(1), 10_000)[-1] == 1
 
 
 def test_cycles_against_trying_every_ring():

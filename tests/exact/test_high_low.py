@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.exact import rising_sequences
-from pipeline.exact.four_piles import four_pile_wins
-from pipeline.exact.high_low import MAX_FOUR_PILE_DECK, outcome_law
+from pipeline.exact.high_low import MAX_FOUR_PILE_DECK, four_pile_wins, outcome_distribution
 from tests.exact import enumeration
 
 RULES = [(4, True), (4, False), (2, False), (2, True)]
@@ -19,7 +18,7 @@ WINS = {
 
 
 def win_chance(deck_size, **rules):
-    law = outcome_law(deck_size, **rules)
+    law = outcome_distribution(deck_size, **rules)
     return None if law is None else law[1]
 
 
@@ -92,7 +91,7 @@ def test_two_piles_of_a_thousand_cards_against_whole_numbers():
 
 def test_a_cut_helps_the_lows_a_little_in_the_largest_deck():
     plain, cut = (win_chance(4096, piles=2, packets=2**16, cut=cut) for cut in (False, True))
-    middle = rising_sequences.a_shuffle_law(4096, 2**16)[2047:2049]
+    middle = rising_sequences.a_shuffle_distribution(4096, 2**16)[2047:2049]
     # The two end cards of so large a deck are nearly independent of its rising sequences.
     assert plain - cut == pytest.approx((middle[0] - middle[1]) / 4, rel=1e-3)
 

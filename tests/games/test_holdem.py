@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pipeline.components.cards import usual_deck
 from pipeline.games.holdem import hands as poker_hands
-from pipeline.games.holdem.ranges import cards_in, holdings_in, spelt_out
+from pipeline.games.holdem.ranges import canonical_range, cards_in, holdings_in
 from tests.games.support import assert_near, assert_refused, cell_of, exact, results
 
 PACK = usual_deck(52).faces
@@ -140,8 +140,8 @@ def test_any_text_is_refused_or_is_a_range_that_reads_back(text):
         return
     assert 0 < len(holdings) <= math.comb(52, 2)
     assert all(0 <= first < second < 52 for first, second in holdings)
-    assert holdings_in(spelt_out(text)) == holdings
-    assert set(cards_in(spelt_out(text).split()[0])) == set(holdings[0])
+    assert holdings_in(canonical_range(text)) == holdings
+    assert set(cards_in(canonical_range(text).split()[0])) == set(holdings[0])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.components.cards import usual_deck
-from pipeline.exact.fixed_points import rook_law
+from pipeline.exact.fixed_points import rook_distribution
 from pipeline.games.match import Match
 from pipeline.shuffles.cuts import Cut
 from pipeline.shuffles.fixed import Faro
@@ -118,7 +118,7 @@ def test_the_rook_law_is_that_of_every_order(sizes):
     classes = np.repeat(range(len(sizes)), sizes)
     matches = (np.array(list(itertools.permutations(classes))) == classes).sum(axis=1)
     expected = np.bincount(matches, minlength=len(classes) + 1) / len(matches)
-    assert rook_law(sizes) == pytest.approx(expected, abs=1e-15)
+    assert rook_distribution(sizes) == pytest.approx(expected, abs=1e-15)
 
 
 def test_suits_and_copies_have_exact_values_only_if_a_deck_is_uniform():

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from pipeline.exact.penney import margin_law
+from pipeline.games.penney import margin_distribution
 from tests.games.support import assert_refused, cell_of, exact
 
 
@@ -34,7 +34,7 @@ def test_the_law_is_that_of_every_order_of_colours(player, opponent):
         margins[margin] += 1
     most = 13 // len(player)
     expected = [margins[margin] / margins.total() for margin in range(-most, most + 1)]
-    assert margin_law(player, opponent, 5, 8) == pytest.approx(expected, abs=1e-15)
+    assert margin_distribution(player, opponent, 5, 8) == pytest.approx(expected, abs=1e-15)
 
 
 def test_a_new_deck_is_played_as_it_lies():

@@ -12,9 +12,8 @@ from pipeline.shuffles import SHUFFLES
 from pipeline.shuffles.cuts import Cut, Overhand
 from pipeline.shuffles.distributions import as_a_shuffle, is_uniform
 from pipeline.shuffles.fixed import Faro, Pile, Strip
-from pipeline.shuffles.halves import Thorp
 from pipeline.shuffles.ideal import NoShuffle, Uniform
-from pipeline.shuffles.riffles import AShuffle, Riffle
+from pipeline.shuffles.riffles import AShuffle, Riffle, Thorp
 from pipeline.shuffles.swaps import Swaps
 from tests.components.playing import fits, has_mean, shuffled
 

@@ -12,9 +12,8 @@ from pipeline.kernels.blocks import BLOCK
 from pipeline.shuffles import SHUFFLES
 from pipeline.shuffles.cuts import Cut, Overhand
 from pipeline.shuffles.fixed import Faro, Pile, Strip
-from pipeline.shuffles.halves import Thorp
 from pipeline.shuffles.ideal import NoShuffle, Uniform
-from pipeline.shuffles.riffles import AShuffle, Riffle, Shelf
+from pipeline.shuffles.riffles import AShuffle, Riffle, Shelf, Thorp
 from pipeline.shuffles.swaps import NaiveSwap, Swaps, TopToRandom
 from tests.components.playing import fits, shuffled, source
 from tests.shuffles.literal import enumerated_law, shuffle_once

@@ -14,7 +14,7 @@ from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial, compiled
 from pipeline.games.holdem import hands
-from pipeline.games.holdem.ranges import RANDOM, cards_in, holdings_in, names_of, spelt_out
+from pipeline.games.holdem.ranges import RANDOM, canonical_range, cards_in, holdings_in, names_of
 from pipeline.games.holdem.seating import (
     CARD_BITS,
     MOST_SEATS,
@@ -100,8 +100,10 @@ class Holdem(Game):
             raise ValueError(f"with {left} cards left to shuffle: {error}") from None
 
     def simplified(self, deck_size: int, shuffle: Steps) -> Self:
-        opponents = tuple(map(spelt_out, self.opponents))
-        return self.model_copy(update={"player": spelt_out(self.player), "opponents": opponents})
+        opponents = tuple(map(canonical_range, self.opponents))
+        return self.model_copy(
+            update={"player": canonical_range(self.player), "opponents": opponents}
+        )
 
     def observables(self, deck_size: int) -> Mapping[str, Observable]:
         """`shared_by` is how many hands take the pot, or 0 if the player's is not among them."""

@@ -48,7 +48,7 @@ def holdings_in(text: str) -> tuple[Holding, ...]:
     return tuple(sorted({(min(each), max(each)) for word in words for each in _holdings(word)}))
 
 
-def spelt_out(text: str) -> str:
+def canonical_range(text: str) -> str:
     """The one spelling of a hand, whatever way its range was written."""
     return " ".join(names_of(*each).replace(" ", "") for each in holdings_in(text)) or RANDOM
 

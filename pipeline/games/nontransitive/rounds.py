@@ -79,13 +79,13 @@ class RoundsGame(Game):
         return {"margin": won - lost, "rounds_won": won}
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.dice import margin_law, rounds_won_law
+        from pipeline.exact.dice import margin_distribution, rounds_won_distribution
 
         if (odds := self.odds(shuffle)) is None:
             return {}
         return {
-            "margin": margin_law(odds, self.rounds),
-            "rounds_won": rounds_won_law(odds, self.rounds),
+            "margin": margin_distribution(odds, self.rounds),
+            "rounds_won": rounds_won_distribution(odds, self.rounds),
         }
 
 

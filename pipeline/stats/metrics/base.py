@@ -108,15 +108,15 @@ class Metric(ABC):
         return Estimates(*columns)
 
     def agreement(
-        self, observable: Observable, counts: Evidence, exact: Floats, law: Floats | None
+        self, observable: Observable, counts: Evidence, exact: Floats, distribution: Floats | None
     ) -> Agreement:
         """Hold each row of `counts` against its `exact` value, and against `law` where known."""
         checked = (self.trials_in(counts) > 0) & ~np.isnan(exact)
         sample, exact = counts[checked].astype(np.float64), exact[checked]
-        laws = np.full_like(sample, np.nan) if law is None else law[checked]
-        impossible = ((laws == 0) & (sample > 0)).any(axis=1)
-        laws = np.where(np.isnan(laws).any(axis=1, keepdims=True), np.nan, laws)
-        found = self._agreement(observable, sample, exact, laws)
+        chances = np.full_like(sample, np.nan) if distribution is None else distribution[checked]
+        impossible = ((chances == 0) & (sample > 0)).any(axis=1)
+        chances = np.where(np.isnan(chances).any(axis=1, keepdims=True), np.nan, chances)
+        found = self._agreement(observable, sample, exact, chances)
         columns = np.full((2, len(counts)), np.nan)
         columns[:, checked] = found.z, np.where(impossible, 0, np.minimum(found.p_value, 1))
         return Agreement(*columns)
@@ -182,12 +182,12 @@ class Metric(ABC):
         """The part of `problem_among` that is its kind's own."""
         return None
 
-    def value_from(self, laws: Mapping[str, tuple[Observable, Floats]]) -> float:
+    def value_from(self, distributions: Mapping[str, tuple[Observable, Floats]]) -> float:
         """Its true value if that takes the laws of several observables; else NaN."""
         return math.nan
 
     @abstractmethod
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
         """The true value for each row of `law[cell, value]`; NaN where the row has a NaN."""
 
     def _reads(self) -> list[str]:
@@ -200,7 +200,7 @@ class Metric(ABC):
         """Every row has trials. `stopped` rows had a target; `exact` ones get Clopper-Pearson."""
 
     def _agreement(
-        self, observable: Observable, counts: Floats, exact: Floats, laws: Floats
+        self, observable: Observable, counts: Floats, exact: Floats, chances: Floats
     ) -> Agreement:
         """Every row has trials and an exact value. A row of `laws` is whole, or all NaN.
 

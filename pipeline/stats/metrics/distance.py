@@ -34,13 +34,13 @@ class Distance(Metric):
     def problem(self, observable: Observable) -> str | None:
         if observable.is_open:
             return "needs an observable with a closed range"
-        is_law = math.isclose(sum(self.law), 1) and min(self.law) >= 0
-        if len(self.law) == observable.width and is_law:
+        is_valid = math.isclose(sum(self.law), 1) and min(self.law) >= 0
+        if len(self.law) == observable.width and is_valid:
             return None
         return f"needs a law of {observable.width} chances that add up to 1"
 
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
-        distance: Floats = np.minimum(np.abs(law - np.array(self.law)).sum(axis=1) / 2, 1)
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
+        distance: Floats = np.minimum(np.abs(distribution - np.array(self.law)).sum(axis=1) / 2, 1)
         return distance
 
     def _estimate(
@@ -60,19 +60,19 @@ class Distance(Metric):
         return Estimates(estimate, np.maximum(low, 0), np.minimum(high, 1), stderr)
 
     def _agreement(
-        self, observable: Observable, counts: Floats, exact: Floats, laws: Floats
+        self, observable: Observable, counts: Floats, exact: Floats, chances: Floats
     ) -> Agreement:
         reference = np.array(self.law)
-        trials, has_law = counts.sum(axis=1), ~np.isnan(laws[:, 0])
+        trials, is_known = counts.sum(axis=1), ~np.isnan(chances[:, 0])
         gap = self.value_under(observable, counts / trials[:, None]) - exact
         # With no law the bias lies anywhere from 0 to its size at the reference law itself.
         bias, spread = sampling_error(
-            reference, np.where(has_law[:, None], laws, reference), trials
+            reference, np.where(is_known[:, None], chances, reference), trials
         )
-        gap -= np.where(has_law, bias, np.clip(gap, 0, bias))
+        gap -= np.where(is_known, bias, np.clip(gap, 0, bias))
         # One trial moves the estimate by 1 / trials at most, so McDiarmid's inequality holds.
         p_value = 2 * np.exp(-2 * trials * np.maximum(np.abs(gap) - ROUNDING, 0) ** 2)
-        stderr = np.where(has_law, np.maximum(spread, 1 / trials), 0.5 / np.sqrt(trials))
+        stderr = np.where(is_known, np.maximum(spread, 1 / trials), 0.5 / np.sqrt(trials))
         return Agreement(standardised(gap, stderr, ROUNDING), p_value)
 
 
@@ -85,20 +85,20 @@ def _largest_bias(reference: Floats, shares: Floats, trials: Floats) -> Floats:
     return bias / 2
 
 
-def sampling_error(reference: Floats, laws: Floats, trials: Floats) -> tuple[Floats, Floats]:
+def sampling_error(reference: Floats, chances: Floats, trials: Floats) -> tuple[Floats, Floats]:
     """The bias and, approximately, the standard deviation of the estimate under these laws."""
-    gap, variance = laws - reference, laws * (1 - laws) / trials[:, None]
-    overshoot = _overshoot(reference, laws, trials)
+    gap, variance = chances - reference, chances * (1 - chances) / trials[:, None]
+    overshoot = _overshoot(reference, chances, trials)
     # Split each |share - reference| into a part linear in the share and an uncorrelated rest.
     slope = 2 * normal_below(np.nan_to_num(ratio(gap, np.sqrt(variance)))) - 1
-    linear = row_dot(laws, (slope - row_dot(laws, slope)[:, None]) ** 2) / trials
+    linear = row_dot(chances, (slope - row_dot(chances, slope)[:, None]) ** 2) / trials
     rest = variance * (1 - slope**2) - 4 * overshoot * (np.abs(gap) + overshoot)
     return overshoot.sum(axis=1), np.sqrt(linear + np.maximum(rest, 0).sum(axis=1)) / 2
 
 
-def _overshoot(reference: Floats, laws: Floats, trials: Floats) -> Floats:
+def _overshoot(reference: Floats, chances: Floats, trials: Floats) -> Floats:
     """The mean amount by which each share lands on the wrong side of its reference."""
-    q, p, n = np.broadcast_arrays(reference, laws, trials[:, None])
+    q, p, n = np.broadcast_arrays(reference, chances, trials[:, None])
     spread = np.sqrt(p * (1 - p) / n)
     z = np.minimum(np.nan_to_num(ratio(np.abs(p - q), spread)), 40)  # Both terms are 0 by then.
     overshoot = spread * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * normal_below(-z))

@@ -24,7 +24,7 @@ class LargestDistance(Metric):
     reads_a_histogram = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "laws", tuple((name, tuple(law)) for name, law in self.laws))
+        object.__setattr__(self, "laws", tuple((name, tuple(each)) for name, each in self.laws))
 
     def evidence(self, cell: CellCounts) -> tuple[Observable, Evidence]:
         """Their histograms, end to end."""
@@ -42,15 +42,15 @@ class LargestDistance(Metric):
         ]
         return [self.laws[place][0] for place in np.argmax(distances, axis=0)]
 
-    def value_from(self, laws: Mapping[str, tuple[Observable, Floats]]) -> float:
-        if any(name not in laws for name, _ in self.laws):
+    def value_from(self, distributions: Mapping[str, tuple[Observable, Floats]]) -> float:
+        if any(name not in distributions for name, _ in self.laws):
             return math.nan
-        joined = np.concatenate([laws[name][1] for name, _ in self.laws])
+        joined = np.concatenate([distributions[name][1] for name, _ in self.laws])
         parts = self._parts(joined[None])
-        return float(np.max([each.value_under(own, law) for each, own, law in parts]))
+        return float(np.max([each.value_under(own, part) for each, own, part in parts]))
 
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
-        return np.full(len(law), np.nan)
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
+        return np.full(len(distribution), np.nan)
 
     def _reads(self) -> list[str]:
         return [name for name, _ in self.laws]
@@ -77,10 +77,7 @@ class LargestDistance(Metric):
 
     def _parts(self, rows: Floats) -> Iterator[tuple[Distance, Observable, Floats]]:
         start = 0
-        for name, law in self.laws:
-            yield (
-                Distance(name, law=law),
-                Observable(1, len(law)),
-                rows[:, start : start + len(law)],
-            )
-            start += len(law)
+        for name, reference in self.laws:
+            end = start + len(reference)
+            yield Distance(name, law=reference), Observable(1, len(reference)), rows[:, start:end]
+            start = end

@@ -41,12 +41,12 @@ class Mean(Scored):
     def terms(self) -> Terms | None:
         return Terms(self.histogram, self.given, self.scale) if self.values is None else None
 
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
         worth = self.worth(observable)
-        truth = moments(worth, law)
+        truth = moments(worth, distribution)
         value = truth.mode + truth.shift
         # Gains and losses that cancel leave only their rounding, which is no digit of the mean.
-        return np.where(np.abs(value) < _CANCELLED * row_dot(law, np.abs(worth)), 0, value)
+        return np.where(np.abs(value) < _CANCELLED * row_dot(distribution, np.abs(worth)), 0, value)
 
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
@@ -54,26 +54,26 @@ class Mean(Scored):
         return mean(self.worth(observable), counts, self.score_ends(observable, counts), tail)
 
     def _agreement(
-        self, observable: Observable, counts: Floats, exact: Floats, laws: Floats
+        self, observable: Observable, counts: Floats, exact: Floats, chances: Floats
     ) -> Agreement:
         values, (low, high) = self.worth(observable), self.score_ends(observable, counts)
-        sample, truth = moments(values, counts), moments(values, laws)
-        trials, has_law = sample.total, ~np.isnan(truth.variance)
+        sample, truth = moments(values, counts), moments(values, chances)
+        trials, is_known = sample.total, ~np.isnan(truth.variance)
         gap = (sample.mode - exact) + sample.shift
         # With no law: the sample's spread about the exact mean, or the least that it can have.
         guessed = np.maximum(sample.variance + gap**2, self._least_variance(observable, exact))
-        variance = np.where(has_law, truth.variance, guessed)
+        variance = np.where(is_known, truth.variance, guessed)
         stderr = np.fmax(sample.stderr, np.sqrt(variance / trials))
         rounding = ROUNDING * (high - low) + 4 * np.spacing(np.abs(exact))
         side, excess = np.sign(gap)[:, None], np.abs(gap) - rounding
 
         one_sided = np.ones_like(gap)
-        far = has_law & (excess > _ORDINARY * np.sqrt(variance / trials))
+        far = is_known & (excess > _ORDINARY * np.sqrt(variance / trials))
         one_sided[far] = _chernoff_bound(
-            (side * truth.deviations)[far], laws[far], excess[far], trials[far]
+            (side * truth.deviations)[far], chances[far], excess[far], trials[far]
         )
         # With no law either, a value that is yet to be seen at an open end can explain any gap.
-        testable = ~has_law & (gap != 0) & np.where(gap > 0, *self.is_bounded(observable))
+        testable = ~is_known & (gap != 0) & np.where(gap > 0, *self.is_bounded(observable))
         room = np.where(gap > 0, exact - low, high - exact)
         impossible = testable & (room <= 0)
         far = testable & ~impossible & (excess > _ORDINARY * np.nan_to_num(sample.stderr))
@@ -94,23 +94,23 @@ class Mean(Scored):
         return np.asarray(np.maximum((pays[above] - exact) * (exact - pays[below]), 0))
 
 
-def _chernoff_bound(deviations: Floats, laws: Floats, gap: Floats, trials: Floats) -> Floats:
+def _chernoff_bound(deviations: Floats, chances: Floats, gap: Floats, trials: Floats) -> Floats:
     """A bound on the chance that the mean of `trials` draws from a law is `gap` or more too high.
 
     `deviations[cell, value]` are from the law's mean. Any tilt gives a valid bound; the best one
     moves the law's mean by `gap`, and is found by bisection.
     """
-    deviations = np.where(laws > 0, deviations, 0)
+    deviations = np.where(chances > 0, deviations, 0)
     unit = np.maximum(deviations.max(axis=1), gap)
     deviations, gap = deviations / unit[:, None], gap / unit
     below, above = np.full_like(gap, _SMALLEST_TILT), np.full_like(gap, _LARGEST_EXPONENT)
     for _ in range(_BISECTIONS):
         tilt = np.sqrt(below * above)
-        short = row_dot(laws * np.exp(tilt[:, None] * deviations), deviations - gap[:, None]) < 0
+        short = row_dot(chances * np.exp(tilt[:, None] * deviations), deviations - gap[:, None]) < 0
         below, above = np.where(short, tilt, below), np.where(short, above, tilt)
     exponents = below[:, None] * deviations
     # The linear terms have mean 0. Leaving them out keeps their rounding out too.
-    log_growth = np.log1p(row_dot(laws, np.expm1(exponents) - exponents))
+    log_growth = np.log1p(row_dot(chances, np.expm1(exponents) - exponents))
     return np.asarray(np.exp(np.minimum(trials * (log_growth - below * gap), 0)))
 
 

@@ -58,10 +58,10 @@ class Probability(Metric):
             f"not at_least={self.at_least!r} and at_most={self.at_most!r}"
         )
 
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
         # Dividing by the total makes a sure event exactly 1 and keeps an unknown law unknown.
         event = self.event(observable)
-        inside, outside = law[:, event].sum(axis=1), law[:, ~event].sum(axis=1)
+        inside, outside = distribution[:, event].sum(axis=1), distribution[:, ~event].sum(axis=1)
         return self._value(inside / (inside + outside), outside / (inside + outside))
 
     def _value(self, chance: Floats, against: Floats) -> Floats:
@@ -88,7 +88,7 @@ class Probability(Metric):
         return Estimates(value, np.minimum(*ends), np.maximum(*ends), stderr)
 
     def _agreement(
-        self, observable: Observable, counts: Floats, exact: Floats, laws: Floats
+        self, observable: Observable, counts: Floats, exact: Floats, chances: Floats
     ) -> Agreement:
         trials, successes = counts.sum(axis=1), counts[:, self.event(observable)].sum(axis=1)
         share, chance = successes / trials, np.clip(self._chance(exact), 0, 1)
@@ -97,7 +97,7 @@ class Probability(Metric):
         too_many = binomial_at_least(successes, trials, np.minimum(chance + ROUNDING, 1))
         too_few = binomial_at_most(successes, trials, np.maximum(chance - ROUNDING, 0))
         # A law, where there is one, tells a chance of 1 from a chance that was rounded to 1.
-        impossible = np.isnan(laws[:, 0]) & np.isin(chance, (0, 1)) & (share != chance)
+        impossible = np.isnan(chances[:, 0]) & np.isin(chance, (0, 1)) & (share != chance)
         p_value = np.where(impossible, 0, 2 * np.minimum(too_many, too_few))
         return Agreement(np.where(z == 0, 0, z * np.sign(self._slope(chance))), p_value)
 

@@ -34,8 +34,8 @@ class Quantile(Metric):
             raise ValueError(f"a quantile is at a chance between 0 and 1, not at {self.at!r}")
         object.__setattr__(self, "at", float(self.at))
 
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
-        cumulative = law.cumsum(axis=1)
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
+        cumulative = distribution.cumsum(axis=1)
         reached = cumulative >= self.at * cumulative[:, -1:] * (1 - ROUNDING)
         return np.where(reached[:, -1], observable.values[reached.argmax(axis=1)], np.nan)
 

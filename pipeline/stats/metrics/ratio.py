@@ -63,16 +63,17 @@ class Ratio(Metric):
     def problem(self, observable: Observable) -> str | None:
         return self.given and "cannot take given. Let both observables be 0 in the other trials"
 
-    def value_from(self, laws: Mapping[str, tuple[Observable, Floats]]) -> float:
-        if not laws.keys() >= set(self._reads()):
+    def value_from(self, distributions: Mapping[str, tuple[Observable, Floats]]) -> float:
+        if not distributions.keys() >= set(self._reads()):
             return math.nan
         (top,), (bottom,) = (
-            Mean(name).value_under(laws[name][0], laws[name][1][None]) for name in self._reads()
+            Mean(name).value_under(distributions[name][0], distributions[name][1][None])
+            for name in self._reads()
         )
         return float(self.scale * top / bottom) if bottom else math.nan
 
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
-        return np.full(len(law), np.nan)
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
+        return np.full(len(distribution), np.nan)
 
     def _reads(self) -> list[str]:
         return [*super()._reads(), self.denominator]

@@ -16,8 +16,8 @@ class StandardDeviation(Scored):
 
     kind, unit = "standard_deviation", "standard deviation"
 
-    def value_under(self, observable: Observable, law: Floats) -> Floats:
-        return np.sqrt(moments(self.worth(observable), law).variance)
+    def value_under(self, observable: Observable, distribution: Floats) -> Floats:
+        return np.sqrt(moments(self.worth(observable), distribution).variance)
 
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
