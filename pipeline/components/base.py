@@ -21,7 +21,7 @@ class Component(BaseModel):
 
     name: ClassVar[str]
     revision: ClassVar[int] = 1
-    """Raised whenever the same seed would give other counts."""
+    """Raise this whenever the same seed would give other counts."""
     source_digest: ClassVar[str | None] = None
     """For a plug-in, the hash of its files; the loader sets it."""
     metric_parameters: ClassVar[frozenset[str]] = frozenset()
@@ -29,13 +29,13 @@ class Component(BaseModel):
 
     @classmethod
     def first_parameter(cls) -> str | None:
-        """The parameter that `{name: value}` sets: the first that the class itself declares."""
+        """Return the parameter that `{name: value}` sets: the first that the class declares."""
         declared = (name for base in cls.__mro__ for name in inspect.get_annotations(base))
         return next((name for name in declared if name in cls.model_fields), None)
 
     @classmethod
     def is_built_in(cls) -> bool:
-        """Whether it ships with the package. All others are checked as they run."""
+        """Return whether the class ships with the package. Others are checked as they run."""
         return cls.source_digest is None and cls.__module__.startswith(_BUILT_IN_PACKAGES)
 
 
@@ -53,7 +53,7 @@ def find_components(package: str, kind: type[Kind]) -> dict[str, type[Kind]]:
 
 
 class InOrder:
-    """In a parameter's annotation, has a config's mapping arrive as written, not sorted."""
+    """In a parameter's annotation, keeps a config's mapping in the order written, not sorted."""
 
 
 class KeyedOffDefault:

@@ -53,7 +53,7 @@ class Batch:
         return self.deck.kind_names
 
     def shuffled(self, decks: Decks | None = None, steps: Steps | None = None) -> Decks:
-        """New decks, or these as they lie, after the experiment's shuffle or these steps.
+        """Return new decks, or `decks`, after the experiment's shuffle or after `steps`.
 
         Every call shuffles afresh. For packets of another size, pass `Decks.new(cards, size)`.
         """

@@ -31,7 +31,7 @@ class UnknownFacesError(ValueError):
 
 
 class Face(NamedTuple):
-    """Cards with the same face are of one kind."""
+    """A card's name, rank and suit. Cards with the same face are of one kind."""
 
     name: str
     rank: int = 0
@@ -39,19 +39,19 @@ class Face(NamedTuple):
 
 
 def suited(rank: int, suit: int, *, ranks: int = len(RANKS)) -> Face:
-    """Such as QH or 10S. Suits of more than 13 `ranks` number them all."""
+    """Return a face such as QH or 10S. In a suit of over 13 `ranks`, every rank is a number."""
     name = RANKS[rank - 1] if ranks <= len(RANKS) else str(rank)
     return Face(name + SUITS[suit][0].upper(), rank, suit)
 
 
 def card_named(name: str) -> Face | None:
-    """The card that is written so, in either case: QH, 10s, Td or A♠."""
+    """Return the face of a name such as QH, 10s, Td or A♠, or None if it names no card."""
     rank, suit = RANKS_BY_NAME.get(name[:-1].upper()), SUITS_BY_LETTER.get(name[-1:].upper())
     return None if rank is None or suit is None else suited(rank, suit)
 
 
 def new_pack(ranks: Sequence[int]) -> list[Face]:
-    """Hearts and clubs from the ace up, then diamonds and spades down to the ace."""
+    """Return a new pack: hearts and clubs from the ace up, diamonds and spades down to the ace."""
     longest = max(ranks, default=0)
     return [
         suited(rank, suit, ranks=longest)
@@ -70,9 +70,9 @@ class Deck:
 
     size: int
     own_faces: tuple[Face, ...] | None = None
-    """None for the deck that a size alone gives, which is in no cell's key."""
+    """None if the config gives only a size. Such a deck adds nothing to a cell's key."""
     is_by_size: bool = False
-    """Whether the config asks for the faces that the size gives, although they are no pack's."""
+    """Whether the config says `deck: by_size` for a size that is not that of a pack."""
 
     @classmethod
     def of(cls, faces: Iterable[Face]) -> Deck:
@@ -82,7 +82,7 @@ class Deck:
 
     @classmethod
     def by_size(cls, size: int) -> Deck:
-        """Four equal suits however long, if the size allows; else cards with only their numbers."""
+        """Return four equal suits if 4 divides `size`, and else cards that have only a number."""
         return usual if (usual := usual_deck(size)).has_faces else cls(size, is_by_size=True)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -123,17 +123,17 @@ class Deck:
 
     @cached_property
     def ranks(self) -> NDArray[np.int64]:
-        """Ace 1 to king 13; 0 for a card without a rank."""
+        """Each card's rank: ace 1 to king 13, or 0 if it has none."""
         return _read_only(face.rank for face in self.faces)
 
     @cached_property
     def suits(self) -> NDArray[np.int64]:
-        """Hearts 0, clubs 1, diamonds 2, spades 3; -1 for a card without a suit."""
+        """Each card's suit: hearts 0, clubs 1, diamonds 2, spades 3, or -1 if it has none."""
         return _read_only(face.suit for face in self.faces)
 
     @cached_property
     def kinds(self) -> NDArray[np.int64]:
-        """Equal for cards with the same face, counted from 0 in order of first appearance."""
+        """Each card's kind: the number of its face, from 0 in order of first appearance."""
         numbers = {name: number for number, name in enumerate(self.kind_names)}
         return _read_only(numbers[face.name] for face in self.faces)
 
@@ -144,7 +144,7 @@ class Deck:
 
     @cached_property
     def digest(self) -> str:
-        """What stands for it in a cell's key; empty for the deck that a size alone gives."""
+        """The hash of the faces for a cell's key; empty if the config gives only a size."""
         text = json.dumps(self.own_faces).encode()
         return hashlib.sha256(text).hexdigest()[:32] if self.own_faces else ""
 
@@ -156,18 +156,18 @@ class Deck:
         return " ".join(self._faces[card].name for card in cards)
 
     def listed(self, cards: Iterable[int]) -> str:
-        """By name if the config says what the cards are, and else by number."""
+        """List cards by name if the config says what they are, and else by number."""
         return self.named(cards) if self.own_faces else numbered(cards)
 
 
 @functools.lru_cache(maxsize=256)
 def usual_deck(size: int) -> Deck:
-    """The deck that a size alone gives."""
+    """Return the deck of a config that gives only a size."""
     return Deck(size)
 
 
 def numbered(cards: Iterable[int]) -> str:
-    """Cards as people count them, from 1."""
+    """List cards by number, counting from 1."""
     return " ".join(str(card + 1) for card in cards)
 
 

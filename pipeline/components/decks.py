@@ -15,10 +15,10 @@ View = Literal["cards", "position"]
 
 
 class Decks:
-    """`cards[position, trial]` and `position[card, trial]`, both counted from 0 at the top.
+    """A deck for each trial, as `cards[position, trial]` and `position[card, trial]`.
 
-    Give either; the other is worked out if it is asked for. Both are read-only, and of the
-    narrowest signed type that holds the sum of two cards.
+    Both count from 0 at the top. Give either; the other is worked out if it is asked for. Both are
+    read-only, and of the narrowest signed type that holds the sum of two cards.
     """
 
     __slots__ = ("_is_new", "_views", "deck_size", "size")
@@ -27,11 +27,11 @@ class Decks:
         if (cards is None) == (position is None):
             raise TypeError("Decks takes either cards= or position=")
         view: View = "position" if cards is None else "cards"
-        self._hold(view, _checked(view, np.asarray(position if cards is None else cards)))
+        self._set_view(view, _checked(view, np.asarray(position if cards is None else cards)))
 
     @classmethod
     def new(cls, deck_size: int, size: int) -> Self:
-        """`size` decks in the order 0, 1, 2, ..."""
+        """Return `size` decks in the order 0, 1, 2, ..."""
         _check_shape("a new deck", (deck_size, size))
         decks = cls.__new__(cls)
         decks.deck_size, decks.size, decks._views, decks._is_new = deck_size, size, {}, True
@@ -39,12 +39,12 @@ class Decks:
 
     @classmethod
     def unchecked(cls, view: View, rows: Rows) -> Self:
-        """For kernels, whose output is known to be whole decks of the right type."""
+        """Wrap a kernel's output, which is known to be whole decks of the right type."""
         decks = cls.__new__(cls)
-        decks._hold(view, rows)
+        decks._set_view(view, rows)
         return decks
 
-    def _hold(self, view: View, rows: Rows) -> None:
+    def _set_view(self, view: View, rows: Rows) -> None:
         rows.flags.writeable = False
         self.deck_size, self.size = rows.shape
         self._views: dict[View, Rows] = {view: rows}
@@ -72,7 +72,7 @@ class Decks:
         return self._views[view]
 
     def then(self, moves: Decks) -> Decks:
-        """These decks after the moves that turn new decks into `moves`."""
+        """Return these decks after the moves that turn new decks into `moves`."""
         if (moves.deck_size, moves.size) != (self.deck_size, self.size):
             raise ValueError(f"moves for {moves.deck_size} cards do not fit {self.deck_size}")
         if self._is_new:
@@ -86,7 +86,7 @@ class Decks:
         return Decks.unchecked("cards", scattered(self.cards, moves.position))
 
     def matches(self, other: Decks) -> Rows:
-        """For each trial, how many cards lie at the same position here and in `other`."""
+        """Count, for each trial, the cards that lie at the same position here and in `other`."""
         from pipeline.kernels.counts import equal_rows, rows_in_place
 
         if self._is_new and not other._is_new:
@@ -98,7 +98,7 @@ class Decks:
 
 
 class _CutDecks(Decks):
-    """Their cards are moved only if somebody asks where they lie."""
+    """Decks with a pending cut, which is made only when their cards are read."""
 
     __slots__ = ("cuts", "uncut")
 
@@ -112,24 +112,24 @@ class _CutDecks(Decks):
             raise AttributeError(f"'Decks' object has no attribute {name!r}")
         from pipeline.kernels.moves import rotated
 
-        self._hold("position", rotated(self.uncut, self.cuts))
+        self._set_view("position", rotated(self.uncut, self.cuts))
         return self._views
 
 
 def after_cut(decks: Decks, cuts: Rows) -> Decks:
-    """Once `cuts[0, trial]` cards have gone from the top to the bottom."""
+    """Return the decks with `cuts[0, trial]` cards moved from the top to the bottom."""
     return _CutDecks(decks.position, cuts)
 
 
 def before_cut(decks: Decks) -> tuple[Rows, Rows]:
-    """Positions and cuts that give these decks, for a game that can allow for a cut itself."""
+    """Return the positions before any pending cut, and the cuts, for a game that applies them."""
     if isinstance(decks, _CutDecks):
         return decks.uncut, decks.cuts
     return decks.position, constant(np.zeros((1, decks.size)), card_type(decks.deck_size))
 
 
 def count_rows(conditions: Rows) -> Rows:
-    """For each trial, how many rows are true, in a type that also holds one more."""
+    """Count the true rows for each trial, in a type that also holds one more."""
     counts: Rows = conditions.view(np.int8).sum(axis=0, dtype=narrowest(len(conditions) + 1))
     return counts
 
@@ -143,7 +143,7 @@ def _check_shape(what: str, shape: tuple[int, ...]) -> None:
 
 
 def _checked(view: View, given: Rows) -> Rows:
-    """A private copy, once each column is known to hold every card: kernels check no index."""
+    """Return a copy of `given`, or raise if a deck lacks a card: kernels check no index."""
     from pipeline.kernels.permutations import first_broken
 
     _check_shape(view, given.shape)
@@ -165,7 +165,7 @@ def _checked(view: View, given: Rows) -> Rows:
 
 
 def decks_by_trial(decks: Decks) -> Rows:
-    """`cards[trial, position]` as int16, made from whichever view is at hand."""
+    """Return `cards[trial, position]` as int16, made from whichever view is at hand."""
     from pipeline.kernels.permutations import by_trial
 
     invert = decks._views.keys() == {"position"}

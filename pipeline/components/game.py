@@ -42,18 +42,18 @@ class Game(Component):
 
     @abstractmethod
     def observables(self, deck_size: int) -> Mapping[str, Observable]:
-        """The integers that each trial gives, with their ranges."""
+        """Return the integers that each trial gives, with their ranges."""
 
     @abstractmethod
     def metrics(self, deck_size: int) -> Mapping[str, Metric]:
-        """The numbers to estimate. The first is the one that a precision target defaults to."""
+        """Return the numbers to estimate. A precision target defaults to the first."""
 
     def play(self, batch: Batch) -> Mapping[str, ArrayLike]:
-        """Each observable of each trial: `array[trial]`, or `array[card, trial]` with `cards`."""
+        """Play a batch. Return `array[trial]` for each observable, or `array[card, trial]`."""
         raise NotImplementedError
 
     def play_one(self, trial: Trial) -> Mapping[str, int | Sequence[int]]:
-        """Each observable of one trial: an integer, or a list of them with `cards`."""
+        """Play one trial. Return an integer for each observable, or a list if it has `cards`."""
         raise NotImplementedError
 
     def check(self, deck_size: int, shuffle: Steps) -> None:
@@ -62,21 +62,21 @@ class Game(Component):
             step.check(deck_size)
 
     def cards_in_play(self, deck_size: int) -> int:
-        """About how many cards one trial holds at once. It sizes batches, and changes no count."""
+        """Return about how many cards one trial holds at once. This only sizes batches."""
         return deck_size or (_CARDS_IN_SMALL_PACKETS if self.uses_shuffle else 1)
 
     def simplified(self, deck_size: int, shuffle: Steps) -> Self:
-        """The one spelling of this game that goes into a cell's key."""
+        """Return the game in canonical form, so that equivalent settings share a cell key."""
         return self
 
     def exact_laws(
         self, deck_size: int, shuffle: Steps
     ) -> Mapping[str, ArrayLike | Mapping[int, float]]:
-        """For each observable whose law is known, each value's chance: in turn, or by value."""
+        """Return the observables' known distributions: chances in order, or by value."""
         return {}
 
     def exact_values(self, deck_size: int, shuffle: Steps) -> Mapping[str, float]:
-        """Exact values of metrics, where they are known although the observable's law is not."""
+        """Return exact values of metrics whose observable's distribution is not known."""
         return {}
 
 
@@ -88,7 +88,7 @@ def with_deck(method: Callable[..., _Answer], deck: Deck, *more: object) -> _Ans
 
 
 def default_deck_of(kind: type[Game]) -> Mapping[str, Any] | None:
-    """A parameter or a method of that name, from before decks existed, is no deck."""
+    """Return the game's default deck, or None. A parameter or method of that name is ignored."""
     written = getattr(kind, "default_deck", None)
     return written if isinstance(written, Mapping) else None
 

@@ -25,7 +25,7 @@ class Streams:
     """The random streams of consecutive blocks. Each depends on the key and its index alone."""
 
     def __init__(self, key: int, blocks: range, states: Rows | None = None) -> None:
-        """`states` take the place of those that the key would give."""
+        """Seed the streams from `key`, unless their `states` are given."""
         from pipeline.kernels.streams import seeded
 
         self._key, self._blocks = key, blocks
@@ -47,20 +47,20 @@ class Random:
         self._states, self._tap = streams.states, tap
 
     def integers(self, bound: Bounds, rows: int | None = None) -> NDArray[np.int64]:
-        """Integers from 0 to `bound` - 1. A sequence of bounds gives a row for each."""
+        """Draw integers from 0 to `bound` - 1. A sequence of bounds gives a row for each."""
         return self.small_integers(bound, rows).astype(np.int64)
 
     def small_integers(self, bound: Bounds, rows: int | None = None) -> Rows:
-        """The same as `integers`, faster, in the narrowest signed type that holds them."""
+        """Draw as `integers` does, but faster, in the narrowest signed type that fits."""
         if not isinstance(bound, Iterable):
-            return self._handed(self._below([operator.index(bound)] * _row_count(rows)), rows)
+            return self._tapped(self._below([operator.index(bound)] * _row_count(rows)), rows)
         bounds = list(map(operator.index, bound))
         if rows not in (None, len(bounds)):
             raise ValueError(f"{rows} rows need as many bounds, not {len(bounds)}")
-        return self._handed(self._below(bounds), len(bounds))
+        return self._tapped(self._below(bounds), len(bounds))
 
     def chances(self, chance: float, rows: int | None = None) -> NDArray[np.bool_]:
-        """True with exactly that chance."""
+        """Draw booleans that are true with exactly that chance."""
         from pipeline.kernels import streams
 
         if not 0 <= chance <= 1:
@@ -72,10 +72,10 @@ class Random:
             streams.fill_bits(self._states, 1, draws)
         else:
             streams.fill_chances(self._states, float(chance), draws)
-        return self._handed(draws.view(np.bool_), rows)
+        return self._tapped(draws.view(np.bool_), rows)
 
     def floats(self, rows: int | None = None) -> NDArray[np.float64]:
-        """Floats from 0 up to, but not including, 1."""
+        """Draw floats from 0 up to, but not including, 1."""
         return self.small_integers(1 << FLOAT_BITS, rows) * 2.0**-FLOAT_BITS
 
     def _below(self, bounds: list[int]) -> Rows:
@@ -93,7 +93,7 @@ class Random:
             streams.fill_below(self._states, constant(bounds, word), draws)
         return draws
 
-    def _handed(self, draws: Rows, rows: int | None) -> Rows:
+    def _tapped(self, draws: Rows, rows: int | None) -> Rows:
         if self._tap:
             draws = self._tap(draws)
         return draws[0] if rows is None else draws

@@ -35,7 +35,7 @@ class Shuffle(Component):
         """Raise `ValueError`, naming the cause, if a deck of this size cannot be shuffled so."""
 
     def simplified(self, deck_size: int | None) -> Shuffle | None:
-        """The one spelling of this step that goes into a cell's key; None if it does nothing.
+        """Return the step in canonical form, for a cell's key, or None if it does nothing.
 
         `deck_size` is None when the game shuffles packets of its own sizes.
         """
@@ -66,7 +66,7 @@ Steps = tuple[Shuffle, ...]
 
 
 def simplified_steps(steps: Steps, deck_size: int | None) -> Steps:
-    """The one spelling of a procedure: without idle steps, and with equal neighbours merged."""
+    """Return the steps in canonical form: idle steps dropped, and equal neighbours merged."""
     result: list[Shuffle] = []
     for written in steps:
         step = written.simplified(deck_size)

@@ -1,4 +1,4 @@
-"""What a game is handed to play one trial at a time, and the mark that has it compiled."""
+"""What a game is handed to play one trial at a time, and the `compiled` decorator."""
 
 import functools
 import operator
@@ -37,7 +37,7 @@ class Shoe:
     """A freshly shuffled deck, to be dealt from the top. `len` gives how many cards are left."""
 
     def __init__(self, cards: Sequence[int], below: Callable[[int], int] | None = None) -> None:
-        """Given `below`, which draws a number below a bound, cards are drawn as they are dealt."""
+        """With `below(n)`, a random number under n, each card is picked as it is dealt."""
         self._cards, self._below = cards, below
         self._moved: dict[int, int] = {}
         self.dealt: list[int] = []
@@ -46,7 +46,7 @@ class Shoe:
         return len(self._cards) - len(self.dealt)
 
     def deal(self) -> int:
-        """The next card's number."""
+        """Deal the next card, and return its number."""
         if not self:
             raise IndexError("the shoe is empty")
         # One step of Fisher and Yates's shuffle, on only the places that it touches.
@@ -99,7 +99,7 @@ class Trial:
         return self.deck.kind_names
 
     def shuffled(self, deck: Sequence[int] | None = None, steps: Steps | None = None) -> list[int]:
-        """A new deck, or these cards as they lie, after the experiment's shuffle or these steps.
+        """Return a new deck, or `deck`, after the experiment's shuffle or after `steps`.
 
         Decks are listed from the top, and a new one is 0, 1, 2, ... Every call shuffles afresh.
         """
@@ -107,7 +107,7 @@ class Trial:
         return self._dealer.shuffled(None if deck is None else list(deck), steps)
 
     def shoe(self, cards: Iterable[SupportsIndex] | None = None) -> Shoe:
-        """A new deck, or just these cards of it, after the experiment's shuffle.
+        """Return a shoe of the whole deck, or of just `cards`, after the experiment's shuffle.
 
         `uniform` draws only the cards that are dealt.
         """
@@ -125,7 +125,7 @@ class Trial:
 
 
 class _IntArray(np.ndarray[Any, np.dtype[np.int64]]):
-    """Its items are Python's ints. With NumPy's, two true comparisons would add up to 1."""
+    """An array whose items are Python ints. With NumPy's, two true comparisons add up to 1."""
 
     @classmethod
     def of(cls, array: NDArray[np.int64]) -> NDArray[np.int64]:

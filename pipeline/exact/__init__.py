@@ -1,4 +1,4 @@
-"""Closed forms and exact laws. Nothing here samples."""
+"""Closed forms and exact distributions. Nothing here samples."""
 
 REVISION = 2
 """Raised whenever an exact value changes or is added, so that stored ones are not reused."""

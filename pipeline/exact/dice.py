@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pipeline.exact.distributions import CACHE_SIZE, Floats, sum_distribution
 
 MAX_ADDITIONS = 1_000_000
-"""The most that a die's different faces times the possible totals of its copies may come to."""
+"""The limit on a die's distinct faces times the possible totals of its copies."""
 _BITS_OF_A_DIE = 13
 
 
@@ -29,18 +29,18 @@ _Ways = tuple[tuple[int, int], ...]
 
 
 def round_odds(player: Throws, opponent: Throws, copies: int) -> Odds | None:
-    """Each sums `copies` throws of their die. None if that takes over `MAX_ADDITIONS`."""
+    """Return the odds when each side sums `copies` throws; None past `MAX_ADDITIONS`."""
     ours, theirs = (tuple(sorted(Counter(die).items())) for die in (player, opponent))
     return _round_odds(ours, theirs, copies)
 
 
 def margin_distribution(odds: Odds, rounds: int) -> Floats:
-    """The law of rounds won less rounds lost, over -rounds..rounds."""
+    """Return the distribution of rounds won less rounds lost, over -rounds..rounds."""
     return sum_distribution((float(odds.lose), float(odds.tie), float(odds.win)), rounds)
 
 
 def rounds_won_distribution(odds: Odds, rounds: int) -> Floats:
-    """The law of rounds won, over 0..rounds."""
+    """Return the distribution of rounds won, over 0..rounds."""
     return sum_distribution((float(1 - odds.win), float(odds.win)), rounds)
 
 
@@ -60,7 +60,7 @@ def _round_odds(player: _Ways, opponent: _Ways, copies: int) -> Odds | None:
 
 @functools.lru_cache(32)
 def _totals(throws: _Ways, copies: int) -> Counter[int] | None:
-    """The number of ways to throw each total: the coefficients a of the die's polynomial p, raised.
+    """Return the ways to throw each total: the coefficients a of the die's polynomial p^copies.
 
     J. C. P. Miller's recurrence gives each from those before, however many copies there are:
     k p[0] a[k] is the sum over j > 0 of (copies j - (k - j)) p[j] a[k - j].
@@ -68,11 +68,9 @@ def _totals(throws: _Ways, copies: int) -> Counter[int] | None:
     if copies == 1:
         return Counter(dict(throws))
     faces, bits = tuple(face for face, _ in throws), sum(ways for _, ways in throws).bit_length()
-    # The ways of a throw of many dice run to many words, which take as much longer.
-    if (
-        _most_totals(faces, copies) * len(faces) * math.ceil(bits / _BITS_OF_A_DIE) ** 2
-        > MAX_ADDITIONS
-    ):
+    # Multiplying large numbers of ways costs the square of their length.
+    cost = math.ceil(bits / _BITS_OF_A_DIE) ** 2
+    if _most_totals(faces, copies) * len(faces) * cost > MAX_ADDITIONS:
         return None
     lowest = min(faces)
     die = {face - lowest: ways for face, ways in throws}
@@ -93,7 +91,7 @@ def _totals(throws: _Ways, copies: int) -> Counter[int] | None:
 
 
 def _most_totals(faces: tuple[int, ...], copies: int) -> int:
-    """There are no more than the choices of faces, nor than the steps from least to greatest."""
+    """Return a bound on the number of distinct totals of `copies` throws."""
     step = math.gcd(*(face - faces[0] for face in faces)) or 1
     choices = math.comb(len(set(faces)) + copies - 1, copies)
     return min(choices, copies * (max(faces) - min(faces)) // step + 1)

@@ -1,4 +1,4 @@
-"""Laws as arrays of chances, and sums of independent draws."""
+"""Distributions as arrays of chances, and sums of independent draws."""
 
 import functools
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from numpy.typing import DTypeLike, NDArray
 Floats = NDArray[np.float64]
 
 CACHE_SIZE = 512
-"""How many results each function here remembers."""
+"""How many results each memoised function of exact values keeps."""
 
 
 @dataclass(frozen=True)
 class ApproximateDistribution:
-    """A law from a series that was cut short. Each chance is off by its error at most."""
+    """A distribution from a truncated series. Each chance is off by at most its error."""
 
     chances: Floats
     errors: Floats
@@ -24,7 +24,7 @@ class ApproximateDistribution:
 
 
 def as_distribution(weights: Floats) -> Floats:
-    """`weights` scaled to add up to 1, and read-only, since memoised results are shared."""
+    """Return `weights` scaled to add up to 1, and read-only, since memoised results are shared."""
     distribution: Floats = weights / weights.sum()
     distribution.flags.writeable = False
     return distribution
@@ -32,7 +32,7 @@ def as_distribution(weights: Floats) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def sum_distribution(chances: tuple[float, ...], draws: int) -> Floats:
-    """The law of a sum of independent draws, each of which is i with chance `chances[i]`."""
+    """Return the distribution of a sum of independent draws, each i with chance `chances[i]`."""
     if draws == 0:
         return as_distribution(np.ones(1))
     half = sum_distribution(chances, draws // 2)

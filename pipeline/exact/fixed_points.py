@@ -1,4 +1,4 @@
-"""The law of the number of cards that a shuffle leaves in place, over 0..n."""
+"""The distribution of the number of cards that a shuffle leaves in place, over 0..n."""
 
 import functools
 import math
@@ -23,7 +23,7 @@ _ROUNDING = 2e-15
 
 @functools.lru_cache(CACHE_SIZE)
 def uniform_distribution(n: int) -> Floats:
-    """The rencontres law."""
+    """Return the rencontres distribution."""
     return _closed_form(n, 0.0)
 
 
@@ -34,7 +34,7 @@ def a_shuffle_distribution(n: int, packets: int) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def rook_distribution(sizes: tuple[int, ...]) -> Floats | None:
-    """The matches of a uniform deck whose cards match within classes of these sizes.
+    """Return the distribution of matches at a uniform deck with classes of these sizes.
 
     If r[k] ways place k rooks on the matching squares, the orders with j matches are the
     coefficient of x^j in the sum of r[k] (n-k)! (x-1)^k. None past `MAX_ROOK_CARDS`.
@@ -53,9 +53,9 @@ def rook_distribution(sizes: tuple[int, ...]) -> Floats | None:
 
 
 def _closed_form(n: int, per_packet: float) -> Floats:
-    """P(j) = C(a+j-1, j) a^-j times the sum over i <= n-j of C(a, i) (-1/a)^i.
+    """Return the distribution after an a-shuffle, where `per_packet` is 1/a, or 0 for uniform.
 
-    Only 1/a is used, so any a will do, and the uniform deck is its limit 0.
+    P(j) = C(a+j-1, j) a^-j times the sum over i <= n-j of C(a, i) (-1/a)^i.
     """
     k = np.arange(n)
     fixed = np.cumprod(np.append(1.0, (1 + k * per_packet) / (k + 1)))
@@ -67,7 +67,7 @@ def _closed_form(n: int, per_packet: float) -> Floats:
 def swaps_distribution(
     n: int, swaps: int, *, distinct: bool
 ) -> Floats | ApproximateDistribution | None:
-    """After random swaps, of two positions that are `distinct` or else picked independently.
+    """Return the distribution after swaps of two `distinct` or two independent positions.
 
     A deck of over `MAX_WHOLE_DECK` cards has only its first moments summed. It gets None until it
     is mixed so well that the others cannot matter, which takes (n/2) ln(n/4) swaps.
@@ -94,7 +94,7 @@ def swaps_distribution(
 
 
 def _powers(numerators: Floats, denominator: int, exponent: int) -> Floats:
-    """Rounding a quotient near 1 before raising it would multiply its error by the exponent."""
+    """Return (numerators / denominator)^exponent, keeping the digits of quotients near 1."""
     with np.errstate(divide="ignore"):
         sizes: Floats = np.exp(exponent * np.log1p((abs(numerators) - denominator) / denominator))
     return np.copysign(sizes, numerators) if exponent % 2 else sizes
@@ -103,7 +103,10 @@ def _powers(numerators: Floats, denominator: int, exponent: int) -> Floats:
 def _distribution_from_moments(
     n: int, moments: Floats, impossible: tuple[int, ...] = ()
 ) -> Floats | ApproximateDistribution | None:
-    """`impossible` lists numbers of cards that cannot be out of place, besides 1."""
+    """Invert the binomial moments, or return None if too few of them are given.
+
+    `impossible` lists numbers of cards that cannot be out of place, besides 1.
+    """
     order = len(moments) - 1
     terms = np.ldexp(moments, np.arange(order + 1))
     # By Bonferroni's inequalities, all that is left out is smaller than the last terms kept.

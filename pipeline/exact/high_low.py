@@ -32,7 +32,7 @@ MAX_FOUR_PILE_DECK = 104
 
 
 def outcome_distribution(deck_size: int, *, piles: int, packets: int, cut: bool) -> Floats | None:
-    """The chances of a loss and a win. None for four piles of over `MAX_FOUR_PILE_DECK` cards."""
+    """Return the chances of a loss and a win; None for four piles past `MAX_FOUR_PILE_DECK`."""
     if piles == 2:
         wins = _two_pile_wins(deck_size, cut)
     elif deck_size <= MAX_FOUR_PILE_DECK:
@@ -46,12 +46,12 @@ def outcome_distribution(deck_size: int, *, piles: int, packets: int, cut: bool)
 
 @functools.lru_cache(CACHE_SIZE)
 def _two_pile_wins(n: int, cut: bool) -> Floats:
-    """The chance of a win given r = 1..n rising sequences.
+    """Return the chance of a win with two piles, given r = 1..n rising sequences.
 
     With no cut the player wins when r <= n/2. A cut that moves card 1 to the bottom adds one to
     that count, and one that moves card n takes one off, so it can only turn r = n/2 and n/2 + 1.
     In a uniform deck, either happens with chance E[u(1 + Binomial(n-1, 1/2))] / 2, where u is the
-    law of r: that is the two-scale relation of the B-spline whose values u are.
+    distribution of r: that is the two-scale relation of the B-spline whose values u are.
     """
     half = n // 2
     wins = np.repeat([1.0, 0.0], half)
@@ -63,7 +63,7 @@ def _two_pile_wins(n: int, cut: bool) -> Floats:
 
 
 def four_pile_wins(n: int, cut: bool) -> tuple[Floats]:
-    """The chance of a win for each number of rising sequences, 1..n."""
+    """Return the chance of a win with four piles, given 1..n rising sequences."""
     nodes, weights = np.polynomial.legendre.leggauss(n // 2)
     spans = 2 if cut else 1
     losses = np.zeros(n)
@@ -76,7 +76,7 @@ def four_pile_wins(n: int, cut: bool) -> tuple[Floats]:
 
 @dataclass(frozen=True)
 class _Pieces:
-    """[0, 1] split at t and at the cut: each piece's length, and on which sides of them it lies."""
+    """[0, 1] split at t and at the cut: each piece's length, and its side of both points."""
 
     lengths: Floats
     above_t: NDArray[np.bool_]
@@ -89,7 +89,7 @@ class _Pieces:
 
 
 def _highs_finish_last(ranks: int, pieces: _Pieces) -> Floats:
-    """The density of a high suit finishing last and at t, by the deck's descents."""
+    """Return the density of a high suit finishing last and at t, by the deck's descents."""
     first, second = _suit(ranks, 1, pieces), _suit(ranks, ranks + 1, pieces)
     anywhere = np.ones((ranks + 1, 1, len(pieces.lengths), 1))
     after_early = _next_card(_early(anywhere, first, pieces), pieces)
@@ -106,7 +106,7 @@ def _highs_finish_last(ranks: int, pieces: _Pieces) -> Floats:
 
 
 def _suit(ranks: int, coefficients: int, pieces: _Pieces) -> Floats:
-    """What each of an ace's coefficients adds to its king's density, [lap, piece, coefficient]."""
+    """Return what each ace coefficient adds to its king's density, [lap, piece, coefficient]."""
     count = len(pieces.lengths)
     basis = np.eye(count * coefficients).reshape(count, coefficients, 1, count, coefficients)
     laps = np.stack([~pieces.above_cut, pieces.above_cut], axis=1)
@@ -117,7 +117,7 @@ def _suit(ranks: int, coefficients: int, pieces: _Pieces) -> Floats:
 
 
 def _early(aces: Floats, suit: Floats, pieces: _Pieces) -> Floats:
-    """The density of the suit's king, when its pile is complete before (last lap, t)."""
+    """Return the density of the suit's king, when its pile is complete before (last lap, t)."""
     aces = _discount_cut(aces, pieces)
     laps, descents = aces.shape[:2]
     density = np.zeros((laps, len(pieces.lengths), descents + laps - 1, suit.shape[-1]))
@@ -129,7 +129,7 @@ def _early(aces: Floats, suit: Floats, pieces: _Pieces) -> Floats:
 
 
 def _after_last(aces: Floats, suit: Floats, pieces: _Pieces) -> Floats:
-    """The density of the card after the king, when its pile is complete at just (last lap, t)."""
+    """Return the density of the card after a king that completes its pile at (last lap, t)."""
     aces = _discount_cut(aces, pieces)
     laps, descents = aces.shape[:2]
     king_at_t = suit[..., pieces.above_t.sum() - 1, -1]
@@ -141,9 +141,9 @@ def _after_last(aces: Floats, suit: Floats, pieces: _Pieces) -> Floats:
 
 
 def _discount_cut(aces: Floats, pieces: _Pieces) -> Floats:
-    """Lets a pile's lap be added to the descents, although the lap counts the cut as well.
+    """Shift the aces' descents so that a pile's lap, which counts the cut too, can be added.
 
-    Aces below the cut get one more too. The excess, one a suit, cancels between highs and lows.
+    Aces below the cut get one more. The excess, one a suit, cancels between highs and lows.
     """
     above_cut = aces * pieces.above_cut[:, None]
     discounted = _add_descent(above_cut, aces - above_cut)
@@ -151,13 +151,13 @@ def _discount_cut(aces: Floats, pieces: _Pieces) -> Floats:
 
 
 def _next_card(density: Floats, pieces: _Pieces) -> Floats:
-    """The next card lies below this one or, with one more descent, above it."""
+    """Return the density of the next card: below this one, or above it with one more descent."""
     mass = density * (pieces.lengths[:, None] / density.shape[-1])
     return _add_descent(_integral(mass), _integral(mass[..., ::-1, ::-1])[..., ::-1, ::-1])
 
 
 def _integral(mass: Floats) -> Floats:
-    """The Bernstein coefficients of an integral from 0 are running sums, one more to a piece."""
+    """Return the Bernstein coefficients of the integral from 0, which are running sums."""
     sums = np.zeros((*mass.shape[:-1], mass.shape[-1] + 1))
     sums[..., 1:] = mass
     return sums.reshape(*mass.shape[:-2], -1).cumsum(axis=-1).reshape(sums.shape)
@@ -173,7 +173,7 @@ def _add_descent(without: Floats, with_one: Floats) -> Floats:
 
 @functools.cache
 def _bernstein_products(n: int) -> Floats:
-    """The integral over [0, 1] of each basis polynomial of degree n times each of degree n - 1."""
+    """Integrate over [0, 1] each basis polynomial of degree n times each of degree n - 1."""
     return np.array(
         [
             [

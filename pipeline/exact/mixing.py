@@ -18,7 +18,7 @@ _LARGEST_EXPONENT = 700
 
 @functools.lru_cache(CACHE_SIZE)
 def neighbours_distribution(n: int) -> Floats:
-    """How often card c + 1 lies right after card c.
+    """Return the distribution of cards right after their predecessor in a uniform deck.
 
     As many orders have k such pairs as have k fixed points among their first n - 1 positions.
     """
@@ -29,7 +29,7 @@ def neighbours_distribution(n: int) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def colour_changes_distribution(n: int) -> Floats:
-    """How often the colour changes, when n // 2 cards are of one colour and the rest another."""
+    """Return the distribution of colour changes in a uniform deck with n // 2 reds, from 0 up."""
     reds, blacks = _ways_to_split(n // 2, n), _ways_to_split(n - n // 2, n)
     ways = []
     for runs in range(1, n + 1):
@@ -40,7 +40,7 @@ def colour_changes_distribution(n: int) -> Floats:
 
 
 def _ways_to_split(cards: int, most_runs: int) -> list[int]:
-    """C(cards - 1, runs - 1) for runs = 0..most_runs."""
+    """Return C(cards - 1, runs - 1) for runs = 0..most_runs."""
     ways = [0, 1]
     for runs in range(1, most_runs):
         ways.append(ways[-1] * (cards - runs) // runs)
@@ -49,11 +49,12 @@ def _ways_to_split(cards: int, most_runs: int) -> list[int]:
 
 @functools.lru_cache(CACHE_SIZE)
 def bottom_run_distribution(n: int) -> Floats:
+    """Return the distribution of how many last cards lie in order in a uniform deck, over 1..n."""
     return as_distribution(np.exp(_log_bottom_run_distribution(n)))
 
 
 def bottom_run_after_top_to_random(n: int, moves: int) -> tuple[Floats, float]:
-    """With the whole deck's distance from uniform.
+    """Return the bottom run's distribution, and the whole deck's distance from uniform.
 
     The u cards never moved keep their order, and the others are uniform. So an order has its
     uniform chance times the sum of P(u) u! over the u that its bottom run allows.
@@ -74,7 +75,7 @@ def _log_factorials(n: int) -> Floats:
 
 
 def _log_bottom_run_distribution(n: int) -> Floats:
-    """A run of at least r has the chance 1/r!."""
+    """Return the logarithms of the chances. A run of at least r has the chance 1/r!."""
     runs = np.arange(1, n)
     chances: Floats = np.append(np.log(runs / (runs + 1)), 0) - _log_factorials(n)
     return chances
@@ -82,7 +83,7 @@ def _log_bottom_run_distribution(n: int) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def _unmoved_distribution(n: int, moves: int) -> Floats:
-    """Over 0..n, as of the boxes left empty by that many throws; resumed from fewer moves."""
+    """Return the distribution of cards never moved, over 0..n, as in the occupancy problem."""
     start = max(moves - 1, 0) // _RESUME_EVERY * _RESUME_EVERY
     chances = _unmoved_distribution(n, start) if start else np.eye(1, n + 1, n)[0]
     hit = np.arange(n + 1) / n
@@ -93,7 +94,7 @@ def _unmoved_distribution(n: int, moves: int) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def valleys_distribution(n: int) -> Floats:
-    """Over 0..(n-1)/2."""
+    """Return the distribution of cards between two higher ones in a uniform deck, from 0 up."""
     chances = np.zeros((n + 1) // 2)
     chances[0], valleys = 1, np.arange(len(chances))
     for size in range(3, n + 1):
@@ -103,7 +104,7 @@ def valleys_distribution(n: int) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def valleys_after_shelves(n: int, shelves: int) -> tuple[Floats, float] | None:
-    """After one pass of a shelf machine, with the whole deck's distance from uniform.
+    """Return the valleys' distribution after a shelf machine, and the distance from uniform.
 
     Diaconis, Fulman and Holmes: an order with v valleys has the chance 4^(v+1) / (2 (2m)^n) times
     the sum over a = v..m-1 of C(n+m-a-1, n) C(n-1-2v, a-v). None past the limits.
@@ -115,15 +116,11 @@ def valleys_after_shelves(n: int, shelves: int) -> tuple[Floats, float] | None:
     for size in range(3, n + 1):
         orders = _insert_lowest_card(orders, valleys, size)
     choices = [math.comb(n + shelves - a - 1, n) for a in range(min(shelves, n))]
-    ways = np.array(
-        [
-            2
-            * 4**v
-            * sum(each * math.comb(n - 1 - 2 * v, more) for more, each in enumerate(choices[v:]))
-            for v in valleys
-        ],
-        object,
-    )
+    sums = [
+        sum(each * math.comb(n - 1 - 2 * v, more) for more, each in enumerate(choices[v:]))
+        for v in valleys
+    ]
+    ways = 2 * 4**valleys * np.array(sums, object)
     throws, every = (2 * shelves) ** n, math.factorial(n)
     shortfall = (orders * np.maximum(throws - every * ways, 0)).sum()
     return as_distribution((orders * ways / throws).astype(np.float64)), shortfall / (
@@ -132,5 +129,5 @@ def valleys_after_shelves(n: int, shelves: int) -> tuple[Floats, float] | None:
 
 
 def _insert_lowest_card(orders: Any, valleys: Any, size: int) -> Any:
-    """The lowest card makes no new valley at an end or beside one, and one anywhere else."""
+    """Add a lowest card to every order. It makes a new valley, except at an end or beside one."""
     return (2 * valleys + 2) * orders + (size - 2 * valleys) * np.append(0, orders[:-1])

@@ -1,4 +1,4 @@
-"""The law of the number of rising sequences, over 1..n."""
+"""The distribution of the number of rising sequences, over 1..n."""
 
 import functools
 import math
@@ -12,22 +12,23 @@ _RESUME_EVERY = 32
 
 @functools.lru_cache(CACHE_SIZE)
 def uniform_distribution(n: int) -> Floats:
-    """The Eulerian numbers over n!."""
+    """Return the Eulerian numbers over n!."""
     return as_distribution(np.exp(_log_uniform_distribution(n)))
 
 
 @functools.lru_cache(CACHE_SIZE)
 def a_shuffle_distribution(n: int, packets: int) -> Floats:
-    """Bayer and Diaconis: an order with r rising sequences has chance C(a+n-r, n) / a^n.
+    """Return the distribution after an a-shuffle, by Bayer and Diaconis's formula.
 
-    That is its uniform chance times the product of 1 + j/a over j = 1-r .. n-r. In logarithms,
-    neither a thousand cards nor 2^100000 packets overflow.
+    An order with r rising sequences has chance C(a+n-r, n) / a^n: its uniform chance times the
+    product of 1 + j/a over j = 1-r .. n-r. In logarithms, neither a thousand cards nor 2^100000
+    packets overflow.
     """
     return as_distribution(np.exp(_log_uniform_distribution(n) + _log_ratios(n, packets)))
 
 
 def a_shuffle_distance(n: int, packets: int) -> float:
-    """From uniform, in total variation. Taken from the ratios, it keeps its digits near 0."""
+    """Return the total variation distance from uniform, keeping its digits near 0."""
     shortfalls = -np.expm1(np.minimum(_log_ratios(n, packets), 0))
     return min(float(uniform_distribution(n) @ shortfalls), 1.0)
 
@@ -42,7 +43,7 @@ def _log_ratios(n: int, packets: int) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def _log_uniform_distribution(n: int) -> Floats:
-    """A(n, r) = r A(n-1, r) + (n+1-r) A(n-1, r-1), resumed from a remembered smaller deck."""
+    """Apply A(n, r) = r A(n-1, r) + (n+1-r) A(n-1, r-1), from a memoised smaller deck on."""
     start = (n - 1) // _RESUME_EVERY * _RESUME_EVERY
     row = _log_uniform_distribution(start) if start else np.zeros(1)
     for size in range(len(row) + 1, n + 1):

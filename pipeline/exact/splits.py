@@ -18,7 +18,7 @@ Split = tuple[tuple[int, ...], ...]
 
 
 def count_splits(n: int) -> int:
-    """Counts, for each number of faces given so far, the ways to reach each die's score."""
+    """Count the splits, tracking the ways to each die's score as the faces are handed out."""
     needed = _majority(n)
     layer: dict[Triple, NDArray[np.int64]] = {(1, 0, 0): np.ones((1, 1, 1), np.int64)}
     for _ in range(3 * n - 1):
@@ -38,7 +38,7 @@ def list_splits(n: int) -> list[Split]:
 
     @functools.cache
     def endings(sizes: Triple, scores: Triple) -> tuple[tuple[int, ...], ...]:
-        """Each way to go on that succeeds, as the die that gets each further number."""
+        """Return each way to finish the split, as the die that gets each further number."""
         if any(score + (n - size) * n < needed for size, score in zip(sizes, scores, strict=True)):
             return ()
         if sum(sizes) == 3 * n:
@@ -46,7 +46,7 @@ def list_splits(n: int) -> list[Split]:
         return tuple(
             (die, *rest)
             for die, grown, gain in _moves(sizes, n)
-            for rest in endings(grown, _with(scores, die, min(scores[die] + gain, needed)))
+            for rest in endings(grown, _replaced(scores, die, min(scores[die] + gain, needed)))
         )
 
     return sorted(_as_dice((0, *ending)) for ending in endings((1, 0, 0), (0, 0, 0)))
@@ -57,13 +57,13 @@ def _majority(n: int) -> int:
 
 
 def _moves(sizes: Triple, n: int) -> Iterator[tuple[int, Triple, int]]:
-    """Each die with room for the next number, the sizes then, and how many faces it beats."""
+    """Yield each die with room for the next number, the new sizes, and the faces that it beats."""
     for die, size in enumerate(sizes):
         if size < n:
-            yield die, _with(sizes, die, size + 1), sizes[(die + 1) % 3]
+            yield die, _replaced(sizes, die, size + 1), sizes[(die + 1) % 3]
 
 
-def _with(values: Triple, place: int, value: int) -> Triple:
+def _replaced(values: Triple, place: int, value: int) -> Triple:
     return (*values[:place], value, *values[place + 1 :])
 
 

@@ -6,8 +6,8 @@ L of n by content(L) / C(n, 2). So after k swaps the binomial moment E[C(fixed p
     the sum over L of  dim(L) dim(L / (n-m)) / m!  times  (content(L) / C(n, 2))^k,
 
 in which only partitions with at most m cells outside their first row take part. Inclusion and
-exclusion turns the moments into the law. That cancels some 1.6 n bits while few cards have moved,
-so the early laws are worked out in whole numbers.
+exclusion turns the moments into the distribution. That cancels some 1.6 n bits while few cards have
+moved, so the early distributions are worked out in whole numbers.
 
 A partition is held as the lengths of its arms and legs, in Frobenius's notation.
 """
@@ -29,11 +29,11 @@ MAX_WHOLE_DECK = 60
 _MOMENTS_OF_LARGER_DECKS = 44
 
 Integers = NDArray[Any]
-"""Of Python's unbounded integers, where they can outgrow 64 bits."""
+"""An array of Python's unbounded integers, wherever they can outgrow 64 bits."""
 
 
 def swap_tables(n: int) -> tuple[Floats, Floats, Floats]:
-    """The early laws [swaps, fixed points], the contents, and the moments' terms [m, content]."""
+    """Return the early distributions by swaps, the contents, and moment terms [m, content]."""
     order = n if n <= MAX_WHOLE_DECK else _MOMENTS_OF_LARGER_DECKS
     contents, traces = _traces(n, order)
     early = _early_distributions(n, contents, traces) if order == n else np.zeros((0, n + 1))
@@ -43,13 +43,13 @@ def swap_tables(n: int) -> tuple[Floats, Floats, Floats]:
 
 @functools.cache
 def inclusion_exclusion(order: int, number: type) -> NDArray[Any]:
-    """The matrix that takes the binomial moments 0..order to the chances of 0..order."""
+    """Return the matrix that takes the binomial moments 0..order to the chances of 0..order."""
     sizes = range(order + 1)
     return np.array([[(-1) ** (m + j) * math.comb(m, j) for m in sizes] for j in sizes], number)
 
 
 def _early_distributions(n: int, contents: Integers, traces: Integers) -> Floats:
-    """The laws until about two cards are left in place; from there on floats are enough."""
+    """Return the distributions until about two cards stay in place. After that, floats will do."""
     ways = inclusion_exclusion(n, object) * (math.factorial(n) // _factorials(n))
     distributions = []
     for swaps in range(math.ceil(n / 2 * math.log(n)) + 1):
@@ -59,7 +59,7 @@ def _early_distributions(n: int, contents: Integers, traces: Integers) -> Floats
 
 
 def _traces(n: int, order: int) -> tuple[Integers, Integers]:
-    """The contents that occur, and the sums of dim(L) dim(L / (n-m)) by m and content.
+    """Return the contents that occur, and the sums of dim(L) dim(L / (n-m)) by m and content.
 
     Expanding Aitken's determinant along its first column, dim(L / (n-m)) is the sum over L's arms
     of C(m, s) times the signed dimension of the partition of s that is left without that arm.
@@ -81,7 +81,7 @@ def _traces(n: int, order: int) -> tuple[Integers, Integers]:
 def _dimension_products(
     n: int, order: int, arms: Integers, legs: Integers
 ) -> Iterator[tuple[Integers, Integers, Integers]]:
-    """For each arm in turn: the rows of `arms` that matter, s, and dim(L) times that dimension."""
+    """Yield for each arm the rows of `arms` that matter, s, and dim(L) times that dimension."""
     rank = arms.shape[1]
     factorials = _factorials(order)
     hooks = (arms[:, None, :, None] + legs[None, :, None, :] + 1).prod(axis=-1, dtype=object)
@@ -99,7 +99,7 @@ def _dimension_products(
 
 
 def _partitions(n: int, outside: int) -> Iterator[tuple[Integers, Integers]]:
-    """The partitions with at most `outside` cells below the first row, as arms times legs."""
+    """Yield the partitions with at most `outside` cells below row one, as arms times legs."""
     for rank in range(1, math.isqrt(n) + 1):
         for in_legs in range(math.comb(rank, 2), outside - math.comb(rank, 2) + 1):
             in_arms = n - rank - in_legs
@@ -115,7 +115,7 @@ def _partitions(n: int, outside: int) -> Iterator[tuple[Integers, Integers]]:
 
 @functools.cache
 def _decreasing(count: int, total: int) -> tuple[tuple[int, ...], ...]:
-    """All strictly decreasing sequences of `count` whole numbers that add up to `total`."""
+    """Return all strictly decreasing sequences of `count` whole numbers that add up to `total`."""
     if count == 0:
         return () if total else ((),)
     return tuple(

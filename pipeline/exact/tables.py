@@ -17,7 +17,7 @@ _TABLES_KEPT = 32
 
 @functools.lru_cache(_TABLES_KEPT)
 def cached_tables(compute: Callable[..., Tables], *arguments: int) -> Tables:
-    """`compute(*arguments)`, from memory or an intact cache file where there is one."""
+    """Return `compute(*arguments)`, from memory or an intact cache file where there is one."""
     name = "-".join([compute.__name__.strip("_"), *map(str, arguments)])
     path = cache_folder() / f"exact-{REVISION}" / name
     if content := read_cached(path):

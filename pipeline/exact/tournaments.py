@@ -32,7 +32,7 @@ class Tournament:
         return cls(tuple(dice), copies, odds)
 
     def edge(self, player: str, opponent: str) -> Fraction:
-        """The chance of a win less the chance of a loss."""
+        """Return the chance of a win less the chance of a loss."""
         odds = self.odds[player, opponent]
         return odds.win - odds.lose
 
@@ -40,7 +40,7 @@ class Tournament:
         return all(self.edge(player, opponent) > 0 for opponent in opponents)
 
     def best_replies(self, *opponents: str) -> list[str]:
-        """The other dice whose least edge over `opponents` is greatest, though it may be none."""
+        """Return the other dice whose worst edge over `opponents` is best, even if negative."""
         edges = {
             name: min(self.edge(name, opponent) for opponent in opponents)
             for name in self.names
@@ -50,7 +50,7 @@ class Tournament:
         return [name for name, edge in edges.items() if edge == best]
 
     def cycles(self) -> Iterator[tuple[str, ...]]:
-        """Each ring of dice in which every one beats the next, shortest first."""
+        """Yield each ring of dice in which every one beats the next, shortest first."""
         beaten = {
             name: [other for other in self.names if other != name and self.beats(name, other)]
             for name in self.names
@@ -63,7 +63,7 @@ class Tournament:
 def _rings(
     path: tuple[str, ...], free: set[str], missing: int, beaten: Mapping[str, list[str]]
 ) -> Iterator[tuple[str, ...]]:
-    """The ways to close `path` with `missing` of the `free` dice."""
+    """Yield the rings that close `path` with `missing` of the `free` dice."""
     if not missing:
         yield path
         return

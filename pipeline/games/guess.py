@@ -88,13 +88,13 @@ class Guess(Game):
 
 
 def _first_of_longest_run(unseen: list[int]) -> int:
-    """Of runs of consecutive cards that are equally long, the earliest is taken."""
+    """Return the first card of the longest run of consecutive unseen cards, the lowest if tied."""
     runs = itertools.groupby(enumerate(unseen), key=lambda entry: entry[1] - entry[0])
     return max(([card for _, card in run] for _, run in runs), key=len)[0]
 
 
 def _nearest_ahead(unseen: list[int], seen: list[int]) -> int:
-    """Go on the way of the last step, up at first, and turn round if no card is left that way."""
+    """Return the nearest unseen card in the last step's direction (up at first), else behind."""
     before_last, last = [-2, -1, *seen[-2:]][-2:]
     above = [card for card in unseen if card > last]
     below = [card for card in reversed(unseen) if card < last]
@@ -103,9 +103,9 @@ def _nearest_ahead(unseen: list[int], seen: list[int]) -> int:
 
 @functools.lru_cache(CACHE_SIZE)
 def uniform_distribution(n: int) -> Floats:
-    """Over 1..n. With k cards left any unseen card is right with chance 1/k, whatever came before.
+    """Return the distribution of right guesses at a uniform deck, over 1..n.
 
-    The mean is the harmonic number.
+    With k cards left, any unseen card is right with chance 1/k, whatever came before.
     """
     chances = np.ones(1)
     for left in range(2, n + 1):
@@ -115,7 +115,7 @@ def uniform_distribution(n: int) -> Floats:
 
 @functools.lru_cache(CACHE_SIZE)
 def one_riffle_mean(n: int) -> float:
-    """The mean for one who names the first card of the longest unseen run, after one riffle.
+    """Return the mean number of right guesses with the strategy `riffle`, after one riffle.
 
     The guesses are right until the second packet first shows, with s cards still to come. From
     then on the two runs are the two packets: with i cards left, the longer is next with chance

@@ -30,15 +30,15 @@ _RANK_WORDS = {"ACE": 1, "JACK": 11, "QUEEN": 12, "KING": 13}
 _SUIT_WORDS = {name.upper().removesuffix("S"): suit for suit, name in enumerate(SUITS)}
 
 
-def _terms(written: Any) -> Any:
+def _read_terms(written: Any) -> Any:
     if isinstance(written, Mapping):
-        return tuple((str(name), *_counts(name, counts)) for name, counts in written.items())
+        return tuple((str(name), *_read_counts(name, counts)) for name, counts in written.items())
     if isinstance(written, tuple) and all(isinstance(term, tuple) for term in written):
         return written
     raise ValueError("it maps cards to how many are held, as in {land: 2..4, A: 1}")
 
 
-def _counts(name: str, written: object) -> tuple[int, int]:
+def _read_counts(name: str, written: object) -> tuple[int, int]:
     text = str(written)
     least, most = parse_bounds(text if ".." in text else f"{text}..{text}") or (None, None)
     ends = [end for end in (least, most) if end is not None]
@@ -53,7 +53,7 @@ def _counts(name: str, written: object) -> tuple[int, int]:
 Terms = Annotated[
     tuple[tuple[str, int, int], ...],
     InOrder,
-    BeforeValidator(_terms, json_schema_input_type=dict[str, int | str]),
+    BeforeValidator(_read_terms, json_schema_input_type=dict[str, int | str]),
     Field(max_length=MOST_NAMES),
 ]
 """Names of cards, each with the least and the most of them that a hand may hold."""
@@ -69,7 +69,7 @@ class Hand(Game):
         min_length=1, description="Kinds, ranks or suits with their counts, as in {land: 2..4}."
     )
     given: Annotated[Terms, KeyedOffDefault] = Field(
-        default=(), description="The same, for the hands that count at all."
+        default=(), description="Like want, but hands that fail it are left out."
     )
 
     def check(self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None) -> None:
@@ -93,12 +93,12 @@ class Hand(Game):
 
     @property
     def bounds(self) -> list[tuple[int, int, int]]:
-        """For each term, its least and most cards, and whether it is of `given`."""
+        """For each term, its least and most cards, and 1 if the term is from `given`."""
         both = enumerate((self.want, self.given))
         return [(least, most, side) for side, terms in both for _, least, most in terms]
 
     def members(self, deck: Deck) -> NDArray[np.int64]:
-        """`[card, term]` is 1 if the card counts for the term."""
+        """Return `array[card, term]`, which is 1 where the card counts for the term."""
         return _members(deck, tuple(name for name, _, _ in (*self.want, *self.given)))
 
     @compiled
@@ -113,10 +113,8 @@ class Hand(Game):
         for term in range(len(held)):
             least, most, is_given = bounds[term][0], bounds[term][1], bounds[term][2]
             fits = bool(least <= held[term] <= most)
-            wanted, as_given = (
-                wanted & (fits | (is_given == 1)),
-                as_given & (fits | (is_given == 0)),
-            )
+            wanted = wanted & (fits | (is_given == 1))
+            as_given = as_given & (fits | (is_given == 0))
             trial.say(self._verdict(term, held[term], fits=fits))
         return {"count": held[0], "wanted": wanted, "as_given": as_given}
 
@@ -128,20 +126,18 @@ class Hand(Game):
             return {}
         least, most, is_given = np.array(self.bounds).T
         held, total = np.array(list(ways)), sum(ways.values())
-        fits, chances = (
-            (least <= held) & (held <= most),
-            np.array([n / total for n in ways.values()]),
-        )
+        fits = (least <= held) & (held <= most)
+        chances = np.array([n / total for n in ways.values()])
         wanted, as_given = (fits[:, is_given == side].all(axis=1) for side in (0, 1))
         values = {"count": held[:, 0], "wanted": wanted, "as_given": as_given}
         ranges = self.observables(deck_size)
         distributions = {
             name: np.bincount(own, chances, ranges[name].width) for name, own in values.items()
         }
-        for name in ("count", "wanted") if self.given and (met := chances * as_given).any() else ():
-            distributions[f"{name}_given_as_given"] = np.bincount(
-                values[name], met / met.sum(), ranges[name].width
-            )
+        if self.given and (met := chances * as_given).any():
+            for name in ("count", "wanted"):
+                conditional = np.bincount(values[name], met / met.sum(), ranges[name].width)
+                distributions[f"{name}_given_as_given"] = conditional
         return distributions
 
     def _verdict(self, term: int, held: int, *, fits: bool) -> str:
@@ -155,7 +151,7 @@ def _members(deck: Deck, names: tuple[str, ...]) -> NDArray[np.int64]:
 
 
 def _cards_called(deck: Deck, name: str) -> NDArray[np.bool_]:
-    """A kind of the deck's own goes before a rank or a suit of that name."""
+    """Mark the cards that a name stands for. A kind in the deck wins over a rank or a suit."""
     face, word = card_named(name), name.upper()
     rank = RANKS_BY_NAME.get(word) or _RANK_WORDS.get(word.removesuffix("S"))
     rank = int(word) if re.fullmatch(r"[1-9][0-9]{0,8}", word) else rank
@@ -171,19 +167,17 @@ def _cards_called(deck: Deck, name: str) -> NDArray[np.bool_]:
 
 
 def _count_hands(members: NDArray[np.int64], cards: int) -> dict[tuple[int, ...], int] | None:
-    """`members[card, set]` is 0 or 1. None if counting would take over `MAX_EXACT_STEPS`.
+    """Count the hands by how many cards of each term they hold; None past `MAX_EXACT_STEPS`.
 
-    Cards that are in the same sets are alike, so a hand takes so many from each such group.
+    Cards that count for the same terms are alike, so a hand takes some from each such group.
     """
     groups = Counter(map(tuple, members.tolist()))
     ways: dict[tuple[int, ...], int] = {(0,) * (1 + members.shape[1]): 1}
     left, steps = len(members), 0
     for sets, size in sorted(groups.items(), key=lambda group: group[1]):
         left -= size
-        choices, after = (
-            [math.comb(size, n) for n in range(min(size, cards) + 1)],
-            Counter[tuple[int, ...]](),
-        )
+        choices = [math.comb(size, n) for n in range(min(size, cards) + 1)]
+        after = Counter[tuple[int, ...]]()
         for (dealt, *held), count in ways.items():
             takes = range(max(cards - dealt - left, 0), min(size, cards - dealt) + 1)
             if (steps := steps + len(takes)) > MAX_EXACT_STEPS:

@@ -104,7 +104,7 @@ class _Piles:
         self._names = SUITS if piles == len(SUITS) else ("high", "low")
 
     def add(self, card: int) -> int | None:
-        """Put a card on its pile, and give that pile, if it is the next one up."""
+        """Add a card to its pile and return the pile, or None if the card is not next."""
         pile, place = divmod(card, self._full)
         rank = place if card < self._deck.size // 2 else self._full - 1 - place
         if rank != self._heights[pile]:

@@ -116,7 +116,7 @@ class Match(Game):
         return {} if chances is None else {"matches": chances}
 
     def _classes(self, deck: Deck) -> NDArray[np.int64]:
-        """By card, a number that is equal for cards that match."""
+        """Return a number for each card, which is equal for cards that match."""
         if self.by == "card":
             return deck.kinds if deck.has_repeats else np.arange(deck.size)
         return deck.ranks if self.by == "rank" else deck.suits
@@ -128,17 +128,20 @@ class Match(Game):
         return shuffle if self.dealer == "same" else self.dealer
 
     def _both_uniform(self, shuffle: Steps, deck: Deck) -> bool:
-        """Then one deck is drawn for both: where each of the player's cards lies in the dealer's.
+        """Return whether both decks are uniform, with no repeats, so that one shuffle will do.
 
-        That is uniform and independent of the dealer's deck, which only a replay needs to see.
-        With repeated cards, the dealer's order counts too.
+        That shuffle says where each of the player's cards lies in the dealer's deck. It is uniform
+        and independent of the dealer's order, which only a replay needs.
         """
         both = is_uniform(shuffle) and is_uniform(self._dealer_steps(shuffle))
         return both and not self._has_repeats(deck)
 
 
 def _matches_distribution(deck_size: int, player: Steps, dealer: Steps) -> ArrayLike | None:
-    """The matches are the fixed points of one deck's shuffle followed by the other's undone."""
+    """Return the distribution of matches between decks with no repeats, or None if unknown.
+
+    Matches are the fixed points of one deck's shuffle followed by the inverse of the other's.
+    """
     from pipeline.exact import fixed_points
 
     if is_uniform(player) or is_uniform(dealer):

@@ -34,7 +34,7 @@ _LARGEST_DISTANCE_NOTE = (
 
 
 class _Sufficient(NamedTuple):
-    """A statistic that alone sets an order's chance, so that its distance is the whole deck's."""
+    """A statistic that determines an order's chance, so that its distance is the whole deck's."""
 
     name: str
     distribution: Floats
@@ -180,7 +180,7 @@ def _largest_distance(deck_size: int) -> Metric:
 
 
 def _rising_sequences(deck: list[int]) -> list[list[int]]:
-    """Going down the deck, a card continues the sequence that ends with the card before it."""
+    """Split a deck into its rising sequences: runs of consecutive cards that lie in order."""
     by_last_card: dict[int, list[int]] = {}
     for card in deck:
         by_last_card[card] = [*by_last_card.pop(card - 1, []), card]

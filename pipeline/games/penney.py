@@ -22,7 +22,7 @@ LONGEST_RUN = 20
 MAX_EXACT_STEPS = 10**8
 
 
-def _colours(written: Any) -> str:
+def _read_colours(written: Any) -> str:
     run = re.sub(
         r"[\s,]", "", "".join(map(str, written)) if isinstance(written, tuple) else str(written)
     ).upper()
@@ -31,7 +31,7 @@ def _colours(written: Any) -> str:
     return run
 
 
-Colours = Annotated[str, BeforeValidator(_colours)]
+Colours = Annotated[str, BeforeValidator(_read_colours)]
 
 
 class Penney(Game):
@@ -46,7 +46,7 @@ class Penney(Game):
     opponent: Colours = Field(description="Another run of the same length.")
 
     @model_validator(mode="after")
-    def _can_both_win(self) -> Self:
+    def _check_runs(self) -> Self:
         if self.player == self.opponent or len(self.player) != len(self.opponent):
             raise ValueError(
                 f"{self.player} and {self.opponent} must be different runs of one length. In a "
@@ -73,7 +73,7 @@ class Penney(Game):
 
     @property
     def runs(self) -> tuple[int, ...]:
-        """Their length, and each as binary digits with 1 for black."""
+        """The length of a run, then each player's run as binary digits with 1 for black."""
         digits = (run.replace("R", "0").replace("B", "1") for run in (self.player, self.opponent))
         return len(self.player), *(int(each, 2) for each in digits)
 
@@ -87,7 +87,9 @@ class Penney(Game):
             trick = (turned >= length) * (int(last == ours) - int(last == theirs))
             margin, turned = margin + trick, turned * (trick == 0)
             if trick:
-                trial.say(f"Card {position + 1} ends {self._owner(trick)}. The margin is {margin}.")
+                trial.say(
+                    f"Card {position + 1} ends {self._describe_run(trick)}. The margin is {margin}."
+                )
         return {"margin": margin}
 
     def exact_laws(
@@ -99,13 +101,16 @@ class Penney(Game):
         distribution = margin_distribution(self.player, self.opponent, deck_size - blacks, blacks)
         return {} if distribution is None else {"margin": distribution}
 
-    def _owner(self, trick: int) -> str:
+    def _describe_run(self, trick: int) -> str:
         return f"the player's {self.player}" if trick > 0 else f"the opponent's {self.opponent}"
 
 
 @functools.lru_cache(CACHE_SIZE)
 def margin_distribution(player: str, opponent: str, reds: int, blacks: int) -> Floats | None:
-    """Over -most..most tricks. The cards turned matter only by the run that they have begun."""
+    """Return the distribution of the margin of tricks at a uniform deck; None if too costly.
+
+    The cards turned so far matter only by the run that they have begun.
+    """
     cards, most = reds + blacks, (reds + blacks) // len(player)
     begun = sorted({run[:length] for run in (player, opponent) for length in range(len(player))})
     if cards * reds * 2 * most * len(begun) > MAX_EXACT_STEPS:

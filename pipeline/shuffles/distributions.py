@@ -1,4 +1,4 @@
-"""Recognises procedures whose law is known. In doubt, the answer is no.
+"""Recognises shuffles whose distribution is known. In doubt, the answer is no.
 
 Types are compared exactly, because a plug-in that extends a built-in step may do anything.
 """
@@ -20,7 +20,7 @@ from pipeline.simulation.dealer import shuffle_decks
 
 
 def is_uniform(steps: Steps) -> bool:
-    """Whether every order is equally likely.
+    """Return whether the steps make every order equally likely.
 
     A uniform deck stays so under built-in steps, but a plug-in may look at the cards.
     """
@@ -33,7 +33,7 @@ def is_uniform(steps: Steps) -> bool:
 
 
 def as_a_shuffle(steps: Steps) -> int | None:
-    """The packets of the one a-shuffle that has the law of these steps, if there is one."""
+    """Return a if the steps have the distribution of one a-shuffle, and else None."""
     packets = 1
     for step in simplified_steps(steps, None):
         if type(step) is AShuffle:
@@ -46,9 +46,9 @@ def as_a_shuffle(steps: Steps) -> int | None:
 
 
 def as_shelves(steps: Steps) -> int | None:
-    """The shelves of the machine whose one pass has the law of these steps, if there is one.
+    """Return m if the steps have the distribution of one pass with m shelves, and else None.
 
-    A pass with m shelves and then one with k is as one with 2mk.
+    A pass with m shelves and then one with k equal one pass with 2mk.
     """
     steps = simplified_steps(steps, None)
     machines = [step for step in steps if type(step) is Shelf]
@@ -58,7 +58,7 @@ def as_shelves(steps: Steps) -> int | None:
 
 
 def as_top_to_random(steps: Steps) -> int | None:
-    """How many such moves these steps are, if they are nothing else."""
+    """Return the number of moves if the steps are all top-to-random, and else None."""
     match simplified_steps(steps, None):
         case (step,) if type(step) is TopToRandom:
             return step.times
@@ -66,6 +66,7 @@ def as_top_to_random(steps: Steps) -> int | None:
 
 
 def has_chance(step: Shuffle, deck_size: int) -> bool:
+    """Return whether the step is random, rather than moving the cards the same way each time."""
     if not step.is_built_in():
         return _draws(step, deck_size)
     if isinstance(step, Cut):
@@ -76,7 +77,7 @@ def has_chance(step: Shuffle, deck_size: int) -> bool:
 
 
 def _draws(step: Shuffle, deck_size: int) -> bool:
-    """Whether a plug-in's step takes a random number. One that fails will say so once it plays."""
+    """Return whether a plug-in's step draws a random number. Its errors are reported in play."""
     used, unused = (Streams(0, range(1)) for _ in range(2))
     with contextlib.suppress(Exception):
         shuffle_decks(

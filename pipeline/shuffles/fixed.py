@@ -19,7 +19,7 @@ class FixedShuffle(FusedShuffle):
 
     @abstractmethod
     def order(self, deck_size: int) -> Rows:
-        """A new deck, from the top, after one pass."""
+        """Return the cards of a new deck, from the top, after one pass."""
 
     def repeat(self, decks: Decks, random: Random, times: int) -> Decks:
         """Raise the permutation to its power by squaring, and move the cards only once."""

@@ -28,7 +28,7 @@ class Uniform(Shuffle):
         return self.model_copy(update={"times": 1}) if self.times > 1 else super().simplified(None)
 
     def shuffle(self, decks: Decks, random: Random) -> Decks:
-        """Both methods turn each of the n! draws into another order, whatever the order before."""
+        """Replace the decks with uniform ones: each of the n! draws gives a different order."""
         from pipeline.kernels.moves import inserted
         from pipeline.kernels.permutations import exchanged_upward
 

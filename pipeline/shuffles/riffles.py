@@ -1,4 +1,4 @@
-"""Shuffles that roll a die for each position and hand out the cards in the order of the rolls."""
+"""Shuffles that split the deck into packets and interleave them at random."""
 
 from typing import Self
 
@@ -18,7 +18,9 @@ class AShuffle(Shuffle):
 
     name = "a_shuffle"
 
-    packets: int = Field(ge=1, le=_MOST_PACKETS, description="2^k packets are k riffles.")
+    packets: int = Field(
+        ge=1, le=_MOST_PACKETS, description="How many packets; 2^k equal k riffles."
+    )
 
     def simplified(self, deck_size: int | None) -> Shuffle | None:
         if self.packets.bit_count() > 1:
@@ -44,7 +46,7 @@ class Riffle(FusedShuffle):
     )
 
     @model_validator(mode="after")
-    def _one_flaw_at_most(self) -> Self:
+    def _bias_or_stick(self) -> Self:
         if self.bias != _FAIR and self.stick != _FAIR:
             raise ValueError("a riffle takes bias or stick, not both")
         return self
@@ -58,7 +60,7 @@ class Riffle(FusedShuffle):
         return None if one_packet else super().simplified(deck_size)
 
     def repeat(self, decks: Decks, random: Random, times: int) -> Decks:
-        """An a-shuffle and a b-shuffle make an ab-shuffle, so fuse as many as a sort key holds."""
+        """Do as many riffles at once as a sort key holds: k riffles are one 2^k-shuffle."""
         most = _KEY_BITS - (decks.deck_size - 1).bit_length() if self.is_plain else 1
         for fused in in_chunks(times, most):
             decks = (
@@ -87,7 +89,7 @@ class Shelf(Shuffle):
     shelves: int = Field(default=10, ge=1, le=10**6, description="How many shelves it has.")
 
     def shuffle(self, decks: Decks, random: Random) -> Decks:
-        """Dealing from the bottom, cards put above a pile keep their order; those below reverse."""
+        """Sort the cards by a random side of a shelf. Those put below a pile end up reversed."""
         from pipeline.kernels.sorts import stable_order
 
         sides = 2 * self.shelves
@@ -121,7 +123,7 @@ def require_halves(step: Shuffle, deck_size: int) -> None:
 
 
 def _a_shuffle(decks: Decks, packets: int, random: Random) -> Decks:
-    """Card c goes to the position that is c-th in the order of the rolls."""
+    """Roll a die for each position, and move card c to the position with the c-th lowest roll."""
     from pipeline.kernels.sorts import stable_order
 
     rolls = random.small_integers(packets, decks.deck_size)

@@ -63,10 +63,10 @@ class TopToRandom(FusedShuffle):
 
 
 def _swap(decks: Decks, first: Rows, second: Rows) -> Decks:
-    """Both ways give the same decks. For a few cards, testing each on all lanes is the faster."""
+    """Swap the cards at positions `first` and `second`, row by row."""
     from pipeline.kernels.moves import exchanged
     from pipeline.kernels.permutations import swapped
 
-    if decks.deck_size <= _MOST_CARDS_TESTED:
+    if decks.deck_size <= _MOST_CARDS_TESTED:  # Tests every card, but on all lanes at once.
         return Decks.unchecked("position", exchanged(decks.position, first, second))
     return Decks.unchecked("cards", swapped(decks.cards, first, second))

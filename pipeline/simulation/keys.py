@@ -1,4 +1,4 @@
-"""A cell's key: a hash of what it simulates, and of nothing else."""
+"""Cell keys: hashes of everything that can change a cell's counts, and of nothing else."""
 
 import functools
 import hashlib
@@ -22,26 +22,27 @@ _encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular
 
 
 class KeyText(NamedTuple):
-    """The JSON that a cell's key is the hash of, on either side of its seed."""
+    """The JSON text that is hashed into a cell's key, split at the place of the seed."""
 
     before: str
     after: str
 
     def key(self, seed: int) -> str:
-        """32 hex digits."""
+        """Return the key for this seed, as 32 hex digits."""
         return _digest(f"{self.before}{seed}{self.after}")
 
     def qualified(self, facts: list[object]) -> "KeyText":
-        """The text of keys that also name these facts; the same text if there are none."""
+        """Return this text with `facts` appended, or unchanged if there are none."""
         return KeyText(self.before, self.after + _encode(facts)) if facts else self
 
 
 def key_text(
     game: Game, shuffle: Steps, deck: Deck, paired: tuple[str, ...], *, of_deals: bool = False
 ) -> KeyText:
-    """The game and the steps are already simplified.
+    """Return the key text of a game and a shuffle that are both already simplified.
 
-    The key `of_deals` leaves out the values of the `paired` parameters.
+    With `of_deals`, it leaves out the values of the `paired` parameters, so that paired cells share
+    their deals.
     """
     game_text = _text(game, without=paired) if of_deals else _counted_text(game)
     steps = ",".join(map(_counted_text, shuffle))
@@ -58,11 +59,11 @@ class OtherInputs(NamedTuple):
 
 
 OTHER_INPUTS: dict[type[Component], OtherInputs] = {}
-"""Filled as plug-ins load. As attributes of their classes these could clash with parameters."""
+"""Filled as plug-ins load. Class attributes instead could clash with a plug-in's parameters."""
 
 
 def unseeded_facts(plugins: Iterable[Component]) -> list[object]:
-    """The plug-ins' other inputs, which go into a cell's key but not into its seed."""
+    """Return the plug-ins' other inputs, which go into a cell's key but not into its seed."""
     facts: list[object] = []
     for plugin in plugins:
         libraries, names = OTHER_INPUTS.get(type(plugin), OtherInputs())
@@ -86,7 +87,7 @@ def _text(component: Component, without: tuple[str, ...] = ()) -> str:
 
 
 def pair_key(first: str, second: str) -> str:
-    """Of the joint tally of two paired cells. Its first cell is the one with the lower key."""
+    """Return the key of two paired cells' joint tally, in which the lower key's cell is first."""
     return _hashed(["pair", *sorted((first, second))])
 
 
@@ -106,7 +107,7 @@ class GroupKeys:
 
     @property
     def parts(self) -> list[str]:
-        """The keys that the journal keeps its tallies under."""
+        """The keys under which the journal keeps the group's tallies."""
         return [*self.cells, *self.pairs]
 
 
@@ -119,7 +120,7 @@ def _digest(text: str) -> str:
 
 
 def fingerprint(value: object) -> str:
-    """Text that is the same just for equal values. Unlike a key, it holds every parameter."""
+    """Return text that is equal only for equal values. Unlike a key, it holds every parameter."""
     return _encode(_plain(value, dict))
 
 
@@ -146,7 +147,7 @@ def _left_out(kind: type[Component]) -> list[tuple[str, object]]:
 
 
 def _plain(value: Any, parameters: Callable[[Component], dict[str, Any]]) -> Any:
-    """JSON data that is the same for equal values, in every process."""
+    """Return JSON data that is the same for equal values, in every process."""
     if value is None or type(value) in (int, str, bool):
         return value
     if isinstance(value, float):
@@ -167,5 +168,5 @@ def _plain(value: Any, parameters: Callable[[Component], dict[str, Any]]) -> Any
 
 
 def _pickled(value: object) -> str:
-    """A metric parameter is in no key, so it may be of a type that JSON cannot hold."""
+    """Pickle a value that JSON cannot hold, which a metric parameter may be."""
     return pickle.dumps(value).hex()

@@ -15,7 +15,7 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Agreement:
-    """For each cell; NaN where it has no trials or no exact value.
+    """How far each cell's estimate is from its exact value; NaN if it lacks either.
 
     `z` is the gap in standard errors: the sample's or the exact value's, whichever is larger, so
     that one rare event does not look like a large gap. `p_value` is two-sided and never too small.
@@ -26,10 +26,10 @@ class Agreement:
 
 
 def unexplained(p_values: Floats) -> Flags:
-    """Which of a whole sweep's gaps chance cannot explain (Bonferroni). NaNs are not counted."""
+    """Mark the gaps of a sweep that chance cannot explain (Bonferroni). NaNs are not counted."""
     return p_values * np.count_nonzero(~np.isnan(p_values)) < FALSE_ALARM
 
 
 def standardised(gap: Floats, stderr: Floats, rounding: Floats | float) -> Floats:
-    """The gap in standard errors; 0 where rounding alone explains it."""
+    """Return the gap in standard errors; 0 where rounding alone explains it."""
     return np.where(np.abs(gap) <= rounding, 0, ratio(gap, stderr))

@@ -16,7 +16,7 @@ MetricAndCounts = tuple[Metric, CellCounts]
 
 @dataclass(frozen=True)
 class ComparedCells:
-    """One side of some comparisons: a rule, and `counts[pair, value]`."""
+    """One side of some comparisons: a metric, and `counts[pair, value]`."""
 
     metric: Metric
     observable: Observable
@@ -26,7 +26,10 @@ class ComparedCells:
 def difference(
     cell: ComparedCells, baseline: ComparedCells, *, shared: bool, confidence: float
 ) -> Differences:
-    """With `shared`, each pair is one simulation: the shorter side's trials begin the longer's."""
+    """Return each cell's metric less its baseline's, with an interval.
+
+    With `shared`, both come from one simulation, so the shorter side's trials begin the longer's.
+    """
     if shared and _same_histogram(cell, baseline):
         # Both rules are applied to the longer side's trials, which include all of the shorter's.
         trials = [side.metric.trials_in(side.counts) for side in (cell, baseline)]
@@ -50,7 +53,7 @@ def _same_histogram(cell: ComparedCells, baseline: ComparedCells) -> bool:
 
 
 def _guarded(side: ComparedCells, confidence: float) -> Estimates:
-    """The intervals that hold for rare events and far into the tails."""
+    """Return a side's estimates, with intervals that hold for rare events and far tails."""
     return side.metric.estimate(
         side.observable,
         side.counts,
@@ -61,7 +64,7 @@ def _guarded(side: ComparedCells, confidence: float) -> Estimates:
 
 
 def _independent(cell: Estimates, baseline: Estimates) -> Differences:
-    """Newcombe's method: add the facing arms of the two intervals in quadrature."""
+    """Combine two independent intervals by Newcombe's method: add facing arms in quadrature."""
     extremes = _extremes(cell, baseline)
     with np.errstate(invalid="ignore"):
         below = np.hypot(cell.estimate - cell.low, baseline.high - baseline.estimate)
@@ -73,7 +76,7 @@ def _independent(cell: Estimates, baseline: Estimates) -> Differences:
 
 
 def by_extremes(cell: ComparedCells, baseline: ComparedCells, confidence: float) -> Differences:
-    """Sound under any dependence or bias, since it holds whenever both intervals do."""
+    """Subtract the intervals' opposite ends, which is sound under any dependence or bias."""
     each = shared_level(confidence, 2)
     return _extremes(_guarded(cell, each), _guarded(baseline, each))
 
@@ -85,8 +88,13 @@ def _extremes(cell: Estimates, baseline: Estimates) -> Differences:
 
 
 def pair_summary(first: MetricAndCounts, second: MetricAndCounts, joint: Tally) -> Floats | None:
-    """What `paired_differences` needs of one pair; None unless both metrics are quotients."""
-    moments = _from_products(first, second, joint) or _from_histogram(first, second, joint)
+    """Return the row for `paired_differences` of two cells that played the same deals.
+
+    Return None unless both metrics are quotients whose covariance the joint tally gives.
+    """
+    moments = _moments_from_products(first, second, joint) or _moments_from_histogram(
+        first, second, joint
+    )
     if moments is None:
         return None
     corners = [metric.corners(cell) for metric, cell in (first, second)]
@@ -94,12 +102,12 @@ def pair_summary(first: MetricAndCounts, second: MetricAndCounts, joint: Tally) 
 
 
 def paired_differences(summaries: Floats, confidence: float) -> Differences:
-    """For each row, the first cell's metric less the second's."""
+    """Return the first cell's metric less the second's, for each row from `pair_summary`."""
     found = quotients(summaries, [1, -1], tail_of(confidence))
     return Differences(found.estimate, found.low, found.high)
 
 
-def _from_products(
+def _moments_from_products(
     first: MetricAndCounts, second: MetricAndCounts, joint: Tally
 ) -> tuple[Floats, Floats] | None:
     ours, theirs = first[0].terms(), second[0].terms()
@@ -121,7 +129,7 @@ def _from_products(
     return np.append(own_means, other_means), np.block([[own, across], [across.T, other]])
 
 
-def _from_histogram(
+def _moments_from_histogram(
     first: MetricAndCounts, second: MetricAndCounts, joint: Tally
 ) -> tuple[Floats, Floats] | None:
     name = first[0].histogram

@@ -18,13 +18,13 @@ Floats = NDArray[np.float64]
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """Division in which x / 0 is infinite and 0 / 0 is NaN, without a warning."""
+    """Divide without a warning: x / 0 is infinite, and 0 / 0 is NaN."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return numerator / denominator
 
 
 def row_dot(left: Floats, right: Floats) -> Floats:
-    """Each row's sum of products. Unlike BLAS, it does not depend on the rows around it."""
+    """Return each row's sum of products. Unlike in BLAS, other rows do not affect its rounding."""
     total: Floats = (left * right).sum(axis=1)
     return total
 
@@ -49,7 +49,7 @@ class Differences:
 
 
 def low_level_problem(level: float) -> str | None:
-    """Why a level under a half is refused, in words that follow the setting's name."""
+    """Return why a level under a half is refused, in words that follow the setting's name."""
     if level >= 0.5:
         return None
     return (
@@ -59,17 +59,17 @@ def low_level_problem(level: float) -> str | None:
 
 
 def shared_level(confidence: float, intervals: float) -> float:
-    """The level at which that many intervals all hold together with this confidence."""
+    """Return the level at which that many intervals all hold together with this confidence."""
     return confidence if intervals == 1 else 1 - (1 - confidence) / intervals
 
 
 def stricter_levels(confidence: float, divisors: Floats) -> Floats:
-    """The levels at which the error rate is that many times smaller."""
+    """Return the levels at which the error rate is `divisors` times smaller."""
     return np.where(divisors == 1, confidence, 1 - (1 - confidence) / divisors)
 
 
 def tail_of(confidence: float) -> float:
-    """The chance that a two-sided interval may leave on each side."""
+    """Return the chance that a two-sided interval may leave on each side."""
     if not 0 < confidence < 1:
         raise InputError(
             f"each interval needs a level between 0 and 1, and would have {confidence}. "

@@ -26,9 +26,9 @@ LATE_STOPS = "late_stops"
 _DIVISORS = (8, 6, 4, 3, 2, 1.6, 1.3, 1.15)
 """At 95%, the first makes an interval 1.39 times as wide. Twice the trials leave room for 1.41."""
 _NEAR = 0.85
-"""A stop is late if the earlier checkpoint's interval had this much room in the target, or more."""
+"""A stop is late if `room_in_target` at the earlier checkpoint was this much or more."""
 _TIED = 0.005
-"""With room within this of 1, a sample that errs to either side could have stopped there."""
+"""If that room was within this of 1, a sample that errs to either side could have stopped."""
 
 
 class EndedCell(NamedTuple):
@@ -40,7 +40,7 @@ class EndedCell(NamedTuple):
 
 
 def cell_divisors(cells: Iterable[EndedCell], confidence: float) -> list[float]:
-    """`error_divisors` for cells with any targets and rules."""
+    """Return the `error_divisors` of cells that may differ in their targets and metrics."""
     alike: dict[tuple[Trials, Metric, Observable, int], dict[int, Evidence]] = defaultdict(dict)
     for number, (trials, metrics, counts) in enumerate(cells):
         metric = metrics[str(trials.metric)]
@@ -55,7 +55,7 @@ def cell_divisors(cells: Iterable[EndedCell], confidence: float) -> list[float]:
 
 
 def late_stops(divisors: Floats) -> list[tuple[float, list[int]]]:
-    """The value of `LATE_STOPS` for an experiment whose cells have these divisors."""
+    """Return the value of `LATE_STOPS` for an experiment whose cells have these divisors."""
     late = np.unique(divisors[divisors > 1]).tolist()
     return [(each, np.flatnonzero(divisors == each).tolist()) for each in late]
 
@@ -69,7 +69,7 @@ def error_divisors(
     *,
     confidence: float,
 ) -> Floats:
-    """For cells that ended after `played` trials, what to divide their error rates by.
+    """Return what to divide the error rate by, for cells that ended after `played` trials.
 
     `metric` is the one that the target judges. The divisor applies to all metrics of the cell.
     """

@@ -45,12 +45,12 @@ class Observable:
 
     @property
     def width(self) -> int:
-        """How many values its histogram has. An open range has none until it is `over` some."""
+        """The number of values in the histogram; 0 for an open range, until `over` lists some."""
         return 0 if self.is_open else self.most - self.least + 1
 
     @property
     def bins(self) -> int:
-        """The length of its histogram: card by card, then value by value."""
+        """The length of the histogram: card by card, then value by value."""
         return self.width * (self.cards or 1)
 
     @property
@@ -58,12 +58,12 @@ class Observable:
         return np.arange(self.width) + self.least
 
     def over(self, values: Counts) -> "Observable":
-        """This open range, for histograms that have a bin for each of these rising values."""
+        """Return this open range with a histogram bin for each of these rising values."""
         values = values if len(values) else np.array([self.low or self.high or 0])
         return _Listed(self.low, self.high, listed=values.astype(np.int64).tobytes())
 
     def ends(self, counts: Floats) -> tuple[Floats, Floats]:
-        """For each row, the least and the greatest value that its intervals allow for.
+        """Return, for each row, the least and the greatest value that intervals allow for.
 
         At an open end, that is as far beyond the values seen as those are spread.
         """
@@ -77,7 +77,7 @@ class Observable:
         return low, high
 
     def span(self, first: int | str | None, last: int | str | None) -> tuple[int, int]:
-        """The part of its range between two numbers or labels. `None` sets no bound."""
+        """Return the part of the range between two numbers or labels. `None` sets no bound."""
         low, high = (
             self.least + (self.labels or ()).index(end) if isinstance(end, str) else end
             for end in (first, last)
@@ -88,7 +88,7 @@ class Observable:
         )
 
     def lacks_label(self, *ends: object) -> str | None:
-        """The problem, in words that follow a metric's name, if any of these is no label here."""
+        """Return the problem, in words that follow a metric's name, if a label is unknown."""
         for end in ends:
             if isinstance(end, str) and end not in (self.labels or ()):
                 known = ", ".join(self.labels or ["none"])
@@ -98,6 +98,8 @@ class Observable:
 
 @dataclass(frozen=True, kw_only=True)
 class _Listed(Observable):
+    """An open range whose histogram has a bin for each `listed` value."""
+
     listed: bytes
 
     @property
@@ -110,5 +112,5 @@ class _Listed(Observable):
 
 
 def is_bound(value: object) -> bool:
-    """Whether `value` can bound an observable: a Python int that a float holds exactly."""
+    """Return whether `value` can bound an observable: a Python int that a float holds exactly."""
     return type(value) is int and abs(value) <= FURTHEST

@@ -7,7 +7,7 @@ from pipeline.stats.special import beta_cutoff, normal_cutoff
 
 
 def proportion(successes: Floats, trials: Floats, tail: float, *, exact: Flags) -> Estimates:
-    """Clopper and Pearson's interval for the cells marked `exact`, and Wilson's for the rest."""
+    """Estimate proportions, with Clopper-Pearson intervals where `exact`, and else Wilson's."""
     low, high = _wilson(successes, trials, tail)
     if exact.any():
         wins, losses = successes[exact], (trials - successes)[exact]

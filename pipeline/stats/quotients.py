@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.stats.estimates import Estimates, Floats, ratio
-from pipeline.stats.means import reach_from_moments
+from pipeline.stats.means import upper_arm_from_moments
 from pipeline.stats.tallies import CellCounts
 
 
 class Terms(NamedTuple):
-    """A quotient of two histograms' own values, times a scale. No denominator stands for 1."""
+    """A metric as `scale` times one histogram's mean over another's. None stands for 1."""
 
     numerator: str
     denominator: str | None
@@ -25,7 +25,7 @@ class Terms(NamedTuple):
 
 
 def summary(trials: int, means: Floats, covariance: Floats, corners: Sequence[Floats]) -> Floats:
-    """One row that holds all that `quotients` needs, for one quotient or for two.
+    """Pack all that `quotients` needs, for one quotient or for two, into one row.
 
     `means` and `covariance` run over each numerator and denominator in turn. Each quotient has
     four `corners`: points (numerator, denominator) between which all its trials must lie.
@@ -34,7 +34,7 @@ def summary(trials: int, means: Floats, covariance: Floats, corners: Sequence[Fl
 
 
 def own_moments(terms: Terms, cell: CellCounts) -> tuple[Floats, Floats]:
-    """The means and the covariance of a quotient's two terms."""
+    """Return the means and the covariance of a quotient's two terms."""
     weighted = terms.weighted()
     means = np.array([weight * (cell.total(name) / cell.trials) for name, weight in weighted])
     products = [[cell.total(first, second) for second, _ in weighted] for first, _ in weighted]
@@ -44,7 +44,7 @@ def own_moments(terms: Terms, cell: CellCounts) -> tuple[Floats, Floats]:
 def covariance_of(
     first: tuple[Terms, CellCounts], second: tuple[Terms, CellCounts], products: list[list[int]]
 ) -> Floats:
-    """Between two quotients' terms, from their sums of products. Integers keep it exact."""
+    """Return the covariance of two quotients' terms, exactly, from integer sums of products."""
     trials = first[1].trials
     rows, columns = (
         [(cell.total(name), weight) for name, weight in terms.weighted()]
@@ -62,10 +62,10 @@ def covariance_of(
 
 
 def quotients(summaries: Floats, signs: Sequence[int], tail: float) -> Estimates:
-    """The sum of each row's quotients, with these signs; NaN where a denominator's mean is 0.
+    """Estimate the signed sum of each row's quotients; NaN where a denominator's mean is 0.
 
     To first order, the error is the mean of a score that is linear in each trial's terms. Its
-    reach is widened by as much as a denominator may be nearer to 0 than it seems.
+    interval is widened by as much as a denominator may be nearer to 0 than it seems.
     """
     terms, sides = 2 * len(signs), len(signs)
     found = np.full((4, len(summaries)), np.nan)
@@ -82,7 +82,7 @@ def quotients(summaries: Floats, signs: Sequence[int], tail: float) -> Estimates
     scores = (corners * weights[:, :, None]).sum(axis=-1)
     corners = corners * turn[..., None, None]
 
-    drop = reach_from_moments(
+    drop = upper_arm_from_moments(
         np.broadcast_to(trials[:, None], size.shape),
         np.diagonal(covariance, axis1=1, axis2=2)[:, 1::2],
         size - corners[..., 1].min(axis=-1),
@@ -90,10 +90,12 @@ def quotients(summaries: Floats, signs: Sequence[int], tail: float) -> Estimates
     )
     margin = (1 - drop / size).min(axis=1)
     below, above = (
-        np.where(margin > 0, ratio(reach_from_moments(trials, variance, top, tail), margin), np.inf)
+        np.where(
+            margin > 0, ratio(upper_arm_from_moments(trials, variance, top, tail), margin), np.inf
+        )
         for top in (-scores.min(axis=-1).sum(axis=1), scores.max(axis=-1).sum(axis=1))
     )
-    estimate, (least, most) = (signs * values).sum(axis=1), _possible(corners, signs)
+    estimate, (least, most) = (signs * values).sum(axis=1), _possible_range(corners, signs)
     found[:, known] = (
         estimate,
         np.minimum(np.maximum(estimate - below, least), estimate),
@@ -103,8 +105,8 @@ def quotients(summaries: Floats, signs: Sequence[int], tail: float) -> Estimates
     return Estimates(*found)
 
 
-def _possible(corners: Floats, signs: Sequence[int]) -> tuple[Floats, Floats]:
-    """Unless a denominator can be negative, its quotient lies between those of its corners."""
+def _possible_range(corners: Floats, signs: Sequence[int]) -> tuple[Floats, Floats]:
+    """Return the bounds that the corners set on the sum; none if a denominator can be negative."""
     at_corners = ratio(corners[..., 0], np.abs(corners[..., 1])) * np.array(signs)[:, None]
     is_free = corners[..., 1].min(axis=-1) < 0
     least = np.where(is_free, -np.inf, np.fmin.reduce(at_corners, axis=-1))

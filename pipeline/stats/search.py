@@ -20,7 +20,7 @@ Verdicts = Mapping[int, bool | None]
 
 @dataclass(frozen=True)
 class Search:
-    """Asks for the smallest or largest label of `dimension` at which `metric` is on `side`.
+    """A search for the smallest or largest label of `dimension` at which `metric` is on `side`.
 
     `looks` is the most intervals that one answer can rest on. They share its error rate.
     """
@@ -37,8 +37,10 @@ class Search:
 
 @dataclass(frozen=True)
 class Crossing:
-    """`passing` is the best position that surely passes, and `failing` the nearest better one
-    that surely does not. Either may be unknown. `is_settled` if nothing lies between them.
+    """A search's answer.
+
+    `passing` is the best position that surely passes, and `failing` the nearest better one that
+    surely does not. Either may be unknown. `is_settled` if nothing lies between them.
     """
 
     passing: int | None
@@ -47,17 +49,17 @@ class Crossing:
 
 
 def looks_at(search: Search | None, metric: str) -> int:
-    """How many of that metric's intervals share one error rate."""
+    """Return how many of that metric's intervals share one error rate."""
     return search.looks if search and search.metric == metric else 1
 
 
 def most_visits(size: int) -> int:
-    """Doubling, a bisection on each side of an undecided cell, and the two neighbours."""
+    """Return the most cells that a search visits: by doubling, two bisections and two checks."""
     return min(size, 3 * (size - 1).bit_length() + 3)
 
 
 def next_visit(size: int, verdicts: Verdicts, *, largest: bool) -> int | None:
-    """The first position on the search's path that has no verdict; None once the path has ended."""
+    """Return the first position on the search's path that has no verdict, or None."""
     early, late = -1, size  # The nearest positions that are surely before and past the crossing.
     undecided: list[int] = []
     for visits in range(most_visits(size)):
@@ -88,7 +90,7 @@ def _next_step(early: int, late: int, undecided: list[int], size: int) -> int | 
 
 
 def _checks(early: int, late: int, size: int, *, largest: bool) -> list[int]:
-    """Bisection alone can never see a second crossing, or one that goes the other way."""
+    """Return positions to test for a second or reversed crossing, which bisection cannot see."""
     if early < 0:
         return [size - 1] if largest else []
     neighbours = (early - 1, late + 1) if late - early == 1 and late < size else ()
@@ -107,13 +109,13 @@ def crossing(size: int, verdicts: Verdicts, *, largest: bool) -> Crossing:
 
 
 def changes_of_side(verdicts: Verdicts) -> list[tuple[int, int]]:
-    """Each two decided positions in a row that lie on different sides."""
+    """Return each two successive decided positions that lie on different sides."""
     decided = sorted(each for each, passes in verdicts.items() if passes is not None)
     return [(a, b) for a, b in itertools.pairwise(decided) if verdicts[a] != verdicts[b]]
 
 
 def peak(bounds: Mapping[int, tuple[float, float]]) -> int | None:
-    """The highest position, if its interval lies clear above an earlier one and a later one."""
+    """Return the highest position, if its interval lies clear above an earlier and a later one."""
     known = {at: (low, high) for at, (low, high) in bounds.items() if low <= high}
     if not known:
         return None

@@ -10,7 +10,7 @@ _TAIL_TOLERANCE = 1e-7
 
 
 def normal_cutoff(tail: float) -> float:
-    """The value that a standard normal variable exceeds with chance `tail`."""
+    """Return the value that a standard normal variable exceeds with chance `tail`."""
     from scipy.special import ndtri
 
     return -float(ndtri(tail))
@@ -23,7 +23,7 @@ def normal_below(z: Floats) -> Floats:
 
 
 def binomial_at_least(successes: Floats, trials: Floats, chance: Floats) -> Floats:
-    """The chance of `successes` or more, keeping its digits far into the tail."""
+    """Return the chance of `successes` or more, keeping its digits far into the tail."""
     from scipy.special import betainc
 
     inside = betainc(np.maximum(successes, 1), np.maximum(trials - successes + 1, 1), chance)
@@ -31,7 +31,7 @@ def binomial_at_least(successes: Floats, trials: Floats, chance: Floats) -> Floa
 
 
 def binomial_at_most(successes: Floats, trials: Floats, chance: Floats) -> Floats:
-    """The chance of `successes` or fewer, keeping its digits far into the tail."""
+    """Return the chance of `successes` or fewer, keeping its digits far into the tail."""
     from scipy.special import betaincc
 
     inside = betaincc(np.maximum(successes + 1, 1), np.maximum(trials - successes, 1), chance)
@@ -39,7 +39,7 @@ def binomial_at_most(successes: Floats, trials: Floats, chance: Floats) -> Float
 
 
 def beta_cutoff(a: Floats, b: Floats, tail: float, *, upper: bool) -> Floats:
-    """The point with chance `tail` of Beta(a, b) above it if `upper`, else below it.
+    """Return the point with chance `tail` of Beta(a, b) above it if `upper`, else below it.
 
     A shape of 0 stands for the limit: all the mass at 0 for `a`, and at 1 for `b`.
     """
@@ -64,7 +64,7 @@ def _cornish_fisher(a: Floats, b: Floats, tail: float, *, upper: bool) -> Floats
 
 
 def _checked_inverse(a: Floats, b: Floats, tail: float, *, upper: bool) -> Floats:
-    """SciPy's inverse is sometimes far off, as at 1,000 wins in 1e9; its forward tail is not."""
+    """Return SciPy's beta quantile, or bisect where that is far off, as at 1,000 wins in 1e9."""
     from scipy.special import betainccinv, betaincinv
 
     cutoff = np.asarray((betainccinv if upper else betaincinv)(a, b, tail), dtype=np.float64)

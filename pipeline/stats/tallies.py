@@ -1,4 +1,4 @@
-"""What is counted of some trials: exact integers that add in any order."""
+"""Tallies: the counts from some trials, as exact integers that add in any order."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ UNMET = -(2**63)
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Of one cell, or of a pair of cells that play the same deals."""
+    """The counts of one cell, or of a pair of cells that play the same deals."""
 
     dense: Counts = field(default_factory=lambda: np.zeros(0, np.int64))
     """The histograms of closed ranges, end to end in the order declared."""
@@ -55,7 +55,7 @@ class Tally:
     __hash__ = None  # type: ignore[assignment]
 
     def plain(self) -> list[object]:
-        """As little-endian bytes and decimal text, by sorted names."""
+        """Return the counts as little-endian bytes and decimal text, with names sorted."""
 
         def tables(each: Mapping[str, Counts | None]) -> dict[str, bytes | None]:
             # Column by column, which compresses far better.
@@ -73,7 +73,7 @@ class Tally:
         ]
 
     def crowding(self) -> str | None:
-        """In words that follow a game's name, if an observable took too many values."""
+        """Return the problem, in words that follow a game's name, if there are too many values."""
         for name, rows in self.sparse.items():
             if len(rows) > MAX_DISTINCT_VALUES:
                 return (
@@ -84,7 +84,7 @@ class Tally:
 
 
 def merged(tables: Sequence[Counts]) -> Counts:
-    """One row for each distinct value, or pair of values, with the sum of its counts."""
+    """Merge tables into one row for each distinct value, or pair of values, adding the counts."""
     rows = np.concatenate(tables)
     if not len(rows):
         return rows
@@ -138,7 +138,7 @@ class TallyLayout:
         return slices
 
     def histogram(self, tally: Tally, name: str) -> tuple[Observable, Counts]:
-        """A count for each of the observable's `values`."""
+        """Return the named histogram's observable, and a count for each of its `values`."""
         if name not in tally.sparse:
             return self.observables[name], tally.dense[self.slices[name]]
         observable, (values, seen) = self.histograms[name], tally.sparse[name].T
@@ -150,7 +150,7 @@ class TallyLayout:
     def tally(
         self, histograms: Mapping[str, tuple[Observable, Counts]], products: Mapping[str, int]
     ) -> Tally:
-        """The inverse of `histogram`."""
+        """Build a tally from its histograms: the inverse of `histogram`."""
         dense = [np.zeros(0, np.int64), *(histograms[name][1].ravel() for name in self.slices)]
         sparse = {}
         for name in self.sparse:
@@ -159,7 +159,7 @@ class TallyLayout:
         return Tally(np.concatenate(dense), sparse, products=products)
 
     def paired_with(self, other: TallyLayout) -> tuple[list[str], list[tuple[str, str]]]:
-        """What a pair's tally holds: joint histograms, and products of a value from each cell."""
+        """Return what a pair's tally holds: joint histograms, and products across its cells."""
         ours, theirs = (
             {name for name, each in side.histograms.items() if not each.cards}
             for side in (self, other)
@@ -184,7 +184,7 @@ class CellCounts:
         return self.layout.histogram(self.tally, name)
 
     def total(self, first: str | None, second: str | None = None) -> int:
-        """The sum of a product over all trials. None stands for 1, and an unmet condition for 0."""
+        """Sum `first` times `second` over all trials. None is 1, and an unmet condition is 0."""
         if first is None or second is None or first == second:
             if (name := first or second) is None:
                 return self.trials

@@ -14,7 +14,7 @@ from pipeline.stats.observables import Observable
 from pipeline.stats.search import Side
 
 _EQUAL_WITHIN = 1e-10
-"""As a share of the value: exact values are good to that much."""
+"""The relative error of an exact value, within which it counts as equal to a threshold."""
 
 
 class Threshold(NamedTuple):
@@ -38,9 +38,9 @@ class Threshold(NamedTuple):
 
 @dataclass(frozen=True)
 class Trials:
-    """`maximum` trials, or fewer once `metric` meets a target.
+    """How long a cell plays: `maximum` trials, or fewer once `metric` meets a target.
 
-    That is to be known to `half_width` or `relative` precision, or on one side of `threshold`.
+    A target is a `half_width`, a `relative` precision, or to lie surely on one side of `threshold`.
     """
 
     maximum: int
@@ -61,7 +61,7 @@ class Trials:
 def targets_met(
     trials: Trials, metric: Metric, observable: Observable, counts: Evidence, *, confidence: float
 ) -> list[str]:
-    """For each cell, the stop reason that its counts give it; empty if they give none."""
+    """Return the stop reason that each cell's counts give; empty if they meet no target."""
     if (threshold := trials.threshold) is None:
         precise = is_precise(trials, metric, observable, counts, confidence=confidence)
         return ["precision" if each else "" for each in precise]
@@ -74,14 +74,14 @@ def targets_met(
 def is_precise(
     trials: Trials, metric: Metric, observable: Observable, counts: Evidence, *, confidence: float
 ) -> Flags:
-    """Whether each cell's interval at that level meets either of the targets."""
+    """Return whether each cell's interval at that level meets either precision target."""
     return room_in_target(trials, metric, observable, counts, confidence=confidence) >= 1
 
 
 def room_in_target(
     trials: Trials, metric: Metric, observable: Observable, counts: Evidence, *, confidence: float
 ) -> Floats:
-    """How many times as wide each cell's interval could be, and still meet a precision target."""
+    """Return how many times as wide each interval could be, and still meet a precision target."""
     found = metric.estimate(observable, counts, confidence=confidence, method="exact", stopped=True)
     half_width = (found.high - found.low) / 2
     allowed = np.full(len(counts), trials.half_width or 0.0)

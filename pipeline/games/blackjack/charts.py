@@ -1,4 +1,4 @@
-"""Blackjack strategies, as a letter for each hand against each card of the dealer's."""
+"""Blackjack strategy charts: a letter for each hand against each up card of the dealer's."""
 
 import functools
 from collections.abc import Mapping
@@ -15,12 +15,13 @@ HIT, STAND, SPLIT, DOUBLE, DOUBLE_OR_STAND, SURRENDER, SURRENDER_OR_STAND, AS_TO
 """The last two occur only in the built-in strategies."""
 DOUBLES, SURRENDERS = (DOUBLE, DOUBLE_OR_STAND), (SURRENDER, SURRENDER_OR_STAND)
 STANDS = (STAND, DOUBLE_OR_STAND, SURRENDER_OR_STAND)
-"""Where a hand may neither double nor surrender."""
+"""The letters that mean stand when a hand may neither double nor surrender."""
 
 ChartRows = tuple[tuple[str, int, str], ...]
 """A section, a total or a pair's card, and letters for the dealer's 2 to 10 and ace."""
 
 _SECTIONS = {"hard": range(4, 22), "soft": range(12, 22), "pairs": range(1, 11)}
+_UP_CARDS = [*range(2, 11), 1]
 _EXAMPLE = "{hard: {16: SSSSSHHHHH}, soft: {18: SBBBBSSHHH}, pairs: {A: PPPPPPPPPP}}"
 
 # The usual chart for four to eight packs. Elsewhere it hits below hard 17 and soft 18.
@@ -43,7 +44,7 @@ _IF_ALSO_SURRENDER = {"pairs": {8: "PPPPPPPPPR"}}
 
 
 def read_strategy(written: Any) -> Any:
-    """A strategy's name, or the rows of a chart in order."""
+    """Parse a strategy into its name, or into the sorted rows of a chart."""
     if isinstance(written, str):
         names = ("basic", "mimic", "never_bust")
         if name := find_name(written, names):
@@ -55,7 +56,7 @@ def read_strategy(written: Any) -> Any:
         isinstance(v, Mapping) for v in written.values()
     ):
         raise ValueError(f"a chart is written like {_EXAMPLE}")
-    rows = sorted(_row(name, *row) for name, own in written.items() for row in own.items())
+    rows = sorted(_read_row(name, *row) for name, own in written.items() for row in own.items())
     if len({row[:2] for row in rows}) < len(rows):
         raise ValueError("the chart has two rows for one hand. J, Q and K are the pair 10")
     return tuple(rows) or "basic"
@@ -65,7 +66,7 @@ def read_strategy(written: Any) -> Any:
 def chart_of(
     strategy: str | ChartRows, *, hits_soft_17: bool, double_after_split: bool, surrender: bool
 ) -> NDArray[np.int64]:
-    """`letters[section, total, dealer's card]`, where an ace is 1."""
+    """Return the full chart as `letters[section, total, dealer's card]`, where an ace is 1."""
     plain = {"mimic": (17, 17 + hits_soft_17), "never_bust": (12, 17)}
     hard, soft = plain.get(str(strategy), (17, 18))
     chart = np.full((3, 22, 11), STAND)
@@ -76,14 +77,12 @@ def chart_of(
         parts += [_IF_ALSO_SURRENDER] * (hits_soft_17 and surrender)
         rows = [(name, *row) for part in parts for name, own in part.items() for row in own.items()]
         for section, total, letters in (*rows, *(() if isinstance(strategy, str) else strategy)):
-            chart[list(_SECTIONS).index(section), total, [*range(2, 11), 1]] = list(
-                letters.encode()
-            )
+            chart[list(_SECTIONS).index(section), total, _UP_CARDS] = list(letters.encode())
     return chart
 
 
 def most_hands_and_points(chart: NDArray[np.int64], most_hands: int) -> tuple[int, int]:
-    """How many hands a round can have, and the most points, with aces as 1, on which one draws."""
+    """Return the most hands in a round, and the most points (aces as 1) on which a hand draws."""
     draws = ~np.isin(chart, (STAND, SURRENDER_OR_STAND, SPLIT, AS_TOTAL))
     hard, pairs = (np.flatnonzero(draws[section, :, 1:].any(axis=1)) for section in (HARD, PAIRS))
     # A soft hand has up to 11.
@@ -91,7 +90,7 @@ def most_hands_and_points(chart: NDArray[np.int64], most_hands: int) -> tuple[in
     return most_hands if (chart == SPLIT).any() else 1, int(points)
 
 
-def _row(typed: str, hand: object, written: object) -> tuple[str, int, str]:
+def _read_row(typed: str, hand: object, written: object) -> tuple[str, int, str]:
     if (section := find_name(typed, _SECTIONS)) is None:
         raise ValueError(unknown_name("part of a chart", typed, _SECTIONS))
     name, letters = str(hand).upper(), "".join(str(written).upper().split())

@@ -25,9 +25,9 @@ MOST_STAKE = FURTHEST_COUNT = 100
 _COUNT_0 = FURTHEST_COUNT + 1
 
 POINTS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10)
-"""By rank."""
+"""A card's points, indexed by its rank."""
 HI_LO = (0, -1, 1, 1, 1, 1, 1, 0, 0, 0, -1)
-"""By points."""
+"""A card's Hi-Lo count, indexed by its points."""
 
 
 class _Hand(NamedTuple):
@@ -43,7 +43,7 @@ def _in_twentieths(pays: float) -> float:
     return round(pays * UNIT) / UNIT
 
 
-def _by_count(written: Any) -> Any:
+def _read_bets(written: Any) -> Any:
     if isinstance(written, Mapping):
         return tuple(written.items())
     if isinstance(written, tuple) and all(isinstance(step, tuple) for step in written):
@@ -51,7 +51,7 @@ def _by_count(written: Any) -> Any:
     raise ValueError("it maps true counts to stakes, as in {2: 4, 4: 8}")
 
 
-def _rising(bets: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
+def _sorted_bets(bets: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
     if len(dict(bets)) < len(bets):
         raise ValueError("it has two stakes for one count")
     if not all(abs(count) <= FURTHEST_COUNT and 1 <= stake <= MOST_STAKE for count, stake in bets):
@@ -65,8 +65,8 @@ Strategy = Annotated[
 ]
 Bets = Annotated[
     tuple[tuple[int, int], ...],
-    BeforeValidator(_by_count, json_schema_input_type=dict[str, int | str]),
-    AfterValidator(_rising),
+    BeforeValidator(_read_bets, json_schema_input_type=dict[str, int | str]),
+    AfterValidator(_sorted_bets),
 ]
 
 
@@ -84,13 +84,13 @@ class Blackjack(Game):
         default="basic", description="basic, mimic, never_bust, or rows of a chart."
     )
     hits_soft_17: Annotated[bool, KeyedOffDefault] = Field(
-        default=False, description="Whether the dealer does."
+        default=False, description="Whether the dealer hits a soft 17."
     )
     natural_pays: Annotated[float, AfterValidator(_in_twentieths), KeyedOffDefault] = Field(
-        default=1.5, ge=0, le=2 * MOST_HANDS, description="To 1, in steps of 0.05."
+        default=1.5, ge=0, le=2 * MOST_HANDS, description="A natural's odds, in steps of 0.05."
     )
     double_after_split: Annotated[bool, KeyedOffDefault] = Field(
-        default=True, description="Whether that is allowed."
+        default=True, description="Whether a split hand may be doubled."
     )
     surrender: Annotated[bool, KeyedOffDefault] = Field(
         default=False, description="Whether late surrender is allowed."
@@ -154,14 +154,14 @@ class Blackjack(Game):
 
     @property
     def stakes(self) -> NDArray[np.int64]:
-        """By true count, from one below the furthest."""
+        """The stake for each true count, at the index `_COUNT_0` + count."""
         stakes = np.ones(2 * _COUNT_0, np.int64)
         for count, stake in self.bets:
             stakes[_COUNT_0 + count :] = stake
         return stakes
 
     def cut_card(self, deck: Deck) -> int:
-        """No round begins once this many cards are dealt."""
+        """Return the number of dealt cards after which no round begins."""
         return max(math.ceil(Fraction(repr(self.penetration)) * deck.size), 1)
 
     @compiled
@@ -172,14 +172,14 @@ class Blackjack(Game):
             true_count = count * 52 // len(shoe) if count else 0
             stake = self.stakes[min(max(true_count + _COUNT_0, 0), len(self.stakes) - 1)]
             trial.say(f"Round {rounds + 1}: the true count is {true_count}, and the stake {stake}.")
-            gain, seen = self._round(trial, shoe)
+            gain, seen = self._play_round(trial, shoe)
             trial.say(f"The player's gain is {gain * stake / UNIT:g}.")
             net, staked = net + stake * gain, staked + stake
             rounds, count = rounds + 1, count + seen
         return {"net": net, "staked": staked, "rounds": rounds}
 
-    def _round(self, trial: Trial, shoe: Shoe) -> tuple[int, int]:
-        """The gain on a stake of `UNIT`, and the Hi-Lo count of all the round's cards."""
+    def _play_round(self, trial: Trial, shoe: Shoe) -> tuple[int, int]:
+        """Play a round. Return the gain on a stake of `UNIT`, and its cards' Hi-Lo count."""
         first, up = _draw(trial, shoe), _draw(trial, shoe)
         second, hole = _draw(trial, shoe), _draw(trial, shoe)
         hand, dealer = _two_cards(first, second), _two_cards(up, hole)
@@ -191,9 +191,9 @@ class Blackjack(Game):
             trial.say("It is a natural.")
             return round(self.natural_pays * UNIT), hand.hi_lo + dealer.hi_lo
 
-        standing, lost, count = self._player(trial, shoe, first, second, up)
+        standing, lost, count = self._play_hands(trial, shoe, first, second, up)
         while standing and _total(dealer) < 17 + (self.hits_soft_17 and _is_soft(dealer)):
-            dealer = _with(dealer, _draw(trial, shoe))
+            dealer = _add_card(dealer, _draw(trial, shoe))
         theirs, gain = _total(dealer), -lost
         trial.say(f"The dealer's hole card is {_named(hole)}, and the hand ends at {theirs}.")
         while standing:
@@ -202,12 +202,13 @@ class Blackjack(Game):
             standing >>= 8
         return gain, count + dealer.hi_lo
 
-    def _player(
+    def _play_hands(
         self, trial: Trial, shoe: Shoe, first: int, second: int, up: int
     ) -> tuple[int, int, int]:
-        """The hands that stand, what the others lost, and the Hi-Lo count of all their cards.
+        """Play the player's hands. Return those standing, the stakes lost and the Hi-Lo count.
 
-        A list would take as long as the round, so each is a byte: its stake above its total.
+        Making a list would take as long as the round, so the standing hands are packed into an
+        integer, a byte each: the stake above the total.
         """
         hands, played = 1, 0
         standing = lost = count = 0
@@ -233,18 +234,18 @@ class Blackjack(Game):
     def _play_out(
         self, trial: Trial, shoe: Shoe, hand: _Hand, up: int, letter: int, is_split: bool
     ) -> tuple[_Hand, int]:
-        """The finished hand, and its stake: half if surrendered. `letter` is its pair's."""
+        """Finish a hand. Return it and its stake, halved on surrender. `letter` is for a pair."""
         if letter in (charts.AS_TOTAL, charts.SPLIT):
             letter = self.chart[int(_is_soft(hand)), _total(hand), up]
         if letter in charts.SURRENDERS and self.surrender and not is_split:
             trial.say("The player surrenders.")
             return hand, UNIT // 2
         if letter in charts.DOUBLES and (self.double_after_split or not is_split):
-            hand = _with(hand, _draw(trial, shoe))
+            hand = _add_card(hand, _draw(trial, shoe))
             trial.say(f"The player doubles, and has {_total(hand)}.")
             return hand, 2 * UNIT
         while letter not in charts.STANDS:
-            hand = _with(hand, _draw(trial, shoe))
+            hand = _add_card(hand, _draw(trial, shoe))
             trial.say(f"The player hits, and has {_total(hand)}.")
             if hand.points > 21:
                 break
@@ -252,7 +253,7 @@ class Blackjack(Game):
         return hand, UNIT
 
     def _longest_round(self, deck: Deck) -> int:
-        """No round takes more cards: the last one of each hand, and before those the lowest."""
+        """Return a bound on a round's cards: the deck's lowest, and a last one for each hand."""
         hands, points = charts.most_hands_and_points(self.chart, MOST_HANDS)
         lowest = np.sort(np.take(POINTS, deck.ranks)).cumsum()
         return int(np.searchsorted(lowest, hands * points + 16, "right")) + hands + 1
@@ -263,10 +264,10 @@ def _draw(trial: Trial, shoe: Shoe) -> int:
 
 
 def _two_cards(first: int, second: int) -> _Hand:
-    return _with(_Hand(first, first == 1, HI_LO[first]), second)
+    return _add_card(_Hand(first, first == 1, HI_LO[first]), second)
 
 
-def _with(hand: _Hand, card: int) -> _Hand:
+def _add_card(hand: _Hand, card: int) -> _Hand:
     return _Hand(hand.points + card, hand.has_ace | (card == 1), hand.hi_lo + HI_LO[card])
 
 

@@ -29,31 +29,31 @@ from pipeline.stats.observables import Observable
 MOST_OPPONENTS = MOST_SEATS - 1
 
 
-def _hand(written: Any) -> str:
+def _read_hand(written: Any) -> str:
     if isinstance(written, tuple | list):
         raise ValueError("a hand is one text, with spaces in a range")
     holdings_in(str(written))
     return str(written)
 
 
-def _board(written: Any) -> str:
+def _read_board(written: Any) -> str:
     text = " ".join(map(str, written)) if isinstance(written, tuple | list) else str(written)
     if len(cards := cards_in(text)) > 5:
         raise ValueError(f"a board has at most 5 cards, not {len(cards)}")
     return names_of(*sorted(cards))
 
 
-def _players(written: Any) -> Any:
+def _read_opponents(written: Any) -> Any:
     if isinstance(written, tuple | list):
         return written
-    if isinstance(written, int) and written < 22:  # That is a pair of twos.
+    if isinstance(written, int) and written < 22:  # 22 is a pair of twos.
         return [RANDOM] * written
     if "," in str(written):
         raise ValueError("write several opponents in brackets, and one's range with spaces")
     return [written]
 
 
-HandOrRange = Annotated[str, BeforeValidator(_hand)]
+HandOrRange = Annotated[str, BeforeValidator(_read_hand)]
 
 
 class Holdem(Game):
@@ -70,7 +70,7 @@ class Holdem(Game):
     )
     opponents: Annotated[
         tuple[HandOrRange, ...],
-        BeforeValidator(_players, json_schema_input_type=str | int | list[str | int]),
+        BeforeValidator(_read_opponents, json_schema_input_type=str | int | list[str | int]),
         KeyedOffDefault,
     ] = Field(
         default=(RANDOM,),
@@ -79,8 +79,8 @@ class Holdem(Game):
         description="A hand for each, or how many are random.",
     )
     board: Annotated[
-        str, BeforeValidator(_board, json_schema_input_type=str | list[str]), KeyedOffDefault
-    ] = Field(default="", description="Its cards so far, such as Ah 7d 2c.")
+        str, BeforeValidator(_read_board, json_schema_input_type=str | list[str]), KeyedOffDefault
+    ] = Field(default="", description="The cards so far, such as Ah 7d 2c.")
 
     @model_validator(mode="after")
     def _can_be_dealt(self) -> Self:
@@ -155,13 +155,13 @@ class Holdem(Game):
             first, second = firsts >> CARD_BITS * seat & 63, seconds >> CARD_BITS * seat & 63
             own_key, own_bits = key + codes[first] + codes[second], bits | 1 << first | 1 << second
             own = hands.strength(self.tables, own_key, own_bits)
-            trial.say(_shown(seat, first, second, own))
+            trial.say(_describe_hand(seat, first, second, own))
             ours = ours if seat else own
             ties, is_beaten = ties + int(own == ours), is_beaten | (own > ours)
         return {"shared_by": ties * (not is_beaten), "hand": ours >> hands.CATEGORY_SHIFT}
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
-        """Every board is tried, if each hand is known."""
+        """Try every board, if the shuffle is uniform and every hand is known."""
         seating = self.seating
         if not is_uniform(shuffle) or len(seating.ranges) or len(seating.random_seats):
             return {}
@@ -187,7 +187,7 @@ class Holdem(Game):
 
 
 def _sums_of_choices(codes: NDArray[np.int64], count: int) -> NDArray[np.int64]:
-    """The sum of each choice of that many rows. Those within the first n rows come first."""
+    """Return the sum of each choice of `count` rows, with choices among earlier rows first."""
     sums = np.zeros((1, 2), np.int64)
     for chosen in range(count):
         sums = np.concatenate(
@@ -196,7 +196,7 @@ def _sums_of_choices(codes: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     return sums
 
 
-def _shown(seat: int, first: int, second: int, strength: int) -> str:
+def _describe_hand(seat: int, first: int, second: int, strength: int) -> str:
     who = f"Opponent {seat}" if seat else "The player"
     category = hands.CATEGORIES[strength >> hands.CATEGORY_SHIFT]
     return f"{who} holds {names_of(first, second)}: {category}."

@@ -26,12 +26,12 @@ CATEGORY_SHIFT = 20
 
 class Tables(NamedTuple):
     codes: NDArray[np.int64]
-    """By card of a new pack."""
+    """Each card's term of a key, by its number in a new pack."""
     low_places: NDArray[np.int32]
     high_places: NDArray[np.int32]
     strengths: NDArray[np.int32]
     flushes: NDArray[np.int32]
-    """By a suit's bits among those of the pack: first for hearts and clubs, then for the others."""
+    """A flush's strength, by its suit's 13 bits: first for hearts and clubs, then the others."""
 
 
 _LOW_RANKS, _HIGH_SHIFT, _SUIT_SHIFT = 7, 17, 32
@@ -45,8 +45,8 @@ def tables() -> Tables:
 
 
 def strength(tables: Tables, key: int, bits: int) -> int:
-    """Of seven cards, from their key and a bit for each card's number. The greater wins."""
-    # A counter passes 7 from 3 just if it counts five cards.
+    """Return the strength of seven cards, from their key and a bit for each. The greater wins."""
+    # Adding 3 sets a suit counter's top bit only if the suit has five cards or more.
     suits = (key >> _SUIT_SHIFT) + 0x3333 & 0x8888
     if suits:
         suit = int(suits > 0x8) + int(suits > 0x80) + int(suits > 0x800)
@@ -56,7 +56,7 @@ def strength(tables: Tables, key: int, bits: int) -> int:
 
 
 def strengths_of(keys: NDArray[np.int64], bits: NDArray[np.int64]) -> NDArray[Any]:
-    """The same for many hands."""
+    """Return the `strength` of each of many hands."""
     _, low_places, high_places, strengths, flushes = tables()
     found = strengths[low_places[keys & _LOW_MASK] + high_places[keys >> _HIGH_SHIFT & _HIGH_MASK]]
     flush = np.flatnonzero((keys >> _SUIT_SHIFT) + 0x3333 & 0x8888)
@@ -80,9 +80,9 @@ def _seven_card_tables() -> tuple[NDArray[Any], ...]:
         low_places[[sum(map(_code, low)) for low in lows]] = range(len(lows))
         for high in _holdings(range(_LOW_RANKS, 13), count):
             high_places[sum(map(_code, high)) >> _HIGH_SHIFT] = len(strengths)
-            strengths += [_without_flush(low + high) for low in lows]
+            strengths += [_rank_strength(low + high) for low in lows]
     flushes = [
-        _of_flush([rank for place, rank in enumerate(suit) if bits >> place & 1])
+        _flush_strength([rank for place, rank in enumerate(suit) if bits >> place & 1])
         for suit in (ranks[:13], ranks[-13:])
         for bits in range(1 << 13)
     ]
@@ -100,7 +100,7 @@ def _holdings(ranks: range, cards: int) -> Iterable[tuple[int, ...]]:
     return (each for each in every if all(each[at] != each[at + 4] for at in range(cards - 4)))
 
 
-def _without_flush(cards: Sequence[int]) -> int:
+def _rank_strength(cards: Sequence[int]) -> int:
     held = Counter(cards)
     groups = sorted(held, key=lambda rank: (held[rank], rank), reverse=True)
     most, next_most = held[groups[0]], held[groups[1]]
@@ -121,14 +121,14 @@ def _without_flush(cards: Sequence[int]) -> int:
     return ranked("high card", 0, 5)
 
 
-def _of_flush(ranks: Sequence[int]) -> int:
+def _flush_strength(ranks: Sequence[int]) -> int:
     if top := _straight(ranks):
         return _ranked("straight flush", [top])
     return _ranked("flush", sorted(ranks, reverse=True)[:5]) if len(ranks) >= 5 else 0
 
 
 def _straight(ranks: Sequence[int]) -> int:
-    """The top rank of the best straight, or 0. An ace also lies below the two."""
+    """Return the top rank of the best straight, or 0. An ace also counts below the two."""
     bits = sum(2 << rank for rank in ranks) | (12 in ranks)
     runs = bits & bits >> 1 & bits >> 2 & bits >> 3 & bits >> 4
     return runs and runs.bit_length() + 2

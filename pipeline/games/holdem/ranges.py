@@ -21,7 +21,7 @@ _EXAMPLES = "Write two cards such as AhKh, random, or a range such as QQ+ AKs A5
 
 
 def cards_in(text: str) -> tuple[int, ...]:
-    """The numbers of cards that are written one after another, as in `Ah 7d 10c`."""
+    """Parse cards that are written one after another, as in `Ah 7d 10c`, into their numbers."""
     packed = "".join(_words(text))
     if not re.fullmatch(f"(?:{_CARD})*", packed):
         raise ValueError(f"{shortened(text)!r} is not cards. Write them like Ah 7d Tc")
@@ -37,7 +37,7 @@ def names_of(*cards: int) -> str:
 
 @functools.lru_cache(256)
 def holdings_in(text: str) -> tuple[Holding, ...]:
-    """Each that the hand may be, in order; none if it is random."""
+    """Parse a hand or a range into its sorted holdings. `random` gives none."""
     words = _words(text)
     if words == [RANDOM.upper()]:
         return ()
@@ -49,7 +49,7 @@ def holdings_in(text: str) -> tuple[Holding, ...]:
 
 
 def canonical_range(text: str) -> str:
-    """The one spelling of a hand, whatever way its range was written."""
+    """Return a hand or a range in canonical form: all its holdings, written out."""
     return " ".join(names_of(*each).replace(" ", "") for each in holdings_in(text)) or RANDOM
 
 
@@ -74,7 +74,7 @@ def _holdings(word: str) -> Iterator[tuple[int, ...]]:
 
 
 def _classes(word: str) -> list[tuple[int, int, str]]:
-    """The higher rank, the lower, and S, O or nothing."""
+    """Expand a word such as `A2s+` into (higher rank, lower rank, S or O or nothing)."""
     if not (span := _SPAN.fullmatch(word)):
         raise ValueError(f"{shortened(word)!r} is no hand. {_EXAMPLES}")
     (low, high), suits = sorted(map(_ORDER.index, span.group(1, 2))), span[3]

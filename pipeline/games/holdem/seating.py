@@ -11,7 +11,7 @@ from pipeline.games.holdem.ranges import Holding, cards_in, holdings_in, names_o
 
 CARD_BITS = 6
 MOST_SEATS = 10
-"""A card for each seat, the player's lowest, fits in one integer."""
+"""One card for each seat fits in an integer, with the player's in the lowest bits."""
 RAREST_DEAL = 10_000
 """Ranges are refused if they must be drawn about this often for a deal with no clash."""
 
@@ -22,7 +22,7 @@ class Seating(NamedTuple):
     seconds: int
     random_seats: NDArray[np.int64]
     ranges: NDArray[np.int64]
-    """For each seat that has one: the seat, and the start and length of its part of `holdings`."""
+    """A row for each seat with a range: the seat, and its start and length in `holdings`."""
     holdings: NDArray[np.int64]
     board: NDArray[np.int64]
     unseen: NDArray[np.int64]
@@ -31,7 +31,7 @@ class Seating(NamedTuple):
 
 @functools.lru_cache(64)
 def seating_of(hands: tuple[str, ...], board: str) -> Seating:
-    """Raises `ValueError` if they cannot be dealt together."""
+    """Seat the hands. Raise `ValueError` if they and the board cannot be dealt together."""
     ranges = {seat: own for seat, own in enumerate(map(holdings_in, hands)) if own}
     random_seats = [seat for seat in range(len(hands)) if seat not in ranges]
     named, known = cards_in(board), dict[int, Holding]()
@@ -53,21 +53,20 @@ def seating_of(hands: tuple[str, ...], board: str) -> Seating:
         )
     sizes = list(map(len, ranges.values()))
     spans = [(seat, sum(sizes[:place]), sizes[place]) for place, seat in enumerate(ranges)]
+    holdings = [each for own in ranges.values() for each in own]
     return Seating(
         firsts=sum(first << CARD_BITS * seat for seat, (first, _) in known.items()),
         seconds=sum(second << CARD_BITS * seat for seat, (_, second) in known.items()),
         random_seats=np.array(random_seats, np.int64),
         ranges=np.array(spans, np.int64).reshape(-1, 3),
-        holdings=np.array([each for own in ranges.values() for each in own], np.int64).reshape(
-            -1, 2
-        ),
+        holdings=np.array(holdings, np.int64).reshape(-1, 2),
         board=np.array(cards_in(board), np.int64),
         unseen=np.setdiff1d(np.arange(52, dtype=np.int64), np.array(named, np.int64)),
     )
 
 
 def drawn_from_ranges(trial: Trial, seating: Seating) -> tuple[int, int, NDArray[np.int64]]:
-    """`firsts`, `seconds` and `unseen` once each range has given a hand, for a compiled game.
+    """Draw a hand from each range, in a compiled game. Return `firsts`, `seconds` and `unseen`.
 
     After a clash all are drawn again, so that every possible deal is as likely as any other.
     """

@@ -70,7 +70,7 @@ class AceTwoThree(RoundsGame):
         return Odds(win, Fraction(0), 1 - win)
 
     def _replies(self, theirs: int) -> list[int]:
-        """The cards that the player picks from, going round the ring."""
+        """Return the cards that the player picks from, in order round the ring."""
         others = [theirs % 3 + 1, (theirs + 1) % 3 + 1]
         return others[:1] if self.pick == "rule" else others
 

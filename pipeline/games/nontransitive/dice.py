@@ -31,7 +31,7 @@ class Dice(RoundsGame):
     uses_shuffle = False
 
     player: Die = Field(description="A name such as rowett.green, faces, or notation such as 2d6.")
-    opponent: Die = Field(description="The same.")
+    opponent: Die = Field(description="A name, faces or notation, as for player.")
     copies: Copies = 1
 
     def simplified(self, deck_size: int, shuffle: Steps) -> Self:
@@ -74,7 +74,7 @@ class Dice(RoundsGame):
         return self.player, self.opponent
 
     def _face_table(self) -> Rows:
-        """A row of faces for each side, in the narrowest type that holds their totals."""
+        """Return a row of faces for each side, in the narrowest type that holds their totals."""
         largest = self.copies * max(map(abs, self.player + self.opponent))
         table = np.zeros((2, max(map(len, self._dice))), narrowest(largest))
         for row, die in zip(table, self._dice, strict=True):
@@ -82,7 +82,7 @@ class Dice(RoundsGame):
         return table
 
     def _throw(self, batch: Batch, faces: Rows, rounds: int, copies: int) -> Rows:
-        """`totals[side, round, trial]`"""
+        """Throw `copies` dice a side in each round. Return `totals[side, round, trial]`."""
         from pipeline.kernels.tables import looked_up
 
         sides = batch.random.small_integers([len(die) for die in self._dice] * (rounds * copies))
@@ -92,11 +92,11 @@ class Dice(RoundsGame):
 
 
 class _ThrownDice(Dice):
-    """With notation on either side. A batch would need a fixed number of draws for each die."""
+    """`Dice` with notation on a side. It is compiled, as a batch needs a fixed number of draws."""
 
     @property
     def tables(self) -> tuple[Rows, ...]:
-        """Each side's notation, or else its faces, and an empty array for the other."""
+        """For each side, its notation's table and its faces, one of which is empty."""
         return tuple(
             array
             for die in self._dice

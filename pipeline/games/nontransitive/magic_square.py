@@ -75,7 +75,7 @@ class MagicSquare(RoundsGame):
         return itertools.islice(zip(player, opponent, strict=True), self.rounds)
 
     def odds(self, shuffle: Steps) -> Odds | None:
-        """A deal turns rows into columns and back, in whatever order the piles were picked up."""
+        """Return a round's odds. A deal swaps rows and columns, however the piles are gathered."""
         from pipeline.exact.dice import round_odds
 
         piles = _dealt(_STACK)
@@ -87,7 +87,7 @@ class MagicSquare(RoundsGame):
 
 
 def _dealt(stack: Sequence[int]) -> list[Pile]:
-    """Face down from left to right, so that each pile's last card is on top."""
+    """Deal a stack face down from left to right, so that each pile's last card is on top."""
     return [list(stack[pile::_PILES])[::-1] for pile in range(_PILES)]
 
 
@@ -100,12 +100,12 @@ def _listed(*piles: Pile) -> str:
 
 
 def _dealt_to_all(stacks: Rows) -> Rows:
-    """`piles[pile, place, trial]`"""
+    """Deal every trial's stack as `_dealt` does. Return `piles[pile, place, trial]`."""
     return stacks.reshape(_PILES, _PILES, -1)[::-1].swapaxes(0, 1)
 
 
 def _chosen(options: Rows, choice: Rows) -> Rows:
-    """`options[choice[trial], ..., trial]` for three options, as arithmetic on whole rows."""
+    """Return `options[choice[trial], ..., trial]` for three options, by arithmetic on rows."""
     first, second, third = options
     chosen: Rows = first + (second - first) * (choice & 1) + (third - first) * (choice >> 1)
     return chosen

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pipeline.exact.dice import Odds
 
 MAX_CARDS_IN_PLAY = 2 * MAX_DECK_SIZE
-"""Every packet of every trial in a batch is held from one round to the next."""
+"""Limits memory: a batch holds every trial's packets from one round to the next."""
 
 
 class Packets(RoundsGame):
@@ -101,7 +101,7 @@ def check_packet(packet: str, size: int, shuffle: Steps) -> None:
 
 
 def top_cards(batch: Batch, size: int) -> Iterator[Rows]:
-    """Round after round, which of a packet's cards is on top, as `array[1, trial]`."""
+    """Shuffle a packet for each round, and yield its top card's number as `array[1, trial]`."""
     packets = Decks.new(size, batch.size)
     while True:
         packets = batch.shuffled(packets)
@@ -109,7 +109,7 @@ def top_cards(batch: Batch, size: int) -> Iterator[Rows]:
 
 
 def shown_cards(trial: Trial, packet: str, cards: Sequence[int]) -> Iterator[int]:
-    """Round after round, the top card of a packet that starts as `cards`."""
+    """Shuffle a packet that starts as `cards` for each round, and yield its top card."""
     order = list(range(len(cards)))
     while True:
         order = trial.shuffled(order)

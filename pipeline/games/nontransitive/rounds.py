@@ -34,15 +34,15 @@ class RoundsGame(Game):
 
     @abstractmethod
     def values(self, batch: Batch) -> Iterator[tuple[Rows, Rows]]:
-        """The player's and the opponent's `array[round, trial]`, any number of rounds at a time."""
+        """Yield the player's and the opponent's `array[round, trial]`, some rounds at a time."""
 
     @abstractmethod
     def values_of_one(self, trial: Trial) -> Iterator[tuple[int, int]]:
-        """The player's and the opponent's value in each round, from the same draws."""
+        """Yield both sides' values in each round, from the same draws as `values`."""
 
     @abstractmethod
     def odds(self, shuffle: Steps) -> Odds | None:
-        """The chances in one round, if they are known and the rounds are independent."""
+        """Return the chances in one round, or None if unknown or if rounds are dependent."""
 
     def observables(self, deck_size: int) -> Mapping[str, Observable]:
         return {

@@ -67,7 +67,7 @@ _NAMED = {
 }
 
 
-def _resolve(written: Any) -> Any:
+def _read_faces(written: Any) -> Any:
     if isinstance(written, str) and not is_range(written):
         if (name := plain_name(written)) in _NAMED:
             return _NAMED[name]
@@ -77,7 +77,7 @@ def _resolve(written: Any) -> Any:
     written = [written] if isinstance(written, str) else written
     if not isinstance(written, list | tuple) or not written:
         raise ValueError("a die is a name such as rowett.green, or its faces, such as [1, 6, 8]")
-    faces = (face for each in written for face in faces_in(each) or [_face(each)])
+    faces = (face for each in written for face in faces_in(each) or [_read_face(each)])
     return tuple(itertools.islice(faces, MAX_DECK_SIZE + 1))
 
 
@@ -95,12 +95,12 @@ def faces_in(written: object) -> list[int] | None:
 
 
 def is_notation(written: object) -> bool:
-    """Whether it is meant as dice notation, rightly written or not."""
+    """Return whether `written` is meant as dice notation, valid or not."""
     return isinstance(written, str) and bool(_NOTATION.match(written))
 
 
-def _die(written: Any, as_faces: ValidatorFunctionWrapHandler) -> Any:
-    """One plain die is its faces, so that d6 and [1..6] are the same cell."""
+def _read_die(written: Any, as_faces: ValidatorFunctionWrapHandler) -> Any:
+    """Parse a die. One plain die becomes its faces, so that d6 and [1..6] are the same cell."""
     if not is_notation(written):
         return as_faces(written)
     notation = spelling(written)
@@ -108,7 +108,7 @@ def _die(written: Any, as_faces: ValidatorFunctionWrapHandler) -> Any:
     return as_faces(f"1..{plain[1]}") if plain and int(plain[1]) <= MAX_DECK_SIZE else notation
 
 
-def _face(written: Any) -> Any:
+def _read_face(written: Any) -> Any:
     face = COURT_CARDS.get(str(written).strip().upper(), written)
     if isinstance(face, bool) or str(face).isalpha():
         raise ValueError(f"a face is a whole number or one of A, J, Q, K, not {written!r}")
@@ -118,14 +118,14 @@ def _face(written: Any) -> Any:
 Faces = Annotated[
     tuple[Annotated[int, Field(ge=-MAX_FACE, le=MAX_FACE)], ...],
     Field(max_length=MAX_DECK_SIZE),
-    BeforeValidator(_resolve, json_schema_input_type=str | list[int | str]),
+    BeforeValidator(_read_faces, json_schema_input_type=str | list[int | str]),
 ]
 """A die's faces or a packet's cards, in the order written. A, J, Q and K are 1, 11, 12 and 13."""
 
 
 Die = Annotated[
     Faces,
-    WrapValidator(_die, json_schema_input_type=str | list[int | str]),
+    WrapValidator(_read_die, json_schema_input_type=str | list[int | str]),
     PlainSerializer(lambda die: die),
 ]
 """Faces, or else the text of dice notation."""

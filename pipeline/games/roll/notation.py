@@ -11,7 +11,7 @@ from pipeline.util.names import shortened
 
 MAX_DICE = 1000
 MAX_SPAN = 100_000
-"""From the least total to the greatest, before any die explodes."""
+"""The limit on the greatest total less the least, before any die explodes."""
 
 _COMPARISON = r"(?:<=|>=|<|>|=)"
 _TERM = re.compile(
@@ -27,10 +27,11 @@ _SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "≥": ">=", 
 
 
 class DicePool(NamedTuple):
-    """`dice` alike with the faces `low` to `high`. A constant is one die with one face.
+    """A term of the notation: `dice` dice with the faces `low` to `high`.
 
-    A throw in the `reroll` span is made once more. Of the dice in rising order, those from
-    `keep_from` up to `keep_to` count: by their faces, or 1 each if in a `success` span.
+    A constant is one die with one face. A throw in the `reroll` span is made once more. Of the dice
+    in rising order, those from `keep_from` up to `keep_to` count: by their faces, or 1 each if in a
+    `success` span.
     """
 
     sign: int
@@ -47,13 +48,13 @@ class DicePool(NamedTuple):
 
     @property
     def ends(self) -> list[int]:
-        """Its least and greatest contribution, if no die explodes."""
+        """The pool's least and greatest contribution, if no die explodes."""
         faces = (0, 1) if self.success_low <= self.success_high else (self.low, self.high)
         return sorted(self.sign * (self.keep_to - self.keep_from) * face for face in faces)
 
 
 def spelling(written: object) -> str:
-    """The notation in lower case and without spaces. Raises `ValueError` if it is not valid."""
+    """Return the notation in lower case without spaces. Raise `ValueError` if it is not valid."""
     text = str(written).translate(_SIGNS).lower()
     if re.search(r"\d\s+\d", text):
         raise ValueError(f"{shortened(str(written))!r} lacks a + between two numbers. {_EXAMPLES}")
@@ -76,7 +77,7 @@ def pools_of(notation: str) -> tuple[DicePool, ...]:
 
 
 def range_of(notation: str) -> tuple[int | None, int | None]:
-    """The least and the greatest total; None where explosions leave no bound."""
+    """Return the least and the greatest total; None where explosions leave no bound."""
     pools = pools_of(notation)
     exploding = {pool.sign for pool in pools if pool.explodes}
     low, high = map(sum, zip(*(pool.ends for pool in pools), strict=True))

@@ -1,4 +1,4 @@
-"""Throws what dice notation says, and gives its exact law."""
+"""Throws the dice of a notation, and computes the exact distribution of their total."""
 
 import functools
 import math
@@ -11,12 +11,12 @@ from pipeline.components.trial import Trial
 from pipeline.games.roll.notation import DicePool, pools_of
 
 MAX_EXACT_SPAN = 1000
-"""Of a sum of dice, from its least total to its greatest, with the explosions that are followed."""
+"""The limit on a sum's greatest total less its least, with the explosions that are followed."""
 MAX_EXACT_FACES = 10_000
 MAX_EXACT_POOL = 3_000_000
-"""Where dice are dropped: their number squared, times those kept, times one die's span squared."""
+"""The limit on (dice * faces)^2 * dice kept, for a pool that drops dice."""
 LEFT_OUT = 1e-18
-"""An exact law leaves out runs of explosions that are less likely than this."""
+"""An exact distribution leaves out runs of explosions that are less likely than this."""
 
 # The columns of a pool's row, in the order of its fields.
 _SIGN, _DICE, _LOW, _HIGH, _KEEP_FROM, _KEEP_TO, _EXPLODES = range(7)
@@ -24,20 +24,16 @@ _REROLL_LOW, _REROLL_HIGH, _SUCCESS_LOW, _SUCCESS_HIGH = range(7, 11)
 
 
 def table_of(notation: str) -> NDArray[np.int64]:
-    """For `thrown`: a row for each pool."""
+    """Return the table that `thrown` reads, with a row for each pool."""
     return np.array(pools_of(notation), np.int64)
 
 
 def thrown(trial: Trial, table: NDArray[np.int64]) -> int:
-    """The total of one throw, for a compiled game."""
+    """Throw the table's dice and return their total, in a compiled game."""
     total = 0
     for row in range(len(table)):
-        sign, dice, keep_from, keep_to = (
-            table[row, _SIGN],
-            table[row, _DICE],
-            table[row, _KEEP_FROM],
-            table[row, _KEEP_TO],
-        )
+        sign, dice = table[row, _SIGN], table[row, _DICE]
+        keep_from, keep_to = table[row, _KEEP_FROM], table[row, _KEEP_TO]
         if keep_to - keep_from == dice:
             for _ in range(dice):
                 total += sign * _worth(table, row, _die(trial, table, row))
@@ -55,7 +51,7 @@ def thrown(trial: Trial, table: NDArray[np.int64]) -> int:
 
 
 def _die(trial: Trial, table: NDArray[np.int64], row: int) -> int:
-    """A die and its explosions count as one."""
+    """Throw one die of a pool, and return its value with any reroll and explosions."""
     low, high, total = table[row, _LOW], table[row, _HIGH], 0
     while low < high:
         face = trial.random.randint(low, high)
@@ -77,7 +73,7 @@ def _worth(table: NDArray[np.int64], row: int, face: int) -> int:
 
 @functools.lru_cache(256)
 def ways_of(notation: str) -> dict[int, int] | None:
-    """How many ways there are to each total; None past the limits of an exact law."""
+    """Return the number of ways to throw each total, or None if that is too costly."""
     import icepool
 
     pools = pools_of(notation)
@@ -85,10 +81,8 @@ def ways_of(notation: str) -> dict[int, int] | None:
         return None
     total: Any = icepool.Die([0])
     for pool in pools:
-        faces, rerolled = (
-            range(pool.low, pool.high + 1),
-            range(pool.reroll_low, pool.reroll_high + 1),
-        )
+        faces = range(pool.low, pool.high + 1)
+        rerolled = range(pool.reroll_low, pool.reroll_high + 1)
         die = icepool.Die(faces)
         # To throw every face again changes nothing, and icepool fails on it.
         if 0 < len(rerolled) < len(faces):
@@ -123,7 +117,7 @@ def _sum_of(pool: DicePool, die: Any) -> Any:
 
 
 def _copies(die: Any, count: int) -> Any:
-    """By doubling, since icepool's own sum recurses once for each die."""
+    """Return the sum of `count` dice, by doubling: icepool's own sum recurses for each die."""
     if count == 1:
         return die
     half = _copies(die, count // 2)
@@ -131,7 +125,7 @@ def _copies(die: Any, count: int) -> Any:
 
 
 def _depth(pool: DicePool) -> int:
-    """How many explosions in a row an exact law follows."""
+    """Return how many explosions in a row an exact distribution follows."""
     if not pool.explodes:
         return 0
     sides, rerolled = pool.high - pool.low + 1, max(pool.reroll_high - pool.reroll_low + 1, 0)

@@ -55,7 +55,7 @@ class Metric(ABC):
     """Whether its estimate has a bias, so that errors of two cells do not partly cancel."""
     reads_a_histogram: ClassVar[bool] = True
     feels_outliers: ClassVar[bool] = True
-    """Whether one far value can move it without limit."""
+    """Whether one far value can move the metric without limit."""
 
     def __init_subclass__(cls) -> None:
         # A stored rule is read without a plug-in's code, so a plug-in cannot add a kind.
@@ -64,19 +64,20 @@ class Metric(ABC):
 
     @property
     def histogram(self) -> str:
+        """The name of the histogram that the metric reads."""
         return conditional_name(self.observable, self.given) if self.given else self.observable
 
     @property
     def products(self) -> list[tuple[str, str]]:
-        """The observables, in sorted pairs, whose sums of products it needs."""
+        """The observables, in sorted pairs, whose sums of products the metric needs."""
         return []
 
     def evidence(self, cell: CellCounts) -> tuple[Observable, Evidence]:
-        """What `estimate` is given for this cell."""
+        """Return the observable and the row of counts that `estimate` takes for this cell."""
         return cell.histogram(self.histogram)
 
     def trials_in(self, counts: Evidence) -> Counts:
-        """How many trials each row rests on."""
+        """Return the number of trials in each row."""
         trials: Counts = counts.sum(axis=1)
         return trials
 
@@ -89,7 +90,7 @@ class Metric(ABC):
         method: IntervalMethod,
         stopped: Flags | bool,
     ) -> Estimates:
-        """The metric for each row of `counts[cell, value]`; NaN for a cell with no trials.
+        """Estimate the metric for each row of `counts[cell, value]`; NaN if it has no trials.
 
         `confidence` is one level for all cells, or a level for each. `stopped` marks the cells that
         had a precision target: they get Clopper-Pearson intervals whatever the `method`.
@@ -110,7 +111,7 @@ class Metric(ABC):
     def agreement(
         self, observable: Observable, counts: Evidence, exact: Floats, distribution: Floats | None
     ) -> Agreement:
-        """Hold each row of `counts` against its `exact` value, and against `law` where known."""
+        """Test each row of `counts` against its `exact` value, and any known `distribution`."""
         checked = (self.trials_in(counts) > 0) & ~np.isnan(exact)
         sample, exact = counts[checked].astype(np.float64), exact[checked]
         chances = np.full_like(sample, np.nan) if distribution is None else distribution[checked]
@@ -124,7 +125,7 @@ class Metric(ABC):
     def less(
         self, baseline: "Metric", observable: Observable, counts: Evidence, confidence: float
     ) -> Differences | None:
-        """This metric less `baseline`, both on the very same trials; None if no method is known."""
+        """Return this metric less `baseline` on the same trials; None if no method is known."""
         if self == baseline:
             return Differences(*np.zeros((3, len(counts))))
         ours, theirs = self.scores(observable), baseline.scores(observable)
@@ -139,34 +140,34 @@ class Metric(ABC):
         return Differences(gain.estimate, gain.low, gain.high)
 
     def scores(self, observable: Observable) -> Floats | None:
-        """What each value is worth, if the metric is the mean of such a score."""
+        """Return each value's score if the metric is the mean of a score, and else None."""
         return None
 
     def score_ends(self, observable: Observable, counts: Floats) -> Ends:
-        """For a metric that has `scores`, the least and the greatest that a trial may have."""
+        """Return the least and the greatest score of a trial, for a metric that has `scores`."""
         raise NotImplementedError
 
     def terms(self) -> Terms | None:
-        """The metric as a quotient of two plain sums, if it is one."""
+        """Return the metric as a quotient of two plain sums, or None if it is not one."""
         return None
 
     def corners(self, cell: CellCounts) -> Floats:
-        """For a metric that has `scores` or `terms`, its corners as a quotient."""
+        """Return four points (numerator, denominator) between which every trial lies."""
         observable, counts = cell.histogram(self.histogram)
         (low,), (high,) = self.score_ends(observable, counts[None].astype(np.float64))
         return np.array([(low, 1), (high, 1), *[(0, 0) if self.given else (low, 1)] * 2])
 
     def is_unbounded(self, observables: Mapping[str, Observable]) -> bool:
-        """Whether a value that no trial has shown could move it by any amount."""
+        """Return whether a value that no trial has shown could move the metric by any amount."""
         return False
 
     def why_unknown(self) -> str:
-        """Why a cell that has trials may still have no estimate."""
+        """Return why a cell that has trials may still have no estimate."""
         return f"no trial met its condition, {self.given}"
 
     def problem_among(self, observables: Mapping[str, Observable]) -> str | None:
-        """What is wrong with it as declared, in words that follow the metric's name."""
-        for name in self._reads():
+        """Return what is wrong with the declaration, in words that follow the metric's name."""
+        for name in self._inputs():
             if not isinstance(name, str) or name not in observables:
                 return (
                     f"reads the observable {name!r}, which is not among those declared: "
@@ -179,32 +180,32 @@ class Metric(ABC):
         return self.problem(observables[self.observable])
 
     def problem(self, observable: Observable) -> str | None:
-        """The part of `problem_among` that is its kind's own."""
+        """Return any problem that only this kind of metric can have, for `problem_among`."""
         return None
 
     def value_from(self, distributions: Mapping[str, tuple[Observable, Floats]]) -> float:
-        """Its true value if that takes the laws of several observables; else NaN."""
+        """Return the true value if it needs several observables' distributions; else NaN."""
         return math.nan
 
     @abstractmethod
     def value_under(self, observable: Observable, distribution: Floats) -> Floats:
-        """The true value for each row of `law[cell, value]`; NaN where the row has a NaN."""
+        """Return the true value for each row of `distribution[cell, value]`; NaN if unknown."""
 
-    def _reads(self) -> list[str]:
+    def _inputs(self) -> list[str]:
         return [self.observable, *([] if self.given is None else [self.given])]
 
     @abstractmethod
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
-        """Every row has trials. `stopped` rows had a target; `exact` ones get Clopper-Pearson."""
+        """Estimate rows with trials. `stopped` ones had a target; `exact` get Clopper-Pearson."""
 
     def _agreement(
         self, observable: Observable, counts: Floats, exact: Floats, chances: Floats
     ) -> Agreement:
-        """Every row has trials and an exact value. A row of `laws` is whole, or all NaN.
+        """Test rows that have trials and an exact value. `chances` is NaN where unknown.
 
-        Unless a kind knows better, the p-value is the least level whose interval misses.
+        By default, the p-value is the least error rate tried whose interval misses the exact value.
         """
         rounding, no = ROUNDING * np.abs(exact), np.zeros(len(counts), np.bool_)
         found = self._estimate(observable, counts, _USUAL_TAIL, no, no)
@@ -223,5 +224,5 @@ class Metric(ABC):
 
 
 def ends_of(scores: Floats, counts: Floats) -> Ends:
-    """The least and the greatest of these scores, for each row."""
+    """Return the least and the greatest of these scores, for each row."""
     return np.full(len(counts), scores.min()), np.full(len(counts), scores.max())

@@ -1,4 +1,4 @@
-"""The total variation distance from a given law, whose plain estimate is biased upward."""
+"""The total variation distance from a given distribution. Its estimate is biased upward."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from pipeline.stats.special import binomial_at_least, binomial_at_most, normal_b
 _SETTLED = 6
 """A share this many standard errors from its reference is taken to lie on its true side of it."""
 _NEARLY_NORMAL = 1e4
-"""The variance of a count above which its mean overshoot is taken from the normal law."""
+"""The variance of a count above which its mean overshoot uses the normal approximation."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class Distance(Metric):
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
-        """The plain estimate, with an interval that reaches down by the most it can be biased."""
+        """Return the plain estimate, with a lower bound moved down by its largest bias."""
         reference, trials = np.array(self.law), counts.sum(axis=1)
         shares = counts / trials[:, None]
         estimate = self.value_under(observable, shares)
@@ -65,7 +65,7 @@ class Distance(Metric):
         reference = np.array(self.law)
         trials, is_known = counts.sum(axis=1), ~np.isnan(chances[:, 0])
         gap = self.value_under(observable, counts / trials[:, None]) - exact
-        # With no law the bias lies anywhere from 0 to its size at the reference law itself.
+        # With unknown chances, the bias lies anywhere from 0 to its size at the reference itself.
         bias, spread = sampling_error(
             reference, np.where(is_known[:, None], chances, reference), trials
         )
@@ -77,7 +77,10 @@ class Distance(Metric):
 
 
 def _largest_bias(reference: Floats, shares: Floats, trials: Floats) -> Floats:
-    """A value adds most bias when its chance equals its reference: half its mean absolute error."""
+    """Return a bound on the estimate's upward bias.
+
+    A value adds most when its chance equals its reference: half its mean absolute error.
+    """
     variance = reference * (1 - reference)
     error = np.minimum(np.sqrt(variance / trials[:, None]), 2 * variance)
     spread = np.sqrt(np.maximum(shares, reference) / trials[:, None])
@@ -86,7 +89,7 @@ def _largest_bias(reference: Floats, shares: Floats, trials: Floats) -> Floats:
 
 
 def sampling_error(reference: Floats, chances: Floats, trials: Floats) -> tuple[Floats, Floats]:
-    """The bias and, approximately, the standard deviation of the estimate under these laws."""
+    """Return the estimate's bias and approximate standard deviation, given the true `chances`."""
     gap, variance = chances - reference, chances * (1 - chances) / trials[:, None]
     overshoot = _overshoot(reference, chances, trials)
     # Split each |share - reference| into a part linear in the share and an uncorrelated rest.
@@ -97,7 +100,7 @@ def sampling_error(reference: Floats, chances: Floats, trials: Floats) -> tuple[
 
 
 def _overshoot(reference: Floats, chances: Floats, trials: Floats) -> Floats:
-    """The mean amount by which each share lands on the wrong side of its reference."""
+    """Return the mean amount by which each share lands on the wrong side of its reference."""
     q, p, n = np.broadcast_arrays(reference, chances, trials[:, None])
     spread = np.sqrt(p * (1 - p) / n)
     z = np.minimum(np.nan_to_num(ratio(np.abs(p - q), spread)), 40)  # Both terms are 0 by then.

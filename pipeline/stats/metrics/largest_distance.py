@@ -1,4 +1,4 @@
-"""The largest of several observables' distances, each from a law of its own."""
+"""The largest of several observables' distances, each from a distribution of its own."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,10 @@ from pipeline.stats.tallies import CellCounts
 
 @dataclass(frozen=True, kw_only=True)
 class LargestDistance(Metric):
-    """`laws` gives each observable's name with its law. `observable` is the one that plots show."""
+    """The largest `Distance` among `laws`, which pairs observables' names with distributions.
+
+    `observable` is the one that plots show.
+    """
 
     laws: Sequence[tuple[str, Sequence[float]]]
 
@@ -27,7 +30,7 @@ class LargestDistance(Metric):
         object.__setattr__(self, "laws", tuple((name, tuple(each)) for name, each in self.laws))
 
     def evidence(self, cell: CellCounts) -> tuple[Observable, Evidence]:
-        """Their histograms, end to end."""
+        """Return the histograms of all the observables, end to end."""
         counts = np.concatenate([cell.histogram(name)[1] for name, _ in self.laws])
         return cell.layout.observables[self.observable], counts
 
@@ -35,7 +38,7 @@ class LargestDistance(Metric):
         return super().trials_in(counts) // len(self.laws)
 
     def sources(self, counts: Evidence) -> list[str]:
-        """The observable that gives each row's estimate."""
+        """Return the name of the observable that gives each row's estimate."""
         distances = [
             each.value_under(observable, own / own.sum(axis=1, keepdims=True))
             for each, observable, own in self._parts(counts)
@@ -52,13 +55,13 @@ class LargestDistance(Metric):
     def value_under(self, observable: Observable, distribution: Floats) -> Floats:
         return np.full(len(distribution), np.nan)
 
-    def _reads(self) -> list[str]:
+    def _inputs(self) -> list[str]:
         return [name for name, _ in self.laws]
 
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
-        """Any one's lower bound can miss, so they share that tail; only the largest's upper one."""
+        """Return the largest estimate. The lower bounds share one tail, since any can miss."""
         shared, whole = (
             [
                 each._estimate(own, part, level, stopped, exact)

@@ -60,7 +60,7 @@ class Mean(Scored):
         sample, truth = moments(values, counts), moments(values, chances)
         trials, is_known = sample.total, ~np.isnan(truth.variance)
         gap = (sample.mode - exact) + sample.shift
-        # With no law: the sample's spread about the exact mean, or the least that it can have.
+        # With unknown chances: the sample's spread about the exact mean, or the least possible.
         guessed = np.maximum(sample.variance + gap**2, self._least_variance(observable, exact))
         variance = np.where(is_known, truth.variance, guessed)
         stderr = np.fmax(sample.stderr, np.sqrt(variance / trials))
@@ -72,7 +72,7 @@ class Mean(Scored):
         one_sided[far] = _chernoff_bound(
             (side * truth.deviations)[far], chances[far], excess[far], trials[far]
         )
-        # With no law either, a value that is yet to be seen at an open end can explain any gap.
+        # With unknown chances, a value that is yet to be seen at an open end can explain any gap.
         testable = ~is_known & (gap != 0) & np.where(gap > 0, *self.is_bounded(observable))
         room = np.where(gap > 0, exact - low, high - exact)
         impossible = testable & (room <= 0)
@@ -84,7 +84,7 @@ class Mean(Scored):
         )
 
     def _least_variance(self, observable: Observable, exact: Floats) -> Floats:
-        """That of a law on just the two possible worths on either side of its mean."""
+        """Return the least variance with this mean: that of the two nearest possible values."""
         if self.values is None:
             whole = exact / self.scale
             return np.asarray((whole % 1) * (-whole % 1) * self.scale**2)
@@ -95,10 +95,10 @@ class Mean(Scored):
 
 
 def _chernoff_bound(deviations: Floats, chances: Floats, gap: Floats, trials: Floats) -> Floats:
-    """A bound on the chance that the mean of `trials` draws from a law is `gap` or more too high.
+    """Bound the chance that the mean of `trials` draws from `chances` is too high by `gap`.
 
-    `deviations[cell, value]` are from the law's mean. Any tilt gives a valid bound; the best one
-    moves the law's mean by `gap`, and is found by bisection.
+    `deviations[cell, value]` are from the true mean. Any tilt gives a valid bound; the best one
+    moves that mean by `gap`, and is found by bisection.
     """
     deviations = np.where(chances > 0, deviations, 0)
     unit = np.maximum(deviations.max(axis=1), gap)
@@ -115,7 +115,7 @@ def _chernoff_bound(deviations: Floats, chances: Floats, gap: Floats, trials: Fl
 
 
 def _betting_bound(returns: Floats, counts: Floats) -> Floats:
-    """A p-value against a mean above the exact one, from deviations scaled to be at least -1.
+    """Return a p-value for a mean above the exact one, from deviations scaled to -1 or more.
 
     Bet a fixed fraction of your wealth on every trial's deviation. If the mean is right the bet
     is fair, so by Ville's inequality wealth ever grows w-fold with chance at most 1/w. This

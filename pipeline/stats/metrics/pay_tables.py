@@ -18,11 +18,11 @@ from pipeline.stats.observables import Observable
 from pipeline.util.ranges import parse_bounds
 
 LARGEST_WORTH = 1e30
-"""Of a pay or a scale. Fourth powers of larger ones could overflow."""
+"""The limit on a pay or a scale. Fourth powers of larger ones could overflow."""
 
 
 class Line(NamedTuple):
-    """The values from `first` to `last` each pay that much. With neither, it is `else`."""
+    """A line of a pay table: values from `first` to `last` pay `pay`. With no ends, `else`."""
 
     first: int | str | None
     last: int | str | None
@@ -66,7 +66,7 @@ class Scored(Metric):
         return ends_of(self.scale * np.array([pay for *_, pay in self._spans(observable)]), counts)
 
     def is_bounded(self, observable: Observable) -> tuple[bool, bool]:
-        """Whether the worth is sure to stay above its lower end, and below its upper one."""
+        """Return whether the worth has a sure lower bound, and whether it has a sure upper one."""
         low, high = (
             self.values is not None or end is not None for end in (observable.low, observable.high)
         )
@@ -99,7 +99,7 @@ class Scored(Metric):
         return None
 
     def _spans(self, observable: Observable) -> list[tuple[int, int, float]]:
-        """The pay table as rising spans of the observable's values, with `else` spelt out."""
+        """Return the pay table as rising spans of the observable's values, `else` included."""
         spans: list[tuple[int, int, float]] = []
         others = []
         entries: Iterable[Any] = self.values or ()
@@ -121,7 +121,7 @@ def as_scale(scale: object) -> float:
 
 
 def _entry(entry: Any) -> float | Line:
-    """A stored line is a list."""
+    """Parse an entry of a pay table: a pay, or a line, which is stored as a list."""
     if isinstance(entry, Iterable) and not isinstance(entry, str):
         first, last, pay = entry
         return Line(first, last, _worth(pay, "a pay"))

@@ -35,7 +35,7 @@ class Probability(Metric):
             object.__setattr__(self, "at_most", equals)
 
     def event(self, observable: Observable) -> Flags:
-        """Which of the observable's values count as a success."""
+        """Return which of the observable's values count as a success."""
         (low, high), values = observable.span(self.at_least, self.at_most), observable.values
         return (low <= values) & (values <= high)
 
@@ -59,27 +59,27 @@ class Probability(Metric):
         )
 
     def value_under(self, observable: Observable, distribution: Floats) -> Floats:
-        # Dividing by the total makes a sure event exactly 1 and keeps an unknown law unknown.
+        # Dividing by the total makes a sure event exactly 1 and keeps a row of NaNs unknown.
         event = self.event(observable)
         inside, outside = distribution[:, event].sum(axis=1), distribution[:, ~event].sum(axis=1)
         return self._value(inside / (inside + outside), outside / (inside + outside))
 
     def _value(self, chance: Floats, against: Floats) -> Floats:
-        """The metric at this chance of its event. `against` is 1 less it, with all its digits."""
+        """Return the metric at this chance. `against` is 1 - `chance`, with all its digits."""
         return chance
 
     def _chance(self, value: Floats) -> Floats:
-        """The inverse of `_value`."""
+        """Return the chance at which the metric has this value: the inverse of `_value`."""
         return value
 
     def _slope(self, chance: Floats) -> Floats:
-        """The derivative of `_value`."""
+        """Return the derivative of `_value`."""
         return np.ones_like(chance)
 
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
-        """The interval of the chance is mapped, so the metric's covers just as often."""
+        """Map the chance's interval through `_value`, which keeps its coverage."""
         successes = counts[:, self.event(observable)].sum(axis=1)
         chance = proportion(successes, counts.sum(axis=1), tail, exact=exact | bool(self.given))
         value, *ends = (self._value(p, 1 - p) for p in (chance.estimate, chance.low, chance.high))
@@ -96,7 +96,7 @@ class Probability(Metric):
         z = standardised(share - chance, np.sqrt(variance / trials), ROUNDING)
         too_many = binomial_at_least(successes, trials, np.minimum(chance + ROUNDING, 1))
         too_few = binomial_at_most(successes, trials, np.maximum(chance - ROUNDING, 0))
-        # A law, where there is one, tells a chance of 1 from a chance that was rounded to 1.
+        # A known distribution tells a chance of 1 from a chance that was rounded to 1.
         impossible = np.isnan(chances[:, 0]) & np.isin(chance, (0, 1)) & (share != chance)
         p_value = np.where(impossible, 0, 2 * np.minimum(too_many, too_few))
         return Agreement(np.where(z == 0, 0, z * np.sign(self._slope(chance))), p_value)
@@ -104,7 +104,7 @@ class Probability(Metric):
 
 @dataclass(frozen=True, kw_only=True)
 class Profit(Probability):
-    """The mean gain per unit staked, when that event pays `payout` and any other loses."""
+    """The mean gain per unit staked, when the event pays `payout` and any other outcome loses."""
 
     payout: float
 
@@ -123,7 +123,7 @@ class Profit(Probability):
 
 @dataclass(frozen=True, kw_only=True)
 class FairOdds(Probability):
-    """The payout at which a bet on that event breaks even."""
+    """The payout at which a bet on the event breaks even."""
 
     kind, unit = "fair_odds", "to 1"
 
@@ -133,7 +133,7 @@ class FairOdds(Probability):
     def less(
         self, baseline: Metric, observable: Observable, counts: Counts, confidence: float
     ) -> Differences | None:
-        """Odds on chances p and q differ by (q - p) / pq; bound each of the three factors."""
+        """Bound the difference of two odds, (q - p) / pq, by bounding each of its factors."""
         if not isinstance(baseline, FairOdds) or observable.is_open:
             return None
         ours, theirs = (metric.event(observable).astype(float) for metric in (self, baseline))

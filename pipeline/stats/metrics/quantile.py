@@ -48,7 +48,7 @@ class Quantile(Metric):
         values = np.concatenate([observable.values, [high]], dtype=np.float64)
 
         def in_order(rank: Floats) -> Floats:
-            """The value of that rank, from 1. Past either end of the sample is the range's end."""
+            """Return the value of that rank, from 1; past the sample, the end of the range."""
             return np.where(rank > 0, values[(cumulative < rank[:, None]).sum(axis=1)], low)
 
         near, far = map(in_order, _ranks(trials, self.at, np.full_like(trials, _ONE_SIGMA)))
@@ -60,7 +60,7 @@ class Quantile(Metric):
 
 
 def _ranks(trials: Floats, at: float, tails: Floats) -> tuple[Floats, Floats]:
-    """The order statistics that lie beyond the quantile, on each side, with at most that chance."""
+    """Return the ranks that bracket the quantile, each failing with chance <= `tails`."""
     distinct, rows = np.unique([trials, tails], axis=1, return_inverse=True)
     (n, tail), chance = distinct, np.full(distinct.shape[1], at)
 

@@ -36,8 +36,8 @@ class Ratio(Metric):
         return [(first, second)] if first != second else []
 
     def evidence(self, cell: CellCounts) -> tuple[Observable, Evidence]:
-        """The sums of both observables, under an open range if either has one."""
-        ranges = [cell.layout.observables[name] for name in self._reads()]
+        """Return a row for `quotients`, with whichever observable has an open range, if any."""
+        ranges = [cell.layout.observables[name] for name in self._inputs()]
         row = summary(cell.trials, *own_moments(self.terms(), cell), [self.corners(cell)])
         return max(ranges, key=lambda each: each.is_open), row
 
@@ -50,12 +50,12 @@ class Ratio(Metric):
     def corners(self, cell: CellCounts) -> Floats:
         ends = (
             np.ravel(observable.ends(counts[None].astype(np.float64)))
-            for observable, counts in map(cell.histogram, self._reads())
+            for observable, counts in map(cell.histogram, self._inputs())
         )
         return np.array([(self.scale * x, y) for x, y in itertools.product(*ends)])
 
     def is_unbounded(self, observables: Mapping[str, Observable]) -> bool:
-        return any(observables[name].is_open for name in self._reads())
+        return any(observables[name].is_open for name in self._inputs())
 
     def why_unknown(self) -> str:
         return f"the mean of {self.denominator} was 0"
@@ -64,19 +64,19 @@ class Ratio(Metric):
         return self.given and "cannot take given. Let both observables be 0 in the other trials"
 
     def value_from(self, distributions: Mapping[str, tuple[Observable, Floats]]) -> float:
-        if not distributions.keys() >= set(self._reads()):
+        if not distributions.keys() >= set(self._inputs()):
             return math.nan
         (top,), (bottom,) = (
             Mean(name).value_under(distributions[name][0], distributions[name][1][None])
-            for name in self._reads()
+            for name in self._inputs()
         )
         return float(self.scale * top / bottom) if bottom else math.nan
 
     def value_under(self, observable: Observable, distribution: Floats) -> Floats:
         return np.full(len(distribution), np.nan)
 
-    def _reads(self) -> list[str]:
-        return [*super()._reads(), self.denominator]
+    def _inputs(self) -> list[str]:
+        return [*super()._inputs(), self.denominator]
 
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags

@@ -12,7 +12,10 @@ from pipeline.stats.observables import Observable
 
 @dataclass(frozen=True, kw_only=True)
 class StandardDeviation(Scored):
-    """Of one trial, as in `StandardDeviation("net")`. It takes what `Mean` takes."""
+    """The standard deviation of one trial, as in `StandardDeviation("net")`.
+
+    It takes the same arguments as `Mean`.
+    """
 
     kind, unit = "standard_deviation", "standard deviation"
 
@@ -22,7 +25,7 @@ class StandardDeviation(Scored):
     def _estimate(
         self, observable: Observable, counts: Floats, tail: float, stopped: Flags, exact: Flags
     ) -> Estimates:
-        """The variance is the mean square about the sample's mean, less that mean's error squared.
+        """Estimate the standard deviation, by bounding the mean square and the mean's error.
 
         Each has a guarded interval. The second is what matters for a fair coin, whose squares do
         not vary.
