@@ -1,8 +1,6 @@
 """Reads `game` and `shuffle`: names, their parameters, lists of steps and `repeat`."""
 
-import re
 import sys
-from collections.abc import Collection
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
@@ -13,25 +11,19 @@ from pipeline.config.parameters import build_component
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line, shown
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake
 from pipeline.config.reading.python_reader import file_advice
-from pipeline.config.reading.values import read_count_within, read_map, read_record, syntax_hint
+from pipeline.config.reading.values import read_count_within, read_map, read_record, unknown_word
 from pipeline.config.shapes import parameter_shapes
 from pipeline.plugins.registry import REPEAT, Registry
 from pipeline.util.limits import MAX_STEPS
-from pipeline.util.names import plain_name, shortened, unknown_name
+from pipeline.util.names import plain_name
 from pipeline.util.numbers import parse_number
 
 C = TypeVar("C", bound=Component)
 
-_OTHER_NAMES = {
-    **dict.fromkeys(("random", "shuffle", "shuffled", "fisher_yates", "ideal"), "uniform"),
-    **dict.fromkeys(("gsr", "dovetail"), "riffle"),
+_EXAMPLES: dict[type[Component], str] = {
+    Game: "{match: {payout: 3}}",
+    Shuffle: "[{riffle: 7}, {faro: {kind: in}}]",
 }
-_WITH_A_VALUE = (
-    re.compile(r"(?P<value>\d+) ?[x*]? (?P<name>.+)"),
-    re.compile(r"(?P<name>[^()]+)\((?P<value>[^()]*)\)"),
-    re.compile(r"(?P<name>.+?) ?[x*=] ?(?P<value>\d+)"),
-    re.compile(r"(?P<name>.+) (?P<value>\S+)"),
-)
 _REPEAT_EXAMPLE = "{repeat: {times: 3, steps: [riffle, strip]}}"
 
 
@@ -111,11 +103,7 @@ class ComponentReader:
             ):
                 return f"{each.__name__} is in no plug-in of this config. {file_advice(each.name)}"
         known = [*self._registry.everything(base), *([REPEAT] if base is Shuffle else [])]
-        message = unknown_name(base.__name__.lower(), typed, sorted(known)) + syntax_hint(typed)
-        if meant := _meant(typed, known):
-            message = (
-                f"unknown {base.__name__.lower()} {shortened(typed)!r}. Write {shortened(meant)}."
-            )
+        message = unknown_word(base.__name__.lower(), typed, sorted(known), _EXAMPLES[base])
         return " ".join([message, *(f"Note that {fault}" for fault in self._registry.faults)])
 
 
@@ -134,23 +122,6 @@ def name_and_parameters(node: Node, what: str) -> tuple[Scalar, Node | None]:
         f"{shown(node)} is not one {what}. Write `name`, {{name: value}} or "
         f"{{name: {{parameter: value}}}}, with parameters indented under the name.{several}",
     )
-
-
-def _meant(typed: str, known: Collection[str]) -> str | None:
-    """For another word for a step, and for `7 riffles`, `riffle(7)`, `riffle x7` or `riffle 7`."""
-
-    def known_as(words: str) -> str | None:
-        name = plain_name(words)
-        names = (name, name.removesuffix("s"), f"{name}s", _OTHER_NAMES.get(name, ""))
-        return next((each for each in names if each in known), None)
-
-    if plain_name(typed) in _OTHER_NAMES:
-        return known_as(typed)
-    for pattern in _WITH_A_VALUE:
-        if (parts := pattern.fullmatch(typed.strip())) and (name := known_as(parts["name"])):
-            value = re.sub(r"(\w+) ?= ?(.*)", r"{\1: \2}", parts["value"])
-            return f"{{{name}: {value}}}" if value else name
-    return None
 
 
 def _refuse_bare_number(kind: type[Shuffle], given: Scalar) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pipeline.components.cards import RANKS, RANKS_BY_NAME, Deck, Face, card_named, new_pack
 from pipeline.config.dimensions import read_parts
-from pipeline.config.reading.nodes import Items, Map, Node, Scalar, one_line, shown
+from pipeline.config.reading.nodes import Map, Node, Scalar, shown
 from pipeline.config.reading.problems import gathering, mistake
 from pipeline.config.reading.values import read_count_within, read_record, read_text
 from pipeline.config.safe_names import is_visible
@@ -19,6 +19,7 @@ DECK_KEYS = ("packs", "ranks", "jokers", "cards")
 BY_SIZE = "by_size"
 """As a `deck`, asks for the faces that `deck_size` gives, even where those are no pack's."""
 
+_EXAMPLE = "{packs: 6} or {cards: [AH, KS]}"
 _JOKER = Face("joker")
 
 
@@ -31,7 +32,7 @@ def is_by_size(node: Node | None) -> bool:
 
 def read_deck(node: Node) -> Deck:
     if not isinstance(node, Map):
-        raise mistake(node.place, f"deck must be a mapping, not {shown(node)}. {_advice(node)}")
+        raise mistake(node.place, f"deck must be a mapping, such as {_EXAMPLE}, not {shown(node)}.")
     with gathering() as problems:
         given = read_record(node, "deck key", DECK_KEYS, problems)
         if given.keys() >= {"ranks", "cards"}:
@@ -52,16 +53,6 @@ def read_deck(node: Node) -> Deck:
             node.place, f"a deck has 2 to {MAX_DECK_SIZE:,} cards, and this has {size:,}."
         )
     return Deck.of([face for face, count in runs for _ in range(count)] * counts["packs"])
-
-
-def _advice(node: Node) -> str:
-    if isinstance(node, Items) and not any(isinstance(item, Map) for item in node.items):
-        return f"For those cards, write {{cards: {shortened(one_line(node))}}}."
-    if isinstance(node, Items):
-        return "To try each, write `deck: $deck` and list them under sweep."
-    if isinstance(node.value if isinstance(node, Scalar) else None, int):
-        return f"Write {{packs: {one_line(node)}}}, or `deck_size: {one_line(node)}`."
-    return "Write one like {packs: 6}, {ranks: [A, J, Q, K]} or {cards: {land: 24, other: 36}}."
 
 
 def _ranks(node: Node) -> list[int]:

@@ -8,8 +8,7 @@ from pipeline.config.labels import key_labels, label_fault, value_labels
 from pipeline.config.model import Label
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, one_line, shown
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake, refuse_doubtful
-from pipeline.config.reading.slips import refuse_number_or_list
-from pipeline.config.reading.values import listed
+from pipeline.config.reading.values import listed, refuse_number_or_list
 from pipeline.util.limits import MAX_CELLS
 from pipeline.util.names import plain_name, shortened
 from pipeline.util.numbers import Number

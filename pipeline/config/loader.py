@@ -1,12 +1,10 @@
 """Loads a file or a mapping as a checked config."""
 
-import contextlib
 import json
 import os
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,6 @@ from pipeline.config.decks import is_by_size, read_deck
 from pipeline.config.experiments import expand
 from pipeline.config.joint_budget import affordable_joint_limit, with_joint_limit
 from pipeline.config.metrics import read_metrics
-from pipeline.config.misplaced import misplaced
 from pipeline.config.model import Config
 from pipeline.config.overrides import apply_override
 from pipeline.config.reading.nodes import Map, Node, Scalar, is_blank, plain, shown
@@ -25,15 +22,12 @@ from pipeline.config.reading.problems import (
     STORED,
     LocatedError,
     Place,
-    Problem,
     Problems,
     gathering,
     mistake,
     refuse_doubtful,
 )
 from pipeline.config.reading.python_reader import read_python
-from pipeline.config.reading.slips import bullets_in
-from pipeline.config.reading.text import read_text_file
 from pipeline.config.reading.values import (
     listed,
     read_choice,
@@ -42,7 +36,7 @@ from pipeline.config.reading.values import (
     read_record,
     read_text,
 )
-from pipeline.config.reading.yaml_reader import read_yaml
+from pipeline.config.reading.yaml_reader import read_text_file, read_yaml
 from pipeline.config.safe_names import default_name, named_entries, read_name
 from pipeline.config.templates import (
     CONFIG_KEYS,
@@ -85,8 +79,7 @@ def load_config(
             root, text, path = _read_source(source, problems)
             return _Loader(root, overrides, problems).config(text, path, plugins)
     except LocatedError as error:
-        causes = (f"\n  Note that {each}" for each in _bullets(source))
-        raise ConfigError("".join([str(error), *causes])) from None
+        raise ConfigError(str(error)) from None
 
 
 def load_stored_config(resolved: Mapping[str, Any], plugins: Sequence[PluginSource]) -> Config:
@@ -94,13 +87,6 @@ def load_stored_config(resolved: Mapping[str, Any], plugins: Sequence[PluginSour
     with gathering() as problems:
         root = read_map(read_python(resolved, problems, STORED), "a config", _EXAMPLE)
         return _Loader(root, (), problems).config("", _NO_FILE, plugins)
-
-
-def _bullets(source: object) -> list[Problem]:
-    with contextlib.suppress(LocatedError):
-        if isinstance(source, str | os.PathLike):
-            return list(bullets_in(read_text_file(Path(source)), os.fspath(source)))
-    return []
 
 
 def name_in(path: Path) -> str:
@@ -151,7 +137,6 @@ class _Loader:
             "key",
             CONFIG_KEYS,
             problems,
-            partial(misplaced, holder=root),
         )
         self._is_whole = len(problems) == known
 
@@ -239,7 +224,7 @@ class _Loader:
             "experiment key",
             EXPERIMENT_KEYS,
             self._problems,
-            partial(misplaced, holder=mapping),
+            example="{game: {match: {payout: 3}}, shuffle: {riffle: 7}, deck: {packs: 8}}",
         )
         is_whole = self._is_whole and len(own) == len(mapping.entries)
         return Written(name, key.place, own, defaults, self._replaced, is_whole)
@@ -254,7 +239,6 @@ class _Loader:
                 "defaults key",
                 DEFAULTS_KEYS,
                 self._problems,
-                partial(misplaced, holder=mapping),
             )
             self._is_whole &= len(defaults) == len(mapping.entries)
         with self._problems:

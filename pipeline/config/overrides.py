@@ -3,10 +3,18 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
-from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, plain, shown
+from pipeline.config.reading.nodes import (
+    Items,
+    Map,
+    Node,
+    Scalar,
+    is_blank,
+    plain,
+    shown,
+    whole_characters,
+)
 from pipeline.config.reading.problems import LocatedError, Place, Problems, gathering, mistake
 from pipeline.config.reading.python_reader import read_python
-from pipeline.config.reading.text import whole_characters
 from pipeline.config.reading.yaml_reader import read_yaml
 from pipeline.config.templates import CONFIG_KEYS, DEFAULTS_KEYS, SETTINGS, is_several
 from pipeline.released import SWEPT_BY_NAME

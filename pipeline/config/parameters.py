@@ -86,13 +86,6 @@ def _parameter_nodes(
         return read_record(given, f"{kind.name} parameter", shapes, problems)
     if (first := kind.first_parameter()) is None:
         raise mistake(given.place, f"{kind.name} takes no parameters. Remove {shown(given)}.")
-    if isinstance(given, Scalar) and not (
-        shapes[first].is_open or shapes[first].atoms & {str, bool}
-    ):
-        owners = [name for name, shape in shapes.items() if find_name(given.text, shape.choices)]
-        if owners and first not in owners:
-            meant = f"{{{kind.name}: {{{owners[0]}: {given.text}}}}}"
-            raise mistake(given.place, f"a bare value sets {first}. Write {meant}.")
     return {first: given}
 
 

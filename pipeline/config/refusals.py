@@ -6,9 +6,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from pipeline.components.base import Component
-from pipeline.config.reading.nodes import Items, Node, Scalar, shown
+from pipeline.config.reading.nodes import Node, shown
 from pipeline.config.reading.problems import LocatedError, Place, Problem
-from pipeline.config.reading.slips import number_advice
 from pipeline.config.reading.values import not_one_value
 
 Values = Mapping[str, object]
@@ -34,22 +33,12 @@ def refusal(
             found[name] = Problem(place, f"{kind.name} needs {name}. Write {fix}.")
         elif name not in values:
             found[name] = Problem(place, f"{kind.name}: {_reason(detail)}")
-        elif advice := _list_advice(nodes[name]):
-            message = f"{kind.name} cannot have {name}: {shown(nodes[name])}. {advice}"
-            found[name] = Problem(nodes[name].place, message)
         elif _each_would_do(kind, name, values):
             found[name] = not_one_value(nodes[name], name).args[0]
         else:
             message = f"{kind.name} cannot have {name}: {shown(nodes[name])}; {_reason(detail)}"
             found[name] = Problem(nodes[name].place, message)
     return LocatedError(*found.values())
-
-
-def _list_advice(node: Node) -> str | None:
-    """For numbers with no commas or no brackets, as in [4 4 0 0]."""
-    only = node.items[0] if isinstance(node, Items) and len(node.items) == 1 else node
-    advice = number_advice(only.text) if isinstance(only, Scalar) else None
-    return advice if advice and "[" in advice else None
 
 
 def _each_would_do(kind: type[Component], name: str, values: Values) -> bool:

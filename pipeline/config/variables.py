@@ -128,20 +128,11 @@ class Variables:
 
 
 def _undefined(typed: str, known: Collection[str]) -> str:
-    how = f"it under sweep, as in `sweep: {{{shortened(typed)}: [1, 2]}}`."
-    fix = f"Define {how}"
-    if typed.isupper():
-        return (
-            f"the variable ${shortened(typed)} is undefined. A config does not read the "
-            f'environment: pass the value in, as in --set "KEY=${shortened(typed)}". '
-            f"Or define {how}"
-        )
-    if not known:
-        return f"the variable ${shortened(typed)} is undefined. {fix}"
     names = [f"${name}" for name in known]
-    return (
-        f"{unknown_name('variable', f'${typed}', names).replace('unknown', 'undefined', 1)} {fix}"
-    )
+    problem = f"the variable ${shortened(typed)} is undefined."
+    if names:
+        problem = unknown_name("variable", f"${typed}", names).replace("unknown", "undefined", 1)
+    return f"{problem} Define it under sweep, as in `sweep: {{{shortened(typed)}: [1, 2]}}`."
 
 
 def _children(node: Items | Map) -> tuple[Node, ...]:

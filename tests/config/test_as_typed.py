@@ -81,6 +81,11 @@ experiments:
     assert same_run(load(merged), load(written_out))
 
 
+def test_an_anchor_may_be_defined_again(load):
+    config = load("x-a: [&n 8, &n 12]\n" + experiment("game: match", "deck_size: *n"))
+    assert config.resolved["experiments"]["e"]["deck_size"] == 12
+
+
 def test_json_has_no_thousands_commas_and_may_escape_any_character(load):
     keys = {"game": "match", "deck_size": [52, 104]}
     (only,) = load(json.dumps({"experiments": {"🂡": keys}}, separators=(",", ":"))).experiments

@@ -83,9 +83,9 @@ def test_a_stored_run_keeps_the_order_of_its_cards(cli, tmp_path):
     [
         ({"deck": {"packs": 2}, "deck_size": 52}, "deck_size is 52, but the deck has 104"),
         ({"deck": {"packs": 1}, "sweep": {"deck_size": [52, 8]}}, "deck_size is 8, but"),
-        ({"deck": 6}, "Write {packs: 6}, or `deck_size: 6`"),
-        ({"deck": ["AH", "KS"]}, "write {cards: [AH, KS]}"),
-        ({"deck": [{"packs": 1}, {"packs": 2}]}, "list them under sweep"),
+        ({"deck": 6}, "such as {packs: 6} or"),
+        ({"deck": ["AH", "KS"]}, "or {cards: [AH, KS]}, not [AH, KS]"),
+        ({"deck": [{"packs": 1}, {"packs": 2}]}, "deck must be a mapping"),
         ({"deck": {"packs": [1, 2]}}, "sweep: {packs: [1, 2]}"),
         ({"deck": {"pack": 2}}, "Did you mean 'packs'?"),
         ({"deck": {"packs": 0}}, "packs must be at least 1"),

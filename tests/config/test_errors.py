@@ -32,7 +32,7 @@ IN_AN_EXPERIMENT = [
     (["trials: {relative: 1%, max: 1,500}"], 4, "1,500 is in doubt"),
     (["seed: $s", "sweep: {s: 1..1,000}"], 5, "Write 1..1_000"),
     (["deck_size: 1"], 4, "at least 2"),
-    (["deck_size: 24, 52"], 4, "is written [24, 52]"),
+    (["deck_size: 24, 52"], 4, "are written [1, 2, 5] or 1..12"),
     (["shuffle:"], 4, "Write `none`"),
     (["shuffle:", "  - cut", "  - rifle"], 6, "'rifle'. Did you mean 'riffle'?"),
     (["shuffle: {cut: 3}"], 4, "{cut: {cards: 3}} or {cut: {times: 3}}"),
@@ -52,13 +52,15 @@ IN_AN_EXPERIMENT = [
     (["shuffle: {faro: {kind: inn}}"], 4, "Did you mean 'in'?"),
     (["shuffle: {repeat: 3}"], 4, "{repeat: {times: 3, steps: [riffle, strip]}}"),
     (["shuffle: [riffle, cut", "trials: 5"], 4, "Close each bracket"),
-    (["shuffle: *steps"], 4, "anchor &steps"),
+    (["shuffle: *steps"], 4, "undefined alias 'steps'"),
+    (["shuffle: &steps [cut, *steps]"], 4, "*steps is inside its own anchor"),
+    (["seed: ! 3"], 4, "the tag ! has no meaning here"),
     (["seed: !!python/name:os.getpid 1"], 4, "has no meaning here"),
     (["sweep: {n: 1..3}"], 4, "'n' is unused"),
     (["seed: $n"], 4, "$n is undefined"),
     (["seed: $n", "sweep: {n: []}"], 5, "the sweep of n is empty"),
     (["seed: $n", "sweep: {n: 3..1}"], 5, "3..1 is empty"),
-    (["seed: $n", "sweep: {n: 1-3}"], 5, "is written 1..3"),
+    (["seed: $n", "sweep: {n: 1-3}"], 5, "are written [1, 2, 5] or 1..12"),
     (["seed: $n", "sweep: {n: {from: 1, to: 5}}"], 5, "write n: 1..5"),
     (["seed: $n", "sweep:", "  n:", "  - 1e3", "  - 1k"], 8, "'1k' is repeated"),
     (["seed: $n", "sweep: {n: [9223372036854775808]}"], 5, "limit of 9,223,372,036,854,775,807"),
@@ -144,9 +146,8 @@ experiments:
     assert lines == [1, 2, 5, 5, 6, 7, 8, 11, 12, 13, 13]
 
 
-@pytest.mark.parametrize("braces", ["{a1,000, trials: 5}", "{trials: 1,000\n  : 5}"])
-def test_thousands_commas_around_a_key(refusal, braces):
-    assert "1,000 is in doubt" in refusal(f"defaults: {braces}\n{MATCH}")
+def test_thousands_commas_in_a_key(refusal):
+    assert "a1,000 is in doubt" in refusal(f"defaults: {{a1,000, trials: 5}}\n{MATCH}")
 
 
 def test_a_bad_range_is_one_problem(refusal):
@@ -209,7 +210,7 @@ def test_a_dimension_cannot_take_the_name_of_a_result(refusal, name):
 def test_what_is_not_a_file(tmp_path):
     for source, words in [
         (tmp_path / "x", "no such file"),
-        (tmp_path, "folder"),
+        (tmp_path, "cannot read the file"),
         (7, "path or a mapping"),
     ]:
         with pytest.raises(ConfigError, match=words):

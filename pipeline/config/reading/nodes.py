@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pipeline.config.reading.problems import Place, mistake
+from pipeline.config.reading.problems import LocatedError, Place, mistake
 from pipeline.util.limits import MAX_NESTING
 from pipeline.util.names import shortened
 
@@ -70,6 +70,7 @@ class Map:
 
 
 Node = Scalar | Items | Map
+Entry = tuple[Scalar, Node]
 
 
 def _measure(place: Place, children: Iterable[Node]) -> tuple[int, int]:
@@ -77,13 +78,21 @@ def _measure(place: Place, children: Iterable[Node]) -> tuple[int, int]:
     for child in children:
         size += child.size
         depth = max(depth, child.depth)
-    check_nesting(place, depth + 1)
+    if depth >= MAX_NESTING:
+        raise too_deep(place)
     return size, depth + 1
 
 
-def check_nesting(place: Place, depth: int) -> None:
-    if depth > MAX_NESTING:
-        raise mistake(place, f"the nesting is past the limit of {MAX_NESTING} levels.")
+def too_deep(place: Place) -> LocatedError:
+    return mistake(place, f"the nesting is past the limit of {MAX_NESTING} levels.")
+
+
+def whole_characters(text: str, place: Place) -> str:
+    """Join the surrogate pairs that JSON's escapes leave, and refuse half of a pair."""
+    try:
+        return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise mistake(place, "this text holds half of a Unicode character. Remove it.") from None
 
 
 def atom_text(value: Atom) -> str:

@@ -20,6 +20,10 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return f"{self.source}:{self.line}" if self.line else self.source
 
+    def below(self, lines: int) -> "Place":
+        """Return the place that many lines further down, if the source has lines."""
+        return Place(self.source, self.line + lines) if self.line else self
+
 
 STORED = Place("the stored config")
 """Where the values of a run's own config are said to be."""

@@ -9,10 +9,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from pipeline.config.reading.nodes import Items, Map, Node, Scalar, check_nesting
+from pipeline.config.reading.nodes import Items, Map, Node, Scalar, too_deep, whole_characters
 from pipeline.config.reading.problems import Place, Problems, mistake
-from pipeline.config.reading.text import whole_characters
-from pipeline.util.limits import MAX_PYTHON_VALUES
+from pipeline.util.limits import MAX_NESTING, MAX_PYTHON_VALUES
 from pipeline.util.names import shortened
 from pipeline.util.numbers import as_number
 
@@ -44,7 +43,8 @@ class _Reader:
             data = data[()]
         if isinstance(data, str | bytes | Set) or not isinstance(data, Collection):
             return _scalar(data, place)
-        check_nesting(place, depth + 1)
+        if depth >= MAX_NESTING:
+            raise too_deep(place)
         self._count(data, place)
         if isinstance(data, Mapping):
             return self._map(data, place, depth + 1)

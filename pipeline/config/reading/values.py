@@ -6,9 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line, shown
-from pipeline.config.reading.problems import LocatedError, Problems, mistake
-from pipeline.config.reading.slips import number_advice, refuse_number_or_list
-from pipeline.config.reading.yaml_reader import repeated_key
+from pipeline.config.reading.problems import LocatedError, Place, Problems, mistake, refuse_doubtful
 from pipeline.util.names import find_name, plain_name, shortened, unknown_name
 from pipeline.util.numbers import (
     Number,
@@ -23,6 +21,8 @@ T = TypeVar("T", int, Number)
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NEVER_SWEPT = ("description", "confidence", "interval")
+_NUMBER_OR_LIST = re.compile(r"[1-9]\d{0,2}(?:[, ][1-9]\d\d)+")
+_TWO_NUMBERS = re.compile(r"\d[^\d.]+\d")
 _ODDS = re.compile(r"([\d.]+) ?(?::|to|-to-) ?([\d.]+)", re.IGNORECASE)
 
 
@@ -81,9 +81,7 @@ def read_choice(node: Node, name: str, choices: Collection[str]) -> str:
     scalar = read_scalar(node, name)
     choice = find_name(scalar.text, choices)
     if choice is None:
-        raise mistake(
-            node.place, unknown_name(name, scalar.text, choices) + syntax_hint(scalar.text)
-        )
+        raise mistake(node.place, unknown_word(name, scalar.text, choices))
     scalar.read_as(choice)
     return choice
 
@@ -113,6 +111,7 @@ def read_record(
     known: Collection[str],
     problems: Problems,
     advise: Callable[[str, Node], str | None] = lambda key, value: None,
+    example: str = "",
 ) -> dict[str, Node]:
     """The values under the `known` keys. Unknown and repeated keys go to `problems`.
 
@@ -127,13 +126,29 @@ def read_record(
         elif name is None and (advice := advise(plain_name(key.text), value)):
             problems.add(key.place, f"unknown {kind} {shown(key)}. {advice}")
         elif name is None:
-            problems.add(key.place, unknown_name(kind, key.text, known) + syntax_hint(key.text))
+            problems.add(key.place, unknown_word(kind, key.text, known, example))
         elif name in keys:
             problems.add(key.place, repeated_key(key, keys[name].place))
         else:
             key.read_as(name)
             keys[name], values[name] = key, value
     return values
+
+
+def repeated_key(key: Scalar, first: Place) -> str:
+    earlier = f" from line {first.line}" if first.line else ""
+    return f"the key {shown(key)} is repeated{earlier}. Keep one of the two."
+
+
+def refuse_number_or_list(node: Node) -> None:
+    """Refuse `50,100` where a list could stand, as it may be two values. `100,000` cannot be."""
+    if isinstance(node, Scalar) and _NUMBER_OR_LIST.fullmatch(node.text):
+        one, several = (shortened(re.sub("[, ]", mark, node.text)) for mark in ("_", ", "))
+        refuse_doubtful(
+            node.place,
+            f"{shortened(node.text)} could mean two things. Write {one} for one number, "
+            f"or [{several}] for several.",
+        )
 
 
 def listed(node: Node) -> Iterable[Node]:
@@ -164,17 +179,16 @@ def _read_numeric(node: Node, name: str, parse: Callable[[str], T]) -> T:
     try:
         number = parse(str(scalar.value) if in_other_base else scalar.text)
     except ValueError as error:
-        advice = number_advice(scalar.text.strip())
-        cause = f"{shown(node)} is not a number. {advice}" if advice else error
-        # One comma between digits is more often a decimal one.
-        if "decimal comma" in str(error):
-            cause = f"{error} {advice or ''}".strip()
-        raise mistake(node.place, f"{name}: {cause}") from None
+        is_several = "not a number" in str(error) and _TWO_NUMBERS.search(scalar.text)
+        hint = " Several are written [1, 2, 5] or 1..12." if is_several else ""
+        raise mistake(node.place, f"{name}: {error}{hint}") from None
     scalar.read_as(number)
     return number
 
 
-def syntax_hint(text: str) -> str:
-    if re.search(r":\S", text):
-        return " A colon needs a space after it."
-    return " A list needs brackets around it." if "," in text else ""
+def unknown_word(kind: str, typed: str, known: Iterable[str], example: str = "") -> str:
+    """Return the message for an unknown key or name: the nearest one, all, and an example."""
+    message = unknown_name(kind, typed, known)
+    if re.search(r":\S", typed):
+        return f"{message} A colon needs a space after it."
+    return f"{message} For example: {example}." if example else message
