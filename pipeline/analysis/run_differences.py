@@ -7,8 +7,8 @@ from typing import Any
 from pipeline.config.reading.nodes import one_line
 from pipeline.config.reading.problems import Problems
 from pipeline.config.reading.python_reader import read_python
-from pipeline.config.upgrading import upgraded_config
 from pipeline.store.format import checksum
+from pipeline.store.migrations.configs import upgraded_config
 
 Attributes = Mapping[Any, Any]
 

@@ -12,8 +12,8 @@ from pipeline.config.reading.nodes import Node
 from pipeline.config.reading.problems import STORED, Problems
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.templates import SETTINGS
-from pipeline.config.upgrading import upgraded_config
 from pipeline.config.variables import Variables
+from pipeline.store.migrations.configs import upgraded_config
 
 
 class Coded(NamedTuple):

@@ -9,12 +9,13 @@ from typing import Generic, TypeVar
 from pipeline.components.cards import Deck, UnknownFacesError, usual_deck
 from pipeline.components.game import Game, default_deck_of, with_deck
 from pipeline.components.shuffle import Steps
+from pipeline.config.cell_settings import config_text
 from pipeline.config.components import ComponentReader
 from pipeline.config.decks import is_by_size, read_deck
 from pipeline.config.layout import Layout
 from pipeline.config.metrics import AddedMetric, read_metrics
-from pipeline.config.model import Cell
-from pipeline.config.reading.nodes import Node
+from pipeline.config.model import Cell, Written
+from pipeline.config.reading.nodes import Node, plain
 from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.values import read_count_within
@@ -94,6 +95,9 @@ class CellBuilder:
         no_steps: Steps | None = None if kind.uses_shuffle else ()
         self._shuffle = self._part("shuffle", reader.steps, no_steps)
         self._deck = self._deck_part(kind)
+        self._deck_text = self._part(
+            "deck", lambda node: _deck_text(node, kind), _deck_text(None, kind)
+        )
         self._trials = self._part("trials", read_trials, None)
         self._seed = self._part("seed", read_seed, None)
         no_metrics: tuple[AddedMetric, ...] = ()
@@ -181,10 +185,10 @@ class CellBuilder:
         seed, model = self._seed(choice), self._but_for_seed(choice)
         if model is None or seed is None or self._problems:
             return None
-        setting, trials, added = model
-        return Cell(index, Simulation(setting, seed), trials, added)
+        setting, trials, written, added = model
+        return Cell(index, Simulation(setting, seed), trials, written, added)
 
-    def _unseeded(self, choice: Choice) -> tuple[Setting, Trials, _Metrics] | None:
+    def _unseeded(self, choice: Choice) -> tuple[Setting, Trials, Written, _Metrics] | None:
         game, steps, deck = self._game(choice), self._shuffle(choice), self._deck(choice)
         trials = self._trials(choice)
         if game is None or deck is None:
@@ -195,7 +199,8 @@ class CellBuilder:
             # Once there is a problem, cells are only checked: none will be played.
             if self._problems or not trials or steps is None:
                 return None
-            return Setting(game, steps, deck), trials, added
+            written = Written(game, steps, self._deck_text(choice) or "")
+            return Setting(game, steps, deck), trials, written, added
         except LocatedError:
             raise
         except UnknownFacesError as error:
@@ -275,6 +280,11 @@ class CellBuilder:
         where = f", where {labels_text(labels)}" if labels else ""
         cell = f"in the experiment {self._template.written.name!r}{where}: "
         return LocatedError(Problem(place, message, cell))
+
+
+def _deck_text(node: Node | None, kind: type[Game]) -> str:
+    """Return the deck as the config spells it, or else as the game's default does."""
+    return config_text(default_deck_of(kind) if node is None or is_by_size(node) else plain(node))
 
 
 def _key_along(dimensions: set[str]) -> Callable[[Choice], object]:

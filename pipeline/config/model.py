@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ from pipeline.stats.trials import Trials
 from pipeline.util.text import labels_text
 
 if TYPE_CHECKING:
+    from pipeline.components.game import Game
+    from pipeline.components.shuffle import Steps
     from pipeline.plugins.sources import PluginSource
     from pipeline.simulation.groups import PairedGroup
     from pipeline.simulation.simulation import Simulation
@@ -30,6 +32,14 @@ SearchLine = NDArray[np.intp]
 """The places of one search's cells, by the size of their label. A place is a flat index."""
 
 
+class Written(NamedTuple):
+    """A cell's game, steps and deck as its config gives them, before they are simplified."""
+
+    game: Game
+    steps: Steps
+    deck_text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Cell:
     """One point of a sweep. `index` gives its place along each of the experiment's dimensions."""
@@ -37,6 +47,7 @@ class Cell:
     index: tuple[int, ...]
     simulation: Simulation
     trials: Trials
+    written: Written = field(compare=False, repr=False)
     added_metrics: tuple[tuple[str, Metric], ...] = ()
     """By name, the metrics that the config adds to the game's."""
     group: PairedGroup | None = field(default=None, compare=False)

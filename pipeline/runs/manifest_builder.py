@@ -14,11 +14,13 @@ from pydantic_core import to_jsonable_python
 from pipeline import exact, stats
 from pipeline.components.game import Game, default_deck_of
 from pipeline.config.catalog import default_value
+from pipeline.config.cell_settings import setting_fields
 from pipeline.config.joint_budget import joint_limit_of
 from pipeline.config.model import Cell, Config, Experiment
 from pipeline.kernels.blocks import STREAM_REVISION
 from pipeline.runs.exact_values import decided_exactly, exact_in
 from pipeline.stats.rules import RuleSet
+from pipeline.store.cell_settings import Settings, code_digest, collapsed, gathered
 from pipeline.store.format import STORE_FORMAT
 from pipeline.store.manifest import Exact, ExperimentManifest, Manifest
 from pipeline.util.dataset_names import PLUGIN_SIGNATURES
@@ -74,8 +76,7 @@ class ManifestBuilder:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._provenance = provenance(config)
-        self._signatures = _signatures(config.experiments)
+        self._provenance = provenance(config) | {PLUGIN_SIGNATURES: _signatures(config.experiments)}
         self._exacts: dict[Hashable, Exact] = {}
         self._unsearched: dict[str, ExperimentManifest] = {}
 
@@ -98,7 +99,6 @@ class ManifestBuilder:
             "experiments": [experiment.name for experiment in config.experiments],
             "confidence": config.confidence,
             "interval": config.interval,
-            PLUGIN_SIGNATURES: self._signatures,
             **self._provenance,
         }
         return Manifest(attributes, outlines)
@@ -121,10 +121,12 @@ class ManifestBuilder:
         )
         paired = cells if cells[0].group else ()
         deal_keys = [cell.simulation.deal_key for cell in cells]
+        game = cells[0].simulation.setting.game.name
+        shuffles = [kind.name for kind in experiment.kinds if not issubclass(kind, Game)]
         return ExperimentManifest(
             name=experiment.name,
-            game=cells[0].simulation.setting.game.name,
-            shuffles=[kind.name for kind in experiment.kinds if not issubclass(kind, Game)],
+            game=game,
+            shuffles=shuffles,
             dimensions=experiment.dimensions,
             rule_sets=list(rule_sets.values()),
             exacts=list(exacts.values()),
@@ -133,11 +135,28 @@ class ManifestBuilder:
             trials=[cell.trials for cell in cells],
             rule_set_indices=[rule_indices[each] for each in settings],
             exact_indices=[exact_indices[each] for each in settings],
+            settings=_settings(cells, code_digest(self._provenance, game, shuffles)),
             group_indices=_distinct(paired, lambda cell: cell.group)[1] or (),
             deal_keys=deal_keys if deal_keys != [cell.key for cell in cells] else (),
             search=search.question if search else None,
             excluded=_excluded(experiment) if search else (),
         )
+
+
+def _settings(cells: Sequence[Cell], code: str) -> Settings:
+    """Return what these cells simulate. `code` is the digest of the code that plays them."""
+    distinct, indices = _distinct(cells, lambda cell: id(cell.written))
+    fields = []
+    for cell in distinct.values():
+        game, steps, deck_text = cell.written
+        deck = cell.simulation.setting.deck
+        fields.append(
+            setting_fields(game, steps if game.uses_shuffle else None, deck, deck_text, code)
+        )
+    return {
+        **gathered(fields, indices),
+        "seed": collapsed([cell.simulation.seed for cell in cells]),
+    }
 
 
 def _signatures(experiments: Sequence[Experiment]) -> dict[str, dict[str, Any]]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pipeline.config.model import Config
-from pipeline.config.upgrading import upgraded_config
 from pipeline.engine.driver import Driver
 from pipeline.engine.pool import PoolFactory
 from pipeline.runs.manifest_builder import ManifestBuilder, revisions_of, run_digest
@@ -20,6 +19,7 @@ from pipeline.store import datasets
 from pipeline.store.cleanup import delete_run
 from pipeline.store.format import DamagedError
 from pipeline.store.journal import Journal
+from pipeline.store.migrations.configs import upgraded_config
 from pipeline.store.status import Progress, ProgressCallback, Status, Wording
 from pipeline.store.store import Store, paths_of
 from pipeline.util.errors import StoreError

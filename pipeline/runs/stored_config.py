@@ -7,9 +7,9 @@ from typing import Any
 from pipeline.config.joint_budget import with_joint_limit
 from pipeline.config.loader import load_stored_config
 from pipeline.config.model import Config
-from pipeline.config.upgrading import upgraded_config
 from pipeline.plugins.sources import PluginSource
 from pipeline.runs.manifest_builder import revisions_of
+from pipeline.store.migrations.configs import upgraded_config
 from pipeline.util.errors import ConfigError, InputError, StoreError
 from pipeline.util.limits import MAX_JOINT_VALUES
 

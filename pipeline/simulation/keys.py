@@ -126,7 +126,7 @@ def fingerprint(value: object) -> str:
 
 def _counted_parameters(component: Component) -> dict[str, Any]:
     """Return the parameters that go into a cell's key."""
-    left_out = _left_out(type(component))
+    left_out = left_out_of_key(type(component))
     return {
         name: value
         for name, value in vars(component).items()
@@ -137,7 +137,7 @@ def _counted_parameters(component: Component) -> dict[str, Any]:
 
 
 @functools.cache
-def _left_out(kind: type[Component]) -> list[tuple[str, object]]:
+def left_out_of_key(kind: type[Component]) -> list[tuple[str, object]]:
     """Return each parameter that keys leave out at one value, with that value."""
     fields = kind.model_fields.items()
     defaults = [

@@ -18,6 +18,7 @@ from pipeline.stats.observables import Observable
 from pipeline.stats.rules import RuleSet
 from pipeline.stats.search import Search
 from pipeline.stats.trials import Threshold, Trials
+from pipeline.store.cell_settings import Settings
 from pipeline.store.packed_tallies import PackedTally
 
 _FORMAT_2 = b"2"
@@ -69,6 +70,7 @@ class ExperimentManifest:
     trials: list[Trials]
     rule_set_indices: list[int]
     exact_indices: list[int]
+    settings: Settings
     group_indices: Sequence[int] = ()
     deal_keys: Sequence[str] = ()
     search: Search | None = None
@@ -101,6 +103,7 @@ class Manifest:
         ]
         targets = {}
         for each in experiments:
+            each["settings"] = json.dumps(each["settings"])
             trials = each.pop("trials")
             each["most_trials"] = [cell.maximum for cell in trials]
             if any(cell.has_target for cell in trials):
@@ -123,6 +126,7 @@ class Manifest:
                 each.pop("most_trials"), targets.get(each["name"], repeat(())), strict=False
             )
             each["trials"] = [_trials(most, target) for most, target in cells]
+            each["settings"] = json.loads(each.get("settings", "{}"))
             each["search"] = Search(**each["search"]) if "search" in each else None
             each["rule_sets"] = [RuleSet.from_json(data) for data in each["rule_sets"]]
             each["exacts"] = [

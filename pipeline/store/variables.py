@@ -15,6 +15,7 @@ from pipeline.stats.late_stops import LATE_STOPS, EndedCell, cell_divisors, late
 from pipeline.stats.observables import Observable
 from pipeline.stats.search import looks_at
 from pipeline.stats.tallies import CellCounts, product_name
+from pipeline.store.cell_settings import setting_arrays, setting_attributes
 from pipeline.store.manifest import CellResult, ExperimentManifest
 from pipeline.store.packed_tallies import PackedTally, dense_parts, unpack_tally
 from pipeline.store.samples import CellRules, MetricSample, places_of
@@ -65,6 +66,7 @@ class ExperimentVariables:
             "metrics": self._metrics,
             "observables": self._observables,
             "rule_sets": [each.to_json() for each in self._outline.rule_sets],
+            **(setting_attributes(self._outline.settings) if self._outline.settings else {}),
             **({names.IS_PAIRED: True} if self._outline.deal_keys else {}),
             **({names.SEARCH: vars(self._outline.search)} if self._outline.search else {}),
             **({names.PENDING_TARGETS: pending} if pending else {}),
@@ -80,6 +82,8 @@ class ExperimentVariables:
         yield self._on_grid(names.CELL_KEY, self._per_cell(self._outline.keys, ""))
         yield self._on_grid(names.STOP_REASON, self._stop_reason)
         yield self._on_grid(names.RULE_SET, self._rule_set)
+        for name, values, absent, dtype in setting_arrays(self._outline.settings):
+            yield self._on_grid(name, self._per_cell(values, absent, dtype))
         if self._outline.search:
             limits = [each.threshold.value for each in self._outline.trials if each.threshold]
             yield self._on_grid(names.SEARCH_THRESHOLD, self._per_cell(limits, np.nan, float))

@@ -21,8 +21,17 @@ IS_PAIRED = "is_paired"
 WORD = "sum_word"
 """The axis along which a sum too large for an int64 is spelt out."""
 
+SETTING_PREFIX = "setting."
+"""Begins the name of each variable that says what cells simulated. No user's name has a dot."""
+SETTING_KEY = "setting_key"
+"""The field that is equal just for cells that differ at most in their seeds."""
+FIXED_SETTINGS = "fixed_settings"
+"""The attribute with the fields that are the same in all of an experiment's cells."""
+JSON_SETTINGS = "json_settings"
+"""The attribute that lists the fields whose variables hold JSON, since no dtype fits them."""
+
 PLUGIN_SIGNATURES = "plugin_signatures"
-"""The root's attribute with each plug-in's first parameter and defaults. Release 1.0 wrote none."""
+"""The root's attribute with each plug-in's first parameter and defaults."""
 
 SEARCH = "search"
 """The attribute that holds the question of an experiment's searches."""

@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.config.loader import load_config, load_stored_config
-from pipeline.config.upgrading import upgraded_config
+from pipeline.store.migrations.configs import upgraded_config
 from pipeline.util.errors import ConfigError
 from tests.games.support import config_of
 

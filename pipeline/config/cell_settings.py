@@ -1,0 +1,183 @@
+"""What cells simulate, swept or not, as the fields that queries filter and pool by.
+
+The fields are `game`, `shuffle`, `deck_size`, `deck`, `game.PARAMETER` and
+`shuffle.STEP.PARAMETER`. A value is a number, a flag or text, or None where a cell has none.
+"""
+
+import functools
+import hashlib
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pydantic_core import to_jsonable_python
+
+from pipeline.components.base import Component
+from pipeline.components.cards import Deck
+from pipeline.components.shuffle import Shuffle, simplified_steps
+from pipeline.config.components import ComponentReader
+from pipeline.config.reading.nodes import atom_text
+from pipeline.config.reading.problems import LocatedError, Place, Problems
+from pipeline.config.reading.yaml_reader import read_yaml
+from pipeline.plugins.registry import Registry
+from pipeline.simulation.keys import fingerprint, left_out_of_key
+from pipeline.util.dataset_names import SETTING_KEY
+from pipeline.util.identity_cache import by_identity
+
+Fields = dict[str, Any]
+
+
+class Description(NamedTuple):
+    """A game or a shuffle step as plain data. `identity` differs wherever two may play apart."""
+
+    name: str
+    parameters: Mapping[str, Any]
+    spelling: str
+    identity: str
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        parameters: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        first: str | None,
+        left_out_of_key: Mapping[str, Any],
+    ) -> "Description":
+        """Describe a component, of which `{name: value}` sets the parameter `first`."""
+        changed = _off_defaults(parameters, defaults)
+        given = changed[str(first)] if list(changed) == [first] else changed
+        spelling = f"{{{name}: {config_text(given)}}}" if changed else name
+        identity = name + fingerprint(list(_off_defaults(parameters, left_out_of_key).items()))
+        return cls(name, parameters, spelling, identity)
+
+
+Described = Component | Description
+"""A game or a step, or its description where its code is not at hand."""
+
+
+def setting_fields(
+    game: Described, steps: Iterable[Described] | None, deck: Deck, deck_text: str, code: str
+) -> Fields:
+    """Return the fields of a cell, and its `SETTING_KEY`, which no seed is part of.
+
+    `steps` is None for a game that shuffles nothing. `code` stands for the code that plays it.
+    """
+    described, game_fields = _game_fields(game)
+    parts = [] if steps is None else _simplest_steps(steps, deck.size or None)
+    identities = code, described.identity, *(each.identity for each in parts), deck.digest
+    return {
+        SETTING_KEY: hashlib.sha256(f"{identities}{deck.size}".encode()).hexdigest()[:32],
+        "shuffle": None if steps is None else _steps_text(parts),
+        "deck_size": deck.size or None,
+        "deck": deck_text if deck.own_faces else None,
+        **game_fields,
+        **_step_fields(parts),
+    }
+
+
+def simplest_shuffle(text: str) -> str:
+    """Return a shuffle of built-in steps as its field spells it, and any other text as it is."""
+    problems = Problems()
+    try:
+        node = read_yaml(text, Place(""), problems)
+        problems.check()
+        steps = ComponentReader(Registry(use_installed=False), problems).steps(node)
+    except LocatedError:
+        return text
+    return _steps_text(_simplest_steps(steps, None))
+
+
+def config_text(value: Any) -> str:
+    """Return a parameter's value in YAML's bracketed style."""
+    if value is None or isinstance(value, int | float | str):
+        return atom_text(int(value) if isinstance(value, float) and _is_whole(value) else value)
+    if isinstance(value, dict):
+        pairs = (f"{config_text(key)}: {config_text(each)}" for key, each in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(config_text, value))}]"
+    if isinstance(value, tuple) and all(isinstance(each, Shuffle) for each in value):
+        return _steps_text(_simplest_steps(value, None))
+    return config_text(to_jsonable_python(value, fallback=repr))
+
+
+def _is_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) < 2**53
+
+
+def _off_defaults(parameters: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in parameters.items()
+        if name not in defaults or value != defaults[name]
+    }
+
+
+@functools.cache
+def _signature(kind: type[Component]) -> tuple[dict[str, Any], str | None, Mapping[str, Any]]:
+    """Return the last three arguments of `Description.of`."""
+    defaults = {name: field.default for name, field in kind.model_fields.items()}
+    is_ambiguous = issubclass(kind, Shuffle) and kind.bare_number_is_ambiguous
+    first = None if is_ambiguous else kind.first_parameter()
+    return defaults, first, dict(left_out_of_key(kind)) if kind.is_built_in() else {}
+
+
+@by_identity
+def _described(part: Described) -> Description:
+    if isinstance(part, Description):
+        return part
+    defaults, first, left_out = _signature(type(part))
+    parameters = {name: getattr(part, name) for name in defaults}
+    return Description.of(part.name, parameters, defaults, first, left_out)
+
+
+@by_identity
+def _game_fields(game: Described) -> tuple[Description, Fields]:
+    described = _described(game)
+    parameters = {f"game.{name}": _field(each) for name, each in described.parameters.items()}
+    return described, {"game": described.name, **parameters}
+
+
+def _simplest_steps(steps: Iterable[Described], deck_size: int | None) -> list[Description]:
+    """Drop idle steps, and merge built-in neighbours. A filter could not merge a plug-in's."""
+    simplest: list[Described] = []
+    active = (each for each in steps if not _is_idle(each))
+    for is_built_in, neighbours in itertools.groupby(active, _is_built_in):
+        own: Any = tuple(neighbours)
+        simplest += simplified_steps(own, deck_size) if is_built_in else own
+    return list(map(_described, simplest))
+
+
+def _is_built_in(step: Described) -> bool:
+    return isinstance(step, Component) and step.is_built_in()
+
+
+def _is_idle(step: Described) -> bool:
+    return (vars(step) if isinstance(step, Component) else step.parameters).get("times") == 0
+
+
+def _step_fields(steps: Sequence[Description]) -> Fields:
+    """Of a step that occurs several times, `times` adds up, and other parameters must agree."""
+    found = defaultdict(list)
+    for step in steps:
+        found[step.name].append(step.parameters)
+    fields = {}
+    for name, occurrences in found.items():
+        for parameter in {key: 0 for each in occurrences for key in each}:
+            values = [_field(each.get(parameter)) for each in occurrences]
+            if parameter == "times" and None not in values:
+                values = [sum(values)]
+            fields[f"shuffle.{name}.{parameter}"] = values[0] if len(set(values)) == 1 else None
+    return fields
+
+
+def _steps_text(steps: Sequence[Description]) -> str:
+    text = ", ".join([step.spelling for step in steps])
+    return f"[{text}]" if len(steps) > 1 else text or "none"
+
+
+def _field(value: Any) -> Any:
+    """Return a number, a flag or text as it is, and anything larger as a config spells it."""
+    return value if value is None or type(value) in (int, float, bool, str) else config_text(value)

@@ -1,0 +1,171 @@
+"""Works out from its stored config what the cells of a run of format 1 or 2 simulated.
+
+No plug-in's code is run, so a plug-in is described by what the config and the run say of it.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from pipeline.components.cards import Deck, usual_deck
+from pipeline.components.game import default_deck_of
+from pipeline.config.cell_settings import (
+    Described,
+    Description,
+    Fields,
+    config_text,
+    setting_fields,
+)
+from pipeline.config.components import ComponentReader, name_and_parameters
+from pipeline.config.decks import is_by_size, read_deck
+from pipeline.config.dimensions import read_dimension
+from pipeline.config.reading.nodes import Items, Map, Node, is_blank, plain
+from pipeline.config.reading.problems import STORED, LocatedError, Problems
+from pipeline.config.reading.python_reader import read_python
+from pipeline.config.variables import Choice, Variables
+from pipeline.games import GAMES
+from pipeline.plugins.registry import REPEAT, Registry
+from pipeline.simulation.keys import fingerprint
+from pipeline.store.cell_settings import code_digest, gathered
+from pipeline.store.migrations.configs import upgraded_config
+from pipeline.util.dataset_names import PLUGIN_SIGNATURES, RULE_SET
+
+_BUILT_INS_OF_RELEASE_1_0 = {
+    "game": "ace_two_three dice guess high_low magic_square match mixing packets",
+    "shuffle": "a_shuffle cut faro naive_swap none overhand pile riffle shelf strip swaps thorp "
+    "top_to_random uniform",
+}
+
+_Part = TypeVar("_Part")
+
+
+def settings_from_config(
+    tree: xr.DataTree, experiment: str, is_cell: NDArray[np.bool_]
+) -> dict[str, Any]:
+    """Return the fields of the cells at these places of the grid, as format 3 stores them."""
+    dataset = tree[experiment].dataset
+    provenance = {str(name): value for name, value in tree.attrs.items()}
+    game, shuffles = dataset.attrs["game"], dataset.attrs["shuffles"]
+    signatures = provenance.setdefault(PLUGIN_SIGNATURES, _unknown_signatures(game, shuffles))
+    sweep = _Sweep(upgraded_config(provenance)["experiments"][experiment])
+    reader, code = _Reader(signatures), code_digest(provenance, game, shuffles)
+
+    game_of = sweep.part(functools.partial(reader.component, "game"), "game")
+    steps_of = sweep.part(lambda node: node and list(reader.steps(node)), "shuffle")
+    deck_of = sweep.part(functools.partial(reader.deck, game), "deck", "deck_size")
+    seed_of = sweep.part(plain, "seed")
+    numbers: dict[tuple[int, ...], int] = {}
+    distinct: list[Fields] = []
+    indices, seeds = [], []
+    for choice in sweep.choices(dataset, is_cell):
+        parts = game_of(choice), steps_of(choice), deck_of(choice)
+        indices.append(numbers.setdefault(tuple(map(id, parts)), len(numbers)))
+        if len(numbers) > len(distinct):
+            distinct.append(setting_fields(parts[0], parts[1], *parts[2], code))
+        seeds.append(seed_of(choice))
+    return {**gathered(distinct, indices), "seed": seeds}
+
+
+def _unknown_signatures(game: str, shuffles: list[str]) -> dict[str, dict[str, Any]]:
+    """Release 1.0 recorded nothing of a plug-in's parameters, and had fewer built-ins."""
+    return {
+        kind: {name: {} for name in names if name not in _BUILT_INS_OF_RELEASE_1_0[kind].split()}
+        for kind, names in (("game", [game]), ("shuffle", shuffles))
+    }
+
+
+class _Sweep:
+    """An experiment of a resolved config."""
+
+    def __init__(self, resolved: Mapping[str, Any]) -> None:
+        self._resolved = resolved
+        self._dimensions = {
+            name: read_dimension(name, read_python(values, Problems(), STORED))
+            for name, values in resolved.get("sweep", {}).items()
+        }
+        self._variables = Variables(self._dimensions)
+
+    def choices(self, dataset: xr.Dataset, is_cell: NDArray[np.bool_]) -> Iterator[Choice]:
+        """Yield each cell's position in the sweep. It goes by labels, as a selection keeps them."""
+        positions = {}
+        for name in dataset.attrs["dimensions"]:
+            places = {label: place for place, label in enumerate(self._dimensions[name].labels)}
+            labels = dataset[name].variable.set_dims(dict(dataset[RULE_SET].sizes)).values
+            positions[name] = [places[each] for each in np.ravel(labels)[is_cell].tolist()]
+        for cell in range(is_cell.sum()):
+            yield {name: own[cell] for name, own in positions.items()}
+
+    def part(self, read: Callable[..., _Part], *keys: str) -> Callable[[Choice], _Part]:
+        """Return a function that reads these keys, once for all the cells that agree on them."""
+        nodes = [
+            read_python(self._resolved[key], Problems(), STORED) if key in self._resolved else None
+            for key in keys
+        ]
+        needs = {name for node in nodes if node for name in self._variables.needs(node)}
+        parts: dict[tuple[int, ...], _Part] = {}
+
+        def part_of(choice: Choice) -> _Part:
+            if (own := tuple(choice[name] for name in needs)) not in parts:
+                parts[own] = read(*(node and self._variables.fill(node, choice) for node in nodes))
+            return parts[own]
+
+        return part_of
+
+
+class _Reader:
+    """Reads built-ins as a config does, and plug-ins by their stored signatures."""
+
+    def __init__(self, signatures: Mapping[str, Mapping[str, Any]]) -> None:
+        self._signatures = signatures
+        self._built_ins = ComponentReader(Registry(use_installed=False), Problems())
+
+    def deck(self, game: str, written: Node | None, size: Node | None) -> tuple[Deck, str]:
+        """Return the deck, and its text in the config or in the game's default."""
+        cards, signature = size and plain(size), self._signatures["game"].get(game)
+        if written is None or is_by_size(written):
+            default = default_deck_of(GAMES[game]) if signature is None else signature.get("deck")
+            written = read_python(default, Problems()) if default else None
+        if written and cards in (None, (deck := read_deck(written)).size):
+            return deck, config_text(plain(written))
+        return usual_deck(cards or 0), ""
+
+    def steps(self, node: Node) -> Iterator[Described]:
+        if isinstance(node, Items):
+            for item in node.items:
+                yield from self.steps(item)
+            return
+        name, given = name_and_parameters(node, "shuffle")
+        is_repeat = name.text == REPEAT and REPEAT not in self._signatures["shuffle"]
+        if is_repeat and isinstance(given, Map):
+            repeat = {key.text: value for key, value in given.entries}
+            yield from list(self.steps(repeat["steps"])) * plain(repeat["times"])
+        else:
+            yield self.component("shuffle", node)
+
+    def component(self, kind: str, node: Node) -> Described:
+        name, given = name_and_parameters(node, kind)
+        signature = self._signatures[kind].get(name.text)
+        if signature is None:
+            if kind == "shuffle":
+                return self._built_ins.steps(node)[0]
+            try:
+                return self._built_ins.game(node)
+            except LocatedError:  # Such as `match` with a dealer who shuffles by a plug-in.
+                game = GAMES[name.text]
+                defaults = {name: field.default for name, field in game.model_fields.items()}
+                signature = {"first": game.first_parameter(), "defaults": defaults}
+        defaults, first = signature.get("defaults", {}), signature.get("first")
+        if given is None or is_blank(given):
+            parameters = {}
+        elif isinstance(given, Map):
+            parameters = plain(given)
+        elif first:
+            parameters = {first: plain(given)}
+        else:  # It is not known which parameter this sets, but cells still differ by it.
+            spelling = config_text({name.text: plain(given)})
+            return Description(name.text, {}, spelling, fingerprint(plain(node)))
+        return Description.of(name.text, defaults | parameters, defaults, first, {})

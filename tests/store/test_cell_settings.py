@@ -1,0 +1,96 @@
+"""A dataset says what each cell simulated, and a run of an older format comes to the same."""
+
+from pathlib import Path
+
+import pytest
+
+from pipeline.config.loader import load_config
+from pipeline.runs.manifest_builder import ManifestBuilder
+from pipeline.runs.reuse import open_ledger
+from pipeline.runs.run import new_status
+from pipeline.store.cell_settings import read_settings
+from pipeline.store.zarr_files import decode, encode
+
+CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
+
+
+def unplayed(source):
+    """The dataset of a config, before any trial."""
+    config = load_config(source)
+    builder = ManifestBuilder(config)
+    ledger, _ = open_ledger(config, prepare=builder.prepared)
+    manifest = builder.outline(ledger.experiments())
+    return decode(encode(manifest, ledger.results(), new_status(config), state="partial"), "")
+
+
+def as_format_2(tree):
+    tree = tree.copy()
+    for name in tree.attrs["experiments"]:
+        dataset = tree[name].to_dataset()
+        dataset = dataset.drop_vars([each for each in dataset if each.startswith("setting.")])
+        del dataset.attrs["fixed_settings"], dataset.attrs["json_settings"]
+        tree[name].dataset = dataset
+    return tree
+
+
+def listed(tree, experiment="e"):
+    return {field: own.tolist() for field, own in read_settings(tree, experiment).items()}
+
+
+def sweep(**experiment):
+    return {"name": "sweep", "experiments": {"e": {"game": "match", "trials": 10, **experiment}}}
+
+
+either_format = pytest.mark.parametrize("stored", [lambda tree: tree, as_format_2], ids=["3", "2"])
+
+
+@either_format
+def test_fields_are_given_whether_swept_or_not(stored):
+    tree = unplayed(
+        sweep(
+            game={"match": {"payout": "$pays"}},
+            shuffle=[{"riffle": "$k"}, "riffle", "cut"],
+            seed=2**64 - 1,
+            sweep={"k": [0, 6], "pays": [1, 2.5]},
+            exclude=[{"k": 0, "pays": 1}],
+        )
+    )
+    found = listed(stored(tree))
+    assert found["shuffle"] == [None, "[riffle, cut]", "[{riffle: 7}, cut]", "[{riffle: 7}, cut]"]
+    assert found["shuffle.riffle.times"] == [None, 1, 7, 7]
+    assert found["game.payout"] == [None, 2.5, 1, 2.5]
+    assert found["seed"] == [None, *[2**64 - 1] * 3]
+    assert (found["deck_size"], found["deck"]) == ([None, 52, 52, 52], [None] * 4)
+    assert len(set(found["setting_key"][1:])) == 3
+
+
+@either_format
+def test_cells_that_differ_in_seed_and_spelling_alone_share_a_setting_key(stored):
+    shuffles = {"a": {"riffle": 2}, "b": ["riffle", "riffle"], "c": "riffle"}
+    tree = unplayed(sweep(shuffle="$s", sweep={"s": shuffles, "seed": {"a": 1, "b": 2**64 - 1}}))
+    found = listed(stored(tree))
+    first, *_, last = found["setting_key"]
+    assert found["setting_key"] == [first] * 4 + [last] * 2
+    assert first != last
+    assert found["seed"] == [1, 2**64 - 1] * 3
+
+
+@either_format
+def test_a_selection_has_the_settings_of_its_own_cells(stored):
+    tree = stored(unplayed(sweep(shuffle={"riffle": "$k"}, sweep={"k": "5..10", "seed": [1, 2]})))
+    assert listed(tree.sel(k=[10, 9], seed=2))["shuffle"] == ["{riffle: 10}", "{riffle: 9}"]
+    assert listed(tree.sel(k=7))["seed"] == [1, 2]
+    assert listed(tree.sel(k=7, seed=1))["shuffle.riffle.times"] == [7]
+
+
+def test_plain_xarray_shows_what_varies_on_the_grid():
+    dataset = unplayed(sweep(shuffle={"riffle": "$k"}, sweep={"k": [3, 4]}))["e"]
+    assert dataset["setting.shuffle.riffle.times"].sel(k=4).item() == 4
+    assert dataset.attrs["fixed_settings"]["deck_size"] == 52
+
+
+@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
+def test_an_older_run_of_an_example_pools_with_a_new_one(path):
+    tree = unplayed(path)
+    for experiment in tree.attrs["experiments"]:
+        assert listed(as_format_2(tree), experiment) == listed(tree, experiment)
