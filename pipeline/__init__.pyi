@@ -1,5 +1,8 @@
 """The public names. Type checkers read this file, and so does lazy-loader at run time."""
 
+from .api.maintenance import rerun as rerun
+from .api.maintenance import rm as rm
+from .api.maintenance import verify as verify
 from .api.reading import compare as compare
 from .api.reading import for_netcdf as for_netcdf
 from .api.reading import list_runs as list_runs
@@ -7,6 +10,7 @@ from .api.reading import open_run as open_run
 from .api.reading import plot as plot
 from .api.reading import query as query
 from .api.reading import sql as sql
+from .api.replay import show as show
 from .api.running import cancel as cancel
 from .api.running import plan as plan
 from .api.running import run as run

@@ -143,7 +143,7 @@ class InterruptedPool(CountingPool):
 
 def run_on(pool, config, store=None, on_progress=None):
     """Run a config on this pool, and give the run's status."""
-    start_pool = lambda: contextlib.nullcontext(pool)  # noqa: E731
+    start_pool = lambda config: contextlib.nullcontext(pool)  # noqa: E731
     return run_config(load_config(config), Store(store), start_pool, on_progress).status
 
 

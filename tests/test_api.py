@@ -23,7 +23,8 @@ def test_the_public_names():
         *("InputError", "Mean", "Observable", "PipelineError", "Probability", "Quantile"),
         *("Random", "Ratio", "Shuffle", "SimulationError", "StandardDeviation", "StoreError"),
         *("Trial", "__version__", "cancel", "compare", "compiled", "for_netcdf", "list_runs"),
-        *("open_run", "plan", "plot", "query", "run", "sql", "status", "submit"),
+        *("open_run", "plan", "plot", "query", "rerun", "rm", "run", "show", "sql", "status"),
+        *("submit", "verify"),
     ]
     assert all(getattr(pipeline, name) for name in dir(pipeline))
 
@@ -55,12 +56,31 @@ def test_it_runs_inside_an_event_loop_as_in_a_notebook():
         ({"config": "no-such.yaml"}, "ConfigError", "no-such.yaml"),
         ({"workers": 0}, "InputError", "1 or more"),
         ({"client": "tcp://head:8786"}, "InputError", "must be a dask.distributed.Client"),
+        ({"cluster": "no-such.yaml"}, "InputError", "cluster='no-such.yaml' is neither"),
+        ({"cluster": 8786}, "InputError", "a scheduler's address or a file's path"),
+        ({"cluster": "c.yaml", "workers": 2}, "InputError", "has its own size"),
+        ({"cluster": "c.yaml", "client": object()}, "InputError", "not both"),
         ({"store": "gs://bucket"}, "InputError", "a folder or s3://"),
     ],
 )
 def test_bad_input_raises_the_packages_own_errors(arguments, kind, message):
     with pytest.raises(getattr(pipeline, kind), match=message):
         pipeline.run(**{"config": match_config(1)} | arguments)
+
+
+def test_a_tree_tells_how_much_its_call_simulated():
+    first, again = pipeline.run(match_config(100)), pipeline.run(match_config(100))
+    assert (first.encoding["trials_simulated"], again.encoding["trials_simulated"]) == (200, 0)
+
+
+def test_rm_deletes_one_run_and_never_guesses():
+    first, second = (pipeline.run(match_config(trials)).attrs["id"] for trials in (10, 20))
+    with pytest.raises(pipeline.InputError, match="Say which"):
+        pipeline.rm("bets")
+    assert pipeline.rm(f"bets@{first}", dry_run=True) == [f"the finished run bets@{first}"]
+    assert len(pipeline.list_runs()) == 2
+    pipeline.rm(f"bets@{first}")
+    assert pipeline.list_runs()["id"].tolist() == [second]
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
@@ -216,5 +236,5 @@ def test_the_notebook_runs_in_a_real_kernel(tmp_path, monkeypatch):
 
 def test_a_script_that_imports_ipykernel_is_no_notebook():
     pytest.importorskip("ipykernel")
-    with progress_display(in_logs=False) as on_progress:
+    with progress_display(None) as on_progress:
         assert on_progress is None

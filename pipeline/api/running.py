@@ -1,16 +1,15 @@
-"""Pricing, running and watching a config."""
+"""Planning, running and watching a config."""
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+import shlex
+from typing import TYPE_CHECKING
 
 from pipeline.api.common import Store, public
-from pipeline.api.reading import open_run
-from pipeline.util.errors import InputError
+from pipeline.api.configs import ConfigSource, Overrides, read_config
+from pipeline.api.reading import open_run, runs_frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -18,12 +17,12 @@ if TYPE_CHECKING:
 
     from pipeline.clusters.choice import Client
     from pipeline.config.model import Config
-    from pipeline.store.status import ProgressCallback
+    from pipeline.engine.pool import PoolFactory
+    from pipeline.runs.plan import Plan
+    from pipeline.store import store as stores
+    from pipeline.store.status import Status
 
 _log = logging.getLogger(__name__)
-
-ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
-Overrides: TypeAlias = "Mapping[str, Any] | Sequence[str] | None"
 
 
 @public
@@ -31,6 +30,7 @@ def run(
     config: ConfigSource,
     store: Store = None,
     *,
+    cluster: str | os.PathLike[str] | None = None,
     client: Client | None = None,
     workers: int | None = None,
     overrides: Overrides = None,
@@ -41,13 +41,15 @@ def run(
     Args:
         config: A YAML file's path, or the same data as a mapping.
         store: A folder or `s3://bucket/prefix`. Default: `$PIPELINE_STORE`, else `./results`.
-        client: A dask client to play on. Its workers need this package, but not the store.
-        workers: Without a client, the most cores of this machine to use. Default: all.
+        cluster: A dask scheduler's address, or a YAML file that describes a cluster.
+        client: A dask client to play on instead. Workers need this package, but not the store.
+        workers: With neither of those, the most cores of this machine to use. Default: all.
         overrides: Values to change, such as `{"trials": 1e8}` or `["sweep.riffles=1..20"]`.
-        progress: Whether to show it. Default: in a notebook and at a terminal.
+        progress: Whether to show progress. Default: in a notebook and at a terminal.
 
     Returns:
-        A tree with a dataset for each experiment. `tree.encoding["source"]` is its path.
+        A tree with a dataset for each experiment. Its `encoding` holds its path as `"source"`,
+        and the work of this call as `"trials_simulated"` and `"seconds"`.
 
     Raises:
         PipelineError: Or one of its subclasses. Work that was finished is kept.
@@ -57,15 +59,29 @@ def run(
         >>> tree["riffles"].trials.sel(deck_size=52, riffles=7).item()
         1000
     """
+    loaded = read_config(config, overrides)
+
     from pipeline.clusters.choice import choose_pool
+
+    return run_and_open(loaded, store, choose_pool(cluster, client, workers), progress)
+
+
+def run_and_open(
+    config: Config, store: Store, start_pool: PoolFactory, progress: bool | None
+) -> DataTree:
+    """Run a loaded config, and return the tree that `run` describes."""
+    from pipeline.reports.progress import progress_display
     from pipeline.runs.run import run_config
     from pipeline.store import store as stores
+    from pipeline.util.memory import return_freed_memory
 
-    loaded = _load(config, overrides)
-    with _progress(progress) as on_progress:
-        start_pool = choose_pool(loaded, client, workers)
-        finished = run_config(loaded, stores.Store(store, patient=True), start_pool, on_progress)
-    return open_run(finished.status.label, finished.store.url)
+    opened = stores.Store(store, patient=True)
+    with progress_display(progress) as on_progress:
+        finished = run_config(config, opened, start_pool, on_progress)
+    return_freed_memory()
+    tree = open_run(finished.status.label, opened.url)
+    tree.encoding.update(trials_simulated=finished.trials_played, seconds=finished.seconds)
+    return tree
 
 
 @public
@@ -76,24 +92,41 @@ def plan(
     workers: int | None = None,
     overrides: Overrides = None,
 ) -> DataFrame:
-    """For each experiment, what a run would have to simulate, and its seconds on that many cores.
+    """Check a config, and estimate what a run would have to simulate and for how long.
 
-    Where `at_most` is true, targets or searches may need far less.
+    Args:
+        config, store, overrides: As for `run`.
+        workers: The number of cores to estimate the time for. Default: all of this machine's.
+
+    Returns:
+        A row for each experiment, with its `cells`, `trials_stored`, `trials_to_do` and `seconds`.
+        Where `at_most` is true, precision targets or searches may need far less.
 
     Example:
         >>> pipeline.plan("fair.yaml", workers=1000)["cells"].tolist()
         [6]
     """
+    records = make_plan(config, store, workers, overrides).records()
+
     import pandas as pd
 
+    return pd.DataFrame(records)
+
+
+def make_plan(
+    config: ConfigSource, store: Store, workers: int | None, overrides: Overrides
+) -> Plan:
+    """Do the work of `plan`. The command prints this result, and so need not import pandas."""
+    loaded = read_config(config, overrides)
+
     from pipeline.clusters.choice import check_workers
-    from pipeline.clusters.local_pool import usable_cores
-    from pipeline.runs.plan import plan_config
+    from pipeline.clusters.local_pool import announcing_compiles, usable_cores
+    from pipeline.runs.plan import Plan, plan_config
     from pipeline.store import store as stores
 
     check_workers(workers)
-    plans = plan_config(_load(config, overrides), stores.Store(store))
-    return pd.DataFrame([each.record(workers or usable_cores()) for each in plans])
+    with announcing_compiles():
+        return Plan(plan_config(loaded, stores.Store(store)), workers or usable_cores())
 
 
 @public
@@ -104,10 +137,17 @@ def submit(
     cluster: str | os.PathLike[str],
     overrides: Overrides = None,
 ) -> str:
-    """Start a run on a cluster, leave it to go on alone, and give its `name@id`.
+    """Start a run on a cluster, and leave it to go on alone.
 
-    `cluster` is a dask scheduler's address, or a YAML file that describes a cluster. It must be
-    able to write to the store.
+    Args:
+        config, store, overrides: As for `run`. The cluster must be able to write to the store.
+        cluster: A dask scheduler's address, or a YAML file that describes a cluster.
+
+    Returns:
+        The run's `name@id`. If the config is finished or under way already, that is its run.
+
+    Raises:
+        ClusterError: The cluster cannot be reached, or cannot take the run.
 
     Example:
         >>> label = pipeline.submit("fair.yaml", cluster=scheduler_address)
@@ -115,42 +155,73 @@ def submit(
         ['finished']
     """
     from pipeline.clusters.spec import read_cluster
+
+    loaded, spec = read_config(config, overrides), read_cluster(cluster)
+
     from pipeline.runs.submit import submit_config
     from pipeline.store import store as stores
 
-    if not isinstance(cluster, str | os.PathLike):
-        raise InputError(f"`cluster` is a scheduler's address or a file's path, not {cluster!r}.")
-    loaded, spec = _load(config, overrides), read_cluster(os.fspath(cluster))
-    return submit_config(loaded, stores.Store(store, patient=True), spec).label
+    opened = stores.Store(store, patient=True)
+    submitted = submit_config(loaded, opened, spec)
+    where = shlex.join([submitted.label, "--store", opened.url])
+    if submitted.state == "finished":
+        _log.info(f"It is finished. Read it with: pipeline query {where}")
+    else:
+        _log.info(f"It is {submitted.state}. Follow it with: pipeline status {where} --watch")
+    return submitted.label
 
 
 @public
 def status(
     run: str | os.PathLike[str] | None = None, store: Store = None, *, watch: bool = False
 ) -> DataFrame:
-    """How the run of that name last started stands; with no name, all unfinished runs do.
+    """Return the state, progress and failures of runs, from any machine that sees the store.
 
-    With `watch`, it first follows them to their ends.
+    Args:
+        run: A name (the run last started), `name@id` or a path. Default: all unfinished runs,
+            or else the newest run.
+        store: As for `run`.
+        watch: If any of those runs are under way, wait for their ends, and return only them.
+
+    Returns:
+        A row for each run.
 
     Example:
         >>> pipeline.status("fair")[["state", "progress"]]
               state  progress
         0  finished       1.0
     """
-    from pipeline.api.reading import runs_frame
+    return runs_frame(*read_statuses(run, store, watch=watch))
+
+
+def read_statuses(
+    run: str | os.PathLike[str] | None, store: Store, *, watch: bool, progress: bool | None = None
+) -> tuple[stores.Store, list[Status]]:
+    """Do the work of `status`. The command prints more of each status than a row holds."""
     from pipeline.runs.listing import current_runs
-    from pipeline.runs.status import follow
 
     opened, runs = current_runs(run, store)
-    if watch:
-        with _progress(None) as on_progress:
-            runs = [follow(opened, each, on_progress) for each in runs]
-    return runs_frame(opened, runs)
+    if not watch:
+        return opened, runs
+
+    from pipeline.reports.progress import progress_display
+    from pipeline.runs.status import follow
+
+    watched = [each for each in runs if each.is_live] or runs
+    with progress_display(progress) as on_progress:
+        return opened, [follow(opened, each, on_progress) for each in watched]
 
 
 @public
 def cancel(run: str | os.PathLike[str], store: Store = None) -> str:
-    """Stop a run, from any machine that sees the store, and give its state. Its work is kept.
+    """Stop a run, from any machine that sees the store. Its finished work is kept.
+
+    Args:
+        run: A name (the run last started), `name@id` or a path.
+        store: As for `run`.
+
+    Returns:
+        The run's state: `"cancelled"`, unless it had ended or has not yet seen the request.
 
     Example:
         >>> pipeline.cancel("fair")  # Too late for this one.
@@ -159,21 +230,12 @@ def cancel(run: str | os.PathLike[str], store: Store = None) -> str:
     from pipeline.runs.listing import current_runs
     from pipeline.runs.status import cancel_run
 
-    opened, [started] = current_runs(run, store)
-    return cancel_run(opened, started).state
-
-
-def _load(config: ConfigSource, overrides: Overrides) -> Config:
-    from pipeline.config.loader import load_config
-    from pipeline.config.overrides import override_texts
-
-    loaded = load_config(config, overrides=override_texts(overrides))
-    for text in loaded.notes:
-        _log.info(text)
-    return loaded
-
-
-def _progress(wanted: bool | None) -> contextlib.AbstractContextManager[ProgressCallback | None]:
-    from pipeline.reports.progress import progress_display
-
-    return contextlib.nullcontext() if wanted is False else progress_display(in_logs=bool(wanted))
+    opened, [before] = current_runs(run, store)
+    after = cancel_run(opened, before)
+    if after.state == "cancelled":
+        _log.info(f"{after.label} is cancelled. Its work is kept: the same command resumes it.")
+    elif after.is_live:
+        _log.info(f"{after.label} has been asked to stop, and will when it next sees the store.")
+    else:
+        _log.info(f"{after.label} is {after.state}, so there is nothing to stop.")
+    return after.state

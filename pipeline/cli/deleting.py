@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from pipeline.api.maintenance import run_deletions
 from pipeline.cli.options import DryRunOption, RunArgument, StoreOption, YesOption
 from pipeline.cli.output import note
 from pipeline.reports.quantities import short_count
@@ -29,12 +30,7 @@ def rm(
         pipeline rm high-low --dry-run
         pipeline rm high-low@3fa9 --yes && pipeline gc --yes
     """
-    from pipeline.runs.listing import only_run
-    from pipeline.runs.status import clear_leftovers
-    from pipeline.store.cleanup import removal
-
-    opened, runs = only_run(run, store)
-    _delete([removal(opened, each, clear_leftovers) for each in runs], yes=yes, dry_run=dry_run)
+    _delete(run_deletions(run, store), yes=yes, dry_run=dry_run)
 
 
 def gc(yes: YesOption = False, dry_run: DryRunOption = False, store: StoreOption = None) -> None:

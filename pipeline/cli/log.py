@@ -1,7 +1,8 @@
-"""Prints the package's log on stderr while a command runs."""
+"""What goes to stderr while a command works: the package's log, and what plug-ins print."""
 
 import contextlib
 import logging
+import sys
 from collections.abc import Iterator
 
 from pipeline.cli.output import note
@@ -30,3 +31,14 @@ def logging_to_stderr() -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(level)
         logger.propagate = propagate
+
+
+@contextlib.contextmanager
+def working(if_interrupted: str = "Stopped.") -> Iterator[None]:
+    """Keep what plug-ins print out of the results, and answer Ctrl-C with a note."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except KeyboardInterrupt:
+        note(if_interrupted)
+        raise

@@ -1,6 +1,7 @@
 """`pipeline plan`."""
 
-from pipeline.cli.inputs import read_config
+from pipeline.api.running import make_plan
+from pipeline.cli.log import working
 from pipeline.cli.options import (
     ConfigArgument,
     Format,
@@ -25,38 +26,25 @@ def plan(
 ) -> None:
     """Check a config, and say what a run would have to simulate and for how long.
 
-    The time is scaled up from a few cells played here. Give --workers 1000 to price a cluster.
+    The time is scaled up from a few cells played here. For a cluster, give --workers 1000.
 
     Examples:
 
         pipeline plan configs/high-low.yaml
         pipeline plan sweep.yaml --set trials=1e12 --workers 1000
     """
-
-    loaded = read_config(config, overrides)
-
-    from pipeline.cli.progress import showing_progress
-    from pipeline.clusters.local_pool import announcing_compiles, usable_cores
-    from pipeline.runs.plan import plan_config
-    from pipeline.store.store import Store
-
-    with showing_progress(), announcing_compiles():
-        plans = plan_config(loaded, Store(store))
-    cores = workers or usable_cores()
-    print_records([each.record(cores) for each in plans], format, _COLUMNS)
-    time = (
-        f"{duration(sum(each.cpu_seconds for each in plans) / cores)} on {counted(cores, 'core')}"
-    )
-    if any(
-        own.search and each.at_most for own, each in zip(loaded.experiments, plans, strict=True)
-    ):
+    with working():
+        planned = make_plan(config, store, workers, overrides)
+    print_records(planned.records(), format, _COLUMNS)
+    time = f"{duration(planned.seconds)} on {counted(planned.cores, 'core')}"
+    if any(each.at_most and each.is_search for each in planned.experiments):
         note(
             f"At most {time}. That is a bound, as is the number of cells: it holds even if a "
             "search decides no cell early. Far from the threshold, a cell needs few trials."
         )
-    elif any(each.at_most for each in plans):
+    elif any(each.at_most for each in planned.experiments):
         note(f"At most {time}: that is if no cell meets its precision target before its max.")
-    elif any(each.trials_to_do for each in plans):
+    elif any(each.trials_to_do for each in planned.experiments):
         note(f"About {time}.")
     else:
         note("Nothing needs simulating.")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.cli.inputs import open_with_notes, plugins_kept_off_stdout, read_config
+from pipeline.api import maintenance, running
+from pipeline.cli.log import working
 from pipeline.cli.options import (
     ClusterOption,
     ConfigArgument,
@@ -20,11 +21,11 @@ from pipeline.cli.options import (
 )
 from pipeline.cli.output import note, print_results
 from pipeline.reports.quantities import duration
-from pipeline.util.memory import return_freed_memory
 
 if TYPE_CHECKING:
-    from pipeline.config.model import Config
-    from pipeline.runs.run import Finished
+    from xarray import DataTree
+
+_STOPPED = "Stopped. Finished work is kept: the same command resumes."
 
 
 def run(
@@ -45,38 +46,11 @@ def run(
         pipeline run sweep.yaml --set trials=1e9 --store s3://bucket/results
         pipeline run sweep.yaml --cluster tcp://scheduler:8786 --format json
     """
-
-    print_run(run_with_progress(read_config(config, overrides), store, workers, cluster), format)
-
-
-def run_with_progress(
-    config: Config, store: str | None, workers: int | None, cluster: str | None
-) -> Finished:
-    from pipeline.clusters.spec import read_cluster
-
-    spec = None if cluster is None else read_cluster(cluster)
-
-    from pipeline.cli.progress import showing_progress
-    from pipeline.clusters.choice import choose_pool
-    from pipeline.runs.run import run_config
-    from pipeline.store.store import Store
-
-    with showing_progress(
-        "Stopped. Finished work is kept: the same command resumes."
-    ) as on_progress:
-        start_pool = choose_pool(config, spec, workers)
-        return run_config(config, Store(store, patient=True), start_pool, on_progress)
-
-
-def print_run(finished: Finished, format: Format) -> None:
-    return_freed_memory()
-    tree = open_with_notes(finished.status.label, finished.store.url)
-    print_results(tree, format)
-    work = "nothing needed simulating"
-    if finished.trials_played:
-        work = f"simulated {finished.trials_played:,} trials in {duration(finished.seconds)}"
-    note(f"\nRun {finished.status.label}: {work}. Open it with")
-    note(f'  xarray.open_datatree({tree.encoding["source"]!r}, engine="zarr")')
+    with working(_STOPPED):
+        tree = running.run(
+            config, store, cluster=cluster, workers=workers, overrides=overrides, progress=True
+        )
+    _print_run(tree, format)
 
 
 def rerun(
@@ -95,10 +69,23 @@ def rerun(
         pipeline rerun high-low --to ./check
         pipeline rerun poker --store s3://bucket/results --to ./check --trust-plugins
     """
-    from pipeline.runs.open import fetch_finished
-    from pipeline.runs.stored_config import restore_config
+    with working(_STOPPED):
+        tree = maintenance.rerun(
+            run,
+            store,
+            to=to,
+            trust_plugins=trust_plugins,
+            cluster=cluster,
+            workers=workers,
+            progress=True,
+        )
+    _print_run(tree, format)
 
-    provenance = fetch_finished(run, store).attributes
-    with plugins_kept_off_stdout():
-        config = restore_config(provenance, trust_plugins=trust_plugins)
-    print_run(run_with_progress(config, to, workers, cluster), format)
+
+def _print_run(tree: DataTree, format: Format) -> None:
+    print_results(tree, format)
+    work = "nothing needed simulating"
+    if trials := tree.encoding["trials_simulated"]:
+        work = f"simulated {trials:,} trials in {duration(tree.encoding['seconds'])}"
+    note(f"\nRun {tree.attrs['name']}@{tree.attrs['id']}: {work}. Open it with")
+    note(f'  xarray.open_datatree({tree.encoding["source"]!r}, engine="zarr")')

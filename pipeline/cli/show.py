@@ -1,20 +1,14 @@
 """`pipeline show`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from pipeline.cli.inputs import plugins_kept_off_stdout, read_config
+from pipeline.api import replay
+from pipeline.cli.log import working
 from pipeline.cli.options import ConfigArgument, SetOption
-from pipeline.cli.output import note
-from pipeline.util.errors import InputError
-from pipeline.util.limits import MAX_TRIALS
-from pipeline.util.text import label_text, labels_text, printable
-
-if TYPE_CHECKING:
-    from pipeline.config.model import Experiment
+from pipeline.util.errors import SimulationError
+from pipeline.util.text import printable
 
 
 def show(
@@ -41,43 +35,13 @@ def show(
 
         pipeline show configs/high-low.yaml --where riffles=7 --trial 1e9 --set seed=2
     """
-    from pipeline.analysis.cells import find_cells
-    from pipeline.analysis.filters import parse_filter
-    from pipeline.simulation.faults import TrialError
-
-    number, filters = _trial_number(trial), [parse_filter(text) for text in where or ()]
-    (chosen, place), *others = find_cells(read_config(config, overrides), experiment, filters)
-    cell = chosen.cell_at(place)
-    if others:
-        choices = _choices(chosen, others)
-        note(f"{len(others) + 1:,} cells fit, and this is the first. Choose with {choices}.")
-    if number >= cell.trials.maximum:
-        note(f"A run counts this trial only if trials is at least {number + 1:,}.")
-    heading = label_text(chosen.name), labels_text(chosen.labels(cell)), f"trial {number:,}"
-    title = ", ".join(filter(None, heading))
     try:
-        with plugins_kept_off_stdout():
-            lines = cell.simulation.replay(number)
-    except TrialError as error:
-        print(printable("\n".join([title, *error.story])))
+        with working():
+            story = replay.show(
+                config, trial=trial, experiment=experiment, where=where, overrides=overrides
+            )
+    except SimulationError as error:
+        for story in getattr(error, "__notes__", ()):  # The trial, up to where it failed.
+            print(printable(story))
         raise
-    print(printable("\n".join([title, *lines])))
-
-
-def _trial_number(text: str) -> int:
-    from pipeline.util.numbers import parse_exact
-
-    try:
-        number = parse_exact(text)
-    except ValueError as error:
-        raise InputError(f"in --trial: {error}") from None
-    if number.denominator != 1 or not 0 <= number < MAX_TRIALS:
-        raise InputError(f"--trial is a whole number from 0 to {MAX_TRIALS - 1:,}, not {text!r}.")
-    return int(number)
-
-
-def _choices(chosen: Experiment, others: list[tuple[Experiment, int]]) -> str:
-    options = ["--experiment"] * any(experiment is not chosen for experiment, _ in others)
-    if any(experiment is chosen for experiment, _ in others):
-        options.append(f"--where on {', '.join(chosen.dimensions)}")
-    return " and ".join(options)
+    print(printable(story))

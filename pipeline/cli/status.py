@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline.api import running
+from pipeline.cli.log import working
 from pipeline.cli.options import Format, FormatOption, RunArgument, StoreOption
 from pipeline.cli.output import note, print_records
 from pipeline.reports.quantities import duration, progress_line
@@ -15,7 +17,6 @@ from pipeline.util.text import printable
 
 if TYPE_CHECKING:
     from pipeline.store.status import Status
-    from pipeline.store.store import Store
 
 _COLUMNS = (
     *("name", "id", "state", "progress", "trials"),
@@ -42,14 +43,13 @@ def status(
         pipeline status
         pipeline status high-low --watch && pipeline query high-low
     """
-    from pipeline.runs.listing import current_runs, run_record
+    from pipeline.runs.listing import run_record
 
-    opened, runs = current_runs(run, store)
-    if watch:
-        runs = [_watched(opened, each) for each in [each for each in runs if each.is_live] or runs]
+    with working("Stopped watching. The run is not affected."):
+        opened, runs = running.read_statuses(run, store, watch=watch, progress=True)
     if format == Format.TABLE:
         for each in runs:
-            print(printable("\n  ".join(_story(each))))
+            print(printable("\n  ".join(_status_lines(each))))
     else:
         print_records([run_record(opened, each) for each in runs], format, _COLUMNS)
     if not runs:
@@ -58,15 +58,7 @@ def status(
         raise typer.Exit(1)
 
 
-def _watched(store: Store, run: Status) -> Status:
-    from pipeline.cli.progress import showing_progress
-    from pipeline.runs.status import follow
-
-    with showing_progress("Stopped watching. The run is not affected.") as on_progress:
-        return follow(store, run, on_progress)
-
-
-def _story(run: Status) -> list[str]:
+def _status_lines(run: Status) -> list[str]:
     from pipeline.store.status import iso_time
 
     progress = run.progress
@@ -103,14 +95,4 @@ def cancel(run: RunArgument, store: StoreOption = None) -> None:
 
         pipeline cancel high-low
     """
-    from pipeline.runs.listing import current_runs
-    from pipeline.runs.status import cancel_run
-
-    opened, [started] = current_runs(run, store)
-    status = cancel_run(opened, started)
-    if status.state == "cancelled":
-        note(f"{status.label} is cancelled. Its work is kept: the same command resumes it.")
-    elif status.is_live:
-        note(f"{status.label} has been asked to stop, and will when it next sees the store.")
-    else:
-        note(f"{status.label} is {status.state}, so there is nothing to stop.")
+    running.cancel(run, store)

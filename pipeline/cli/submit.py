@@ -1,13 +1,12 @@
 """`pipeline submit`."""
 
-import shlex
 from typing import Annotated
 
 import typer
 
-from pipeline.cli.inputs import read_config
+from pipeline.api import running
+from pipeline.cli.log import working
 from pipeline.cli.options import ConfigArgument, SetOption, StoreOption
-from pipeline.cli.output import note
 
 
 def submit(
@@ -30,20 +29,6 @@ def submit(
         pipeline submit sweep.yaml --cluster slurm.yaml --store /shared/results
         pipeline submit sweep.yaml --cluster tcp://scheduler:8786 --store s3://bucket/results
     """
-    from pipeline.clusters.spec import read_cluster
-
-    loaded, spec = read_config(config, overrides), read_cluster(cluster)
-
-    from pipeline.cli.progress import showing_progress
-    from pipeline.runs.submit import submit_config
-    from pipeline.store.store import Store
-
-    with showing_progress():
-        opened = Store(store, patient=True)
-        status = submit_config(loaded, opened, spec)
-    print(status.label)
-    where = shlex.join([status.label, "--store", opened.url])
-    if status.state == "finished":
-        note(f"It is finished. Read it with: pipeline query {where}")
-    else:
-        note(f"It is {status.state}. Follow it with: pipeline status {where} --watch")
+    with working():
+        label = running.submit(config, store, cluster=cluster, overrides=overrides)
+    print(label)

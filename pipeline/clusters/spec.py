@@ -1,5 +1,6 @@
 """What `--cluster` says: a scheduler's address, or a file that describes a cluster."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from pipeline.config.reading.problems import Problems, gathering, mistake
 from pipeline.config.reading.yaml_reader import read_yaml_file
 from pipeline.util.errors import InputError
 from pipeline.util.names import find_name
+from pipeline.util.option_names import option
 
 SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 
@@ -73,12 +75,15 @@ class BatchSpec:
 ClusterSpec = SchedulerSpec | BatchSpec
 
 
-def read_cluster(text: str) -> ClusterSpec:
+def read_cluster(cluster: str | os.PathLike[str]) -> ClusterSpec:
+    if not isinstance(cluster, str | os.PathLike):
+        raise InputError(f"`cluster` is a scheduler's address or a file's path, not {cluster!r}.")
+    text = os.fspath(cluster)
     if _ADDRESS.fullmatch(text):
         return SchedulerSpec(text)
     if "://" in text or not Path(text).is_file():
         raise InputError(
-            f"--cluster {text!r} is neither a cluster file nor an address "
+            f"{option('cluster', text)} is neither a cluster file nor an address "
             "such as tcp://host:8786 or tls://host:8786."
         )
     with gathering() as problems:

@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from pipeline.engine.child_process import COMPILING, DONE
-from pipeline.engine.tasks import strides, unpacked_task
+from pipeline.engine.child_process import COMPILING, DONE, Replay
+from pipeline.engine.tasks import Task, strides
 from pipeline.kernels.notices import on_compile
 from pipeline.plugins.loader import load_plugin
-from pipeline.util.errors import ClusterError
+from pipeline.util.errors import ClusterError, PipelineError
 
 _PR_SET_PDEATHSIG = 1
 
@@ -29,13 +29,25 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
             try:
                 for plugin in pickle.loads(plugins) if plugins else ():
                     load_plugin(plugin)
-                task = unpacked_task(content)
+                request = pickle.loads(content)
+                if isinstance(request, Task):
+                    request.check_revisions()
             except Exception as error:
                 say(ClusterError(str(error) or repr(error)))
                 return
-            for stride in strides(task):
+            if isinstance(request, Replay):
+                say(_story_or_error(request))
+                continue
+            for stride in strides(request):
                 say(stride)
             say(DONE)
+
+
+def _story_or_error(request: Replay) -> list[str] | PipelineError:
+    try:
+        return request.simulation.replay(request.trial)
+    except PipelineError as error:
+        return error
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import IO, Any, Self, cast
+from typing import IO, Any, NamedTuple, Self, cast
 
 import cloudpickle
 import psutil
@@ -25,8 +25,9 @@ from pipeline.engine.tasks import PartialResult, RangeResult, Task, play, result
 from pipeline.kernels.notices import announce_compiling
 from pipeline.plugins.sources import PluginSource
 from pipeline.simulation.compiler import is_compiling_off
+from pipeline.simulation.simulation import Simulation
 from pipeline.util.cache import CACHE_VARIABLE, cache_folder
-from pipeline.util.errors import ClusterError
+from pipeline.util.errors import ClusterError, SimulationError
 from pipeline.util.hash_seed import FIXED_HASHES
 from pipeline.util.stopwatch import Stopwatch
 
@@ -38,6 +39,13 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_TO_COMPILE = 30
 _SECONDS_TO_EXIT = 2
 _TRIES_TO_START = 3
+
+
+class Replay(NamedTuple):
+    """Asks a child for the story of one trial."""
+
+    simulation: Simulation
+    trial: int
 
 
 def child_environment() -> dict[str, str]:
@@ -56,10 +64,29 @@ def plays_in_launcher() -> bool:
     return is_compiling_off() and not sys.flags.hash_randomization
 
 
-def packed(value: Task | Sequence[PluginSource]) -> bytes:
+def packed(value: Task | Replay | Sequence[PluginSource]) -> bytes:
     is_built_in = isinstance(value, Task) and not value.has_plugins
     content: bytes = (pickle if is_built_in else cloudpickle).dumps(value)
     return content
+
+
+def replay(simulation: Simulation, trial: int, plugins: Sequence[PluginSource]) -> list[str]:
+    """Return the story of a trial, played with the fixed hashes that a run gives to plug-ins."""
+    if not (simulation.plugins and sys.flags.hash_randomization):
+        return simulation.replay(trial)
+    with ChildProcess() as process:
+        child = process.start()
+        child.send(packed(plugins), packed(Replay(simulation, trial)))
+        while True:
+            match child.messages.get():
+                case list() as story:
+                    return story
+                case Exception() as error:
+                    raise error
+                case None:
+                    raise SimulationError(f"the process that played the trial {child.ending()}.")
+                case _:
+                    announce_compiling()
 
 
 class ChildProcess:

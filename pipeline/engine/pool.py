@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from pipeline.config.model import Config
 from pipeline.engine.tasks import RangeResult, Task
 from pipeline.store.status import Progress
 from pipeline.util.errors import PipelineError
@@ -41,8 +42,8 @@ class Pool(ABC):
         """Add what the pool is waiting for, and its jobs."""
 
 
-PoolFactory = Callable[[], AbstractContextManager[Pool]]
-"""A pool is started only when there is something to simulate."""
+PoolFactory = Callable[[Config], AbstractContextManager[Pool]]
+"""Starts a pool for a config. It is called only when there is something to simulate."""
 
 
 class HandOverError(PipelineError):

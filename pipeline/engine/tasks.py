@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import math
-import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -56,6 +55,11 @@ class Task:
     def has_plugins(self) -> bool:
         return any(piece.simulation.plugins for piece in self.pieces)
 
+    def check_revisions(self) -> None:
+        """Raise if unpickling, which makes each key from this process's revisions, changed one."""
+        if any(piece.simulation.key != piece.key for piece in self.pieces):
+            raise ClusterError("the worker has other revisions of the game or its shuffles")
+
 
 class RangeResult(NamedTuple):
     """`record` holds the piece's trials up to `reached`. `failure` says why it cannot go on."""
@@ -81,14 +85,6 @@ class PartialResult(NamedTuple):
     entry: Entry | None = None
     seconds: float = 0
     failure: tuple[str, int | None, str | None] | None = None
-
-
-def unpacked_task(content: bytes) -> Task:
-    task: Task = pickle.loads(content)
-    # Unpickling makes each key anew from this process's own revisions.
-    if any(piece.simulation.key != piece.key for piece in task.pieces):
-        raise ClusterError("the worker has other revisions of the game or its shuffles")
-    return task
 
 
 def play(task: Task, should_stop: Callable[[], bool] = lambda: False) -> list[RangeResult]:

@@ -27,12 +27,33 @@ class ExperimentPlan:
     trials_to_do: int = 0
     cpu_seconds: float = 0
     at_most: bool = False
+    is_search: bool = False
 
-    def record(self, cores: int) -> dict[str, object]:
-        """The plan as a row, with its time on that many cores."""
-        row = dict(vars(self))
-        seconds, at_most = row.pop("cpu_seconds") / cores, row.pop("at_most")
-        return row | {"seconds": float(f"{seconds:.2g}"), "at_most": at_most}
+
+@dataclass
+class Plan:
+    """What a run would do, with its time on a number of cores."""
+
+    experiments: list[ExperimentPlan]
+    cores: int
+
+    @property
+    def seconds(self) -> float:
+        return sum(each.cpu_seconds for each in self.experiments) / self.cores
+
+    def records(self) -> list[dict[str, object]]:
+        """Return a row for each experiment."""
+        return [
+            {
+                "experiment": each.experiment,
+                "cells": each.cells,
+                "trials_stored": each.trials_stored,
+                "trials_to_do": each.trials_to_do,
+                "seconds": float(f"{each.cpu_seconds / self.cores:.2g}"),
+                "at_most": each.at_most,
+            }
+            for each in self.experiments
+        ]
 
 
 def plan_config(config: Config, store: Store) -> list[ExperimentPlan]:
@@ -47,7 +68,10 @@ def plan_config(config: Config, store: Store) -> list[ExperimentPlan]:
         places = experiment.places_of(cells) if experiment.search else range(len(cells))
         keys = dict(zip(places, (cell.key for cell in cells), strict=True))
         stored = {(keys[place], result.trials) for place, result in finished.items()}
-        plans.append(ExperimentPlan(experiment.name, len(cells), sum(n for _, n in stored)))
+        trials_stored, is_search = sum(n for _, n in stored), bool(experiment.search)
+        plans.append(
+            ExperimentPlan(experiment.name, len(cells), trials_stored, is_search=is_search)
+        )
     is_reused = bool(ledger.streams and reusable(config, matching, journal))
     to_do: dict[int, Counter[CellProgress[Cell]]] = defaultdict(Counter)
     for stream in ledger.streams.values():

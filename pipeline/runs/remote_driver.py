@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +26,7 @@ from pipeline.clusters.dask.driver_task import (
 )
 from pipeline.clusters.spec import BatchSpec
 from pipeline.config.model import Config
-from pipeline.engine.pool import PoolFactory
+from pipeline.engine.pool import Pool, PoolFactory
 from pipeline.runs.recorder import TakenOverError
 from pipeline.runs.run import carry_out
 from pipeline.runs.stored_config import restore_config
@@ -73,11 +73,7 @@ def pending_run(order: RunTicket) -> PendingRun | None:
     return None if is_cancelled else PendingRun(store, status, status.submission)
 
 
-def _drive(
-    order: RunTicket,
-    pending: PendingRun,
-    choose: Callable[[Config], PoolFactory],
-) -> None:
+def _drive(order: RunTicket, pending: PendingRun, start_pool: PoolFactory) -> None:
     """Carry the run on. However that ends, its status says so."""
     store, status, submission = pending
     has_advanced = status.progress.trials > submission.trials_at_start
@@ -97,7 +93,7 @@ def _drive(
         store.write_status(status)
         raise
     journal = Journal(store.files)
-    carry_out(config, store, status, journal, choose(config))
+    carry_out(config, store, status, journal, start_pool)
 
 
 async def check_store(order: RunTicket) -> None:
@@ -122,8 +118,11 @@ def drive_on_worker(key: str, order_json: str) -> None:
         start_driver_task(order_json)
         return
     pending.submission.driver = key
-    with contextlib.suppress(PipelineError), driving_from_this_worker(key, order_json) as choose:
-        _drive(order, pending, choose)
+    with (
+        contextlib.suppress(PipelineError),
+        driving_from_this_worker(key, order_json) as start_pool,
+    ):
+        _drive(order, pending, start_pool)
 
 
 def stand_by_on_worker(key: str, order_json: str, driver: str) -> None:
@@ -169,8 +168,8 @@ def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
     submission.jobs = [own_job, *queue.ours(later, DRIVER)]
     queue.cancel_named(pending.status.progress.jobs, WORKER)
 
-    def choose(config: Config) -> PoolFactory:
-        return lambda: batch_pool(spec, config.plugins, folder)
+    def start_pool(config: Config) -> contextlib.AbstractContextManager[Pool]:
+        return batch_pool(spec, config.plugins, folder)
 
     def leave_nothing() -> None:
         queue.cancel(submission.jobs[1:])
@@ -178,7 +177,7 @@ def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
 
     try:
         with _with_a_successor(order, spec, submission):
-            _drive(order, pending, choose)
+            _drive(order, pending, start_pool)
     except TakenOverError:
         raise
     except (UnavailableError, KeyboardInterrupt):

@@ -177,7 +177,7 @@ def carry_out(
         if ledger.streams:
             journal.check_writable()
             warn_of_long_blocks(config, ledger.streams.values())
-            with start_pool() as pool:
+            with start_pool(config) as pool:
                 Driver(config.experiments, ledger, pool, recorder, on_progress).run(gaps)
             recorder.flush()
         return_freed_memory()

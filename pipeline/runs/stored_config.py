@@ -12,6 +12,7 @@ from pipeline.runs.manifest_builder import revisions_of
 from pipeline.store.migrations.configs import upgraded_config
 from pipeline.util.errors import ConfigError, InputError, StoreError
 from pipeline.util.limits import MAX_JOINT_VALUES
+from pipeline.util.option_names import option
 
 
 def restore_config(provenance: Mapping[str, Any], *, trust_plugins: bool) -> Config:
@@ -21,7 +22,8 @@ def restore_config(provenance: Mapping[str, Any], *, trust_plugins: bool) -> Con
         names = ", ".join(plugin.name for plugin in plugins)
         raise InputError(
             f"This would run plug-in code that is stored with the run ({names}). Read it in the "
-            "dataset's `plugins` attribute, and add --trust-plugins if you trust it."
+            f"dataset's `plugins` attribute, and add {option('trust_plugins', True)} if you "
+            "trust it."
         )
     advice = f"The run was made with pipeline {provenance['library_versions']['pipeline']}."
     try:

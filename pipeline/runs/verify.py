@@ -2,7 +2,7 @@
 
 import dataclasses
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -52,41 +52,51 @@ class StoredCounts:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """`checked` says in words how much was played again. `differing` names the cells that fail."""
+class Verification:
+    """How much of a run was played again."""
 
-    checked: str
-    differing: list[str]
-    fetched: Fetched
+    cells_checked: int
+    cells: int
+    trials: int
 
-    def require_sound(self) -> None:
-        if self.differing:
-            damage = f" {self.fetched.damage()}" if self.fetched.damaged else ""
-            raise StoreError(
-                f"The counts of {counted(len(self.differing), 'cell')} differ, first "
-                f"{self.differing[0]} (checked: {self.checked}).{damage}"
-            )
-        self.fetched.sound()
+    def __str__(self) -> str:
+        return f"{self.cells_checked:,} of {counted(self.cells, 'cell')}, {self.trials:,} trials"
+
+
+class CountsDifferError(StoreError):
+    """A run's stored counts are not those that its config gives. `cells` names where."""
+
+    def __init__(self, message: str, cells: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.cells = list(cells)
 
 
 def verify_run(
     reference: RunReference,
     location: StoreLocation,
-    choose_pool: Callable[[Config], PoolFactory],
+    start_pool: PoolFactory,
     on_progress: ProgressCallback | None,
     *,
     sample: int | Fraction | None = None,
     trust_plugins: bool = False,
-) -> Verdict:
+) -> Verification:
     """Play a run again: all of it, or a `sample` of that many cells or that share of its trials."""
     fetched = fetch_finished(reference, location)
     config = restore_config(fetched.attributes, trust_plugins=trust_plugins)
     claims = every = _claims(config, fetched)
     if sample is not None:
         claims = _sampled(every, sample, journal_beside(reference, location))
-    trials, differing = _check(config, claims, choose_pool(config), on_progress)
-    checked = f"{len(claims):,} of {counted(len(every), 'cell')}, {trials:,} trials"
-    return Verdict(checked, differing, fetched)
+    trials, differing = _check(config, claims, start_pool, on_progress)
+    checked = Verification(len(claims), len(every), trials)
+    if differing:
+        damage = f" {fetched.damage()}" if fetched.damaged else ""
+        raise CountsDifferError(
+            f"The counts of {counted(len(differing), 'cell')} differ, first {differing[0]} "
+            f"(checked: {checked}).{damage}",
+            differing,
+        )
+    fetched.sound()
+    return checked
 
 
 def _claims(config: Config, fetched: Fetched) -> list[StoredCounts]:
@@ -144,7 +154,7 @@ def _check(
     ]
     ledger, gaps = open_ledger(dataclasses.replace(config, experiments=tuple(experiments)))
     if ledger.streams:
-        with start_pool() as pool:
+        with start_pool(config) as pool:
             Driver(experiments, ledger, pool, WorkSink(), on_progress).run(gaps)
     differing = [
         claim.experiment.describe(claim.cell)

@@ -25,6 +25,9 @@ class TrialError(SimulationError):
         super().__init__(message)
         self.trial, self.story = trial, story
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (str(self), self.trial, self.story)
+
 
 class GroupError(SimulationError):
     """One of some paired cells failed: the one with this key, in this trial if that is known."""

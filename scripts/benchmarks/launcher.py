@@ -16,6 +16,7 @@ from benchmarks.per_core import HIGH_LOW
 from benchmarks.tables import Rows
 from pipeline.cli.app import OBJECTS_BETWEEN_COLLECTIONS
 from pipeline.config.loader import load_config
+from pipeline.config.model import Config
 from pipeline.engine.child_process import packed
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import RangeResult, Task, play
@@ -71,7 +72,7 @@ def _stages(experiment: str) -> list[float]:
     marks = [time.process_time()]
 
     @contextlib.contextmanager
-    def start_pool() -> Iterator[Pool]:
+    def start_pool(config: Config) -> Iterator[Pool]:
         marks.append(time.process_time())
         yield InstantPool()
         marks.append(time.process_time())

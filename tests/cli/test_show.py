@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+import pipeline
 from pipeline.cli.app import app
 
 CONFIG = """
@@ -74,3 +75,42 @@ def test_bad_choices(show, arguments, message):
     result = show(*arguments)
     assert result.exit_code != 0
     assert message in f"{result.stderr}{result.exception}"
+
+
+def test_the_function_returns_what_the_command_prints(show, tmp_path, caplog):
+    caplog.set_level("INFO", "pipeline")
+    story = pipeline.show(tmp_path / "games.yaml", where={"riffles": [5, 7]}, trial=1e3)
+    assert f"{story}\n" == show("--where", "riffles=5,7", "--trial", "1000").stdout
+    assert "2 cells fit, and this is the first. Choose with where= on riffles." in caplog.messages
+
+
+FAILS_LATE = """
+from pipeline import Game, Mean, Observable, compiled
+
+
+class Toy(Game):
+    name = "toy"
+
+    def observables(self, deck_size):
+        return {"score": Observable(0, 1)}
+
+    def metrics(self, deck_size):
+        return {"score": Mean("score")}
+
+    @compiled
+    def play_one(self, trial):
+        deck = trial.shuffled()
+        trial.say("So far, so good")
+        return {"score": 1 // (deck[0] - deck[0])}
+"""
+
+
+def test_a_trial_that_fails_is_told_up_to_there(cli, tmp_path):
+    (tmp_path / "toy.py").write_text(FAILS_LATE)
+    (tmp_path / "toy.yaml").write_text("plugins: [toy.py]\nexperiments: {e: {game: toy}}")
+    with pytest.raises(pipeline.SimulationError, match="ZeroDivisionError") as caught:
+        pipeline.show(tmp_path / "toy.yaml")
+    [story] = caught.value.__notes__
+    assert story.startswith("e, trial 0\n")
+    assert "So far, so good" in story
+    assert cli("show", "toy.yaml", status=1).stdout == f"{story}\n"

@@ -255,6 +255,15 @@ def test_a_submitted_run_outlives_its_launcher_and_many_drivers(tmp_path, cluste
     assert counts(pipeline.open_run(label)) == clean(config)
 
 
+def test_python_takes_a_schedulers_address(tmp_path, cluster, clean):
+    config = match_config(5000)
+    cluster.start_worker()
+    assert counts(pipeline.run(config, cluster=cluster.address)) == clean(config)
+    assert pipeline.verify("bets", cluster=cluster.address).trials == 10_000
+    again = pipeline.rerun("bets", to=tmp_path / "again", cluster=cluster.address)
+    assert counts(again) == clean(config)
+
+
 def test_cancel_keeps_the_work_and_submit_resumes(tmp_path, cluster, cli, clean):
     config = slow_config(tmp_path, 600)
     submit = ("submit", config, "--cluster", cluster.address)

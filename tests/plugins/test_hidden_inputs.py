@@ -1,6 +1,9 @@
 """A plug-in's counts depend on nothing that its cells' keys leave out."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -137,6 +140,16 @@ def test_sets_of_text_have_one_order_in_every_process_and_in_show(toy, cli, tmp_
         found.append(counts(pipeline.open_run("toy", tmp_path / seed)))
     assert found == [counts(pipeline.run(config))] * 3
     assert len(shown) == 1
+
+
+def test_show_from_python_plays_with_the_hashes_of_a_run(toy):
+    config = toy("score = hash('ace') % 100", trials=1)
+    counted = pipeline.run(config)["e"].score.item()
+    script = f"import pipeline; print(pipeline.show({config!r}))"
+    for seed in ("0", "1", "2"):
+        env = os.environ | {"PYTHONHASHSEED": seed}
+        story = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
+        assert f"Counted: score = {counted:.0f}," in story
 
 
 def test_labels_in_the_order_of_a_set_are_refused(toy, cli):

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import pytest
 import zarr
@@ -6,7 +7,7 @@ import zarr
 import pipeline
 from pipeline.runs.stored_config import restore_config
 from pipeline.stats.tallies import Tally
-from tests.support import counts, match_config, slow_config
+from tests.support import SLOW_GAME, counts, match_config, slow_config
 
 CONFIG = match_config(100_000)
 CONFIG["experiments"]["target"] = {"game": "high_low", "trials": {"half_width": 0.01, "max": 1e6}}
@@ -61,6 +62,35 @@ def test_rerun_needs_only_the_dataset_and_trust_for_its_plugins(cli, tmp_path):
     assert counts(again) == counts(original)
     assert again.attrs["config"] == text
     assert again.attrs["id"][:12] == original.attrs["id"][:12]
+
+
+def test_from_python_verify_says_what_it_checked_or_names_the_cells():
+    source = pipeline.run(CONFIG).encoding["source"]
+    checked = pipeline.verify("bets")
+    assert (checked.cells_checked, checked.cells, checked.trials) == (4, 4, 216_384)
+    assert pipeline.verify("bets", sample=0.05).trials < 216_384
+    with pytest.raises(pipeline.InputError, match="sample= takes a number of cells"):
+        pipeline.verify("bets", sample=2.5)
+    zarr.open_array(f"{source}/e/matches_counts")[1, 0] += 1
+    with pytest.raises(pipeline.StoreError, match="The counts of 1 cell differ") as caught:
+        pipeline.verify("bets")
+    assert caught.value.cells == ["e (deck_size=13)"]
+
+
+def test_from_python_stored_plugins_run_only_if_trusted(cli, tmp_path):
+    config, mark = slow_config(tmp_path, 1), tmp_path / "executed"
+    (tmp_path / "slow.py").write_text(f"{SLOW_GAME}\nos.makedirs({str(mark)!r}, exist_ok=True)\n")
+    cli("run", config)  # In another process, so that this one has never loaded the plug-in.
+    mark.rmdir()
+    for function in (pipeline.verify, partial(pipeline.rerun, to=tmp_path / "again")):
+        with pytest.raises(pipeline.InputError, match="add trust_plugins=True if you trust it"):
+            function("slow")
+    assert not mark.exists()
+    assert pipeline.verify("slow", trust_plugins=True).cells_checked == 3
+    assert mark.exists()
+    again = pipeline.rerun("slow", to=tmp_path / "again", trust_plugins=True)
+    assert again.encoding["source"].startswith(str(tmp_path / "again"))
+    assert counts(again) == counts(pipeline.open_run("slow"))
 
 
 def test_a_run_of_another_revision_names_the_version_to_install():

@@ -2,7 +2,7 @@
 
 import contextlib
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from distributed import Client, Reschedule, fire_and_forget, get_client, get_worker, secede
@@ -35,7 +35,7 @@ def _leave_task(client: Client, function: str, *arguments: str, worker: str | No
 
 
 @contextlib.contextmanager
-def driving_from_this_worker(key: str, order: str) -> Iterator[Callable[[Config], PoolFactory]]:
+def driving_from_this_worker(key: str, order: str) -> Iterator[PoolFactory]:
     """Free this task's thread for games, and give the way to a pool of the whole cluster.
 
     dask takes minutes to give a frozen worker up, so a task on another one stands by.
@@ -51,7 +51,7 @@ def driving_from_this_worker(key: str, order: str) -> Iterator[Callable[[Config]
 
     settle_in()
     try:
-        yield lambda config: lambda: _pool(client, config, keep_a_stand_by)
+        yield lambda config: _pool(client, config, keep_a_stand_by)
     except HandOverError:
         raise Reschedule from None
 

@@ -7,7 +7,7 @@ from distributed import Worker, get_worker
 
 from pipeline.engine.child_process import packed
 from pipeline.engine.child_processes import ChildProcesses
-from pipeline.engine.tasks import play, unpacked_task
+from pipeline.engine.tasks import Task, play
 from pipeline.util.memory import insist_on_keeping_freed_memory
 
 PLAYERS = "pipeline-players"
@@ -31,7 +31,9 @@ def play_packed(
         if not players.play_all:
             if worker.nanny:
                 insist_on_keeping_freed_memory()
-            return pickle.dumps(play(unpacked_task(task), is_withdrawn))
+            unpacked: Task = pickle.loads(task)
+            unpacked.check_revisions()
+            return pickle.dumps(play(unpacked, is_withdrawn))
         plugins, patience = frozenset(), math.inf  # A built-in game is never stuck, only slow.
     if sources is not None and plugins:
         _sources[plugins] = sources
