@@ -36,12 +36,6 @@ RULE_FIELDS = ("low", "high", "cards", "observable", "note", "at_least", "at_mos
 METRIC_KINDS = ("probability", "profit", "fair_odds", "mean", "distance")
 """A run with any other kind, or any other field, is in format 2."""
 
-EXPERIMENT_KEYS = ("game", "shuffle", "deck_size", "trials", "seed", "sweep", "exclude")
-"""An experiment may have the name of any other key."""
-
-SWEPT_BY_NAME = ("deck_size", "seed")
-"""A sweep variable of such a name sets that key. Any other sets only what refers to it."""
-
 ROW_FIELDS = (
     *("experiment", "metric", "estimate", "low", "high", "stderr", "exact", "z"),
     *("observable", "card", "value", "count", "trials", "stop_reason"),

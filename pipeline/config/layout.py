@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from pipeline import released
 from pipeline.config.reading.problems import Problems
 from pipeline.config.templates import Template
 from pipeline.stats.metrics import Metric
@@ -22,6 +21,11 @@ from pipeline.util.dataset_names import (
 )
 from pipeline.util.names import plain_name
 
+_RESULT_COLUMNS = (
+    *("experiment", "metric", "estimate", "low", "high", "stderr", "exact", "z"),
+    *("observable", "card", "value", "count", "trials", "stop_reason"),
+)
+"""The columns whose names no dimension may take. A new column needs no entry here."""
 _SEL_KEYWORDS = ("method", "tolerance", "drop", "indexers")
 _VERY_WIDE = 100_000
 
@@ -85,7 +89,7 @@ class Layout:
                 template.settings["game"].place,
                 f"the game would store two results as {twice!r}. Rename that metric.",
             )
-        owners = dict.fromkeys([*stored, *released.ROW_FIELDS], "a result column")
+        owners = dict.fromkeys([*stored, *_RESULT_COLUMNS], "a result column")
         owners |= dict.fromkeys(_SEL_KEYWORDS, "a keyword of xarray's sel")
         for name, dimension in template.dimensions.items():
             if owner := owners.get(plain_name(name)):

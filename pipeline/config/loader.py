@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pipeline import released
 from pipeline.config.cells import read_deck_size, read_seed
 from pipeline.config.components import ComponentReader
 from pipeline.config.decks import is_by_size, read_deck
@@ -42,6 +41,7 @@ from pipeline.config.templates import (
     CONFIG_KEYS,
     DEFAULTS_KEYS,
     EXPERIMENT_KEYS,
+    SWEPT_BY_NAME,
     Template,
     Written,
     is_several,
@@ -212,7 +212,7 @@ class _Loader:
         return mapping
 
     def _written(self, name: str, key: Scalar, node: Node, defaults: dict[str, Node]) -> Written:
-        if find_name(name, released.EXPERIMENT_KEYS) and not isinstance(node, Map):
+        if find_name(name, EXPERIMENT_KEYS) and not (isinstance(node, Map) or is_blank(node)):
             raise mistake(
                 key.place,
                 f"{name} belongs to an experiment, which needs a name. Indent it under one, as in "
@@ -261,7 +261,7 @@ class _Loader:
             "metrics": read_metrics,
         }
         for name, node in defaults.items():
-            is_swept = name in released.SWEPT_BY_NAME and is_several(node)
+            is_swept = name in SWEPT_BY_NAME and is_several(node)
             if name in readers and not is_swept and not any(references([node])):
                 with self._problems:
                     readers[name](node)

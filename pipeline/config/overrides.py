@@ -16,8 +16,13 @@ from pipeline.config.reading.nodes import (
 from pipeline.config.reading.problems import LocatedError, Place, Problems, gathering, mistake
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.yaml_reader import read_yaml
-from pipeline.config.templates import CONFIG_KEYS, DEFAULTS_KEYS, SETTINGS, is_several
-from pipeline.released import SWEPT_BY_NAME
+from pipeline.config.templates import (
+    CONFIG_KEYS,
+    DEFAULTS_KEYS,
+    SETTINGS,
+    SWEPT_BY_NAME,
+    is_several,
+)
 from pipeline.util.errors import ConfigError
 from pipeline.util.names import find_name, plain_name, shortened, unknown_name
 from pipeline.util.option_names import option

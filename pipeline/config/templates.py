@@ -14,7 +14,6 @@ from pipeline.config.reading.problems import Place, Problems, mistake
 from pipeline.config.reading.values import read_map
 from pipeline.config.safe_names import named_entries
 from pipeline.config.variables import Variables, check_defined, used_variables
-from pipeline.released import SWEPT_BY_NAME
 from pipeline.util.limits import MAX_DIMENSIONS
 from pipeline.util.names import find_name, shortened
 from pipeline.util.ranges import is_range
@@ -24,6 +23,7 @@ CONFIG_KEYS = (
     *("plugins", "defaults", "experiments"),
 )
 SETTINGS = ("game", "shuffle", "deck", "deck_size", "trials", "seed", "metrics", "search")
+SWEPT_BY_NAME = ("deck_size", "seed")
 DIRECTIONS = ("smallest", "largest")
 DEFAULTS_KEYS = (*SETTINGS, "sweep")
 EXPERIMENT_KEYS = (*DEFAULTS_KEYS, "exclude", "paired")

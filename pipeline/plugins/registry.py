@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
 
-from pipeline import released
 from pipeline.components.base import Component
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle
@@ -25,11 +24,10 @@ REPEAT = "repeat"
 
 
 class Registry:
-    """Built-ins, then the plug-ins that are added, then installed ones if a name is still missing.
+    """Finds a name among the plug-ins that were added, then installed ones, then the built-ins.
 
-    A built-in that is newer than release 1.0 gives way to any plug-in of its name; `notes` says so.
     `sources` holds the plug-ins that were added, and the installed ones that were asked for.
-    `faults` says why an installed plug-in could not be used.
+    `notes` says where a plug-in hides a built-in, and `faults` why an installed one is not used.
     """
 
     def __init__(self, *, use_installed: bool = True) -> None:
@@ -49,9 +47,9 @@ class Registry:
             self.sources.append(source)
 
     def find(self, base: type[Component], typed: str) -> type[Component] | None:
-        """The game or shuffle of that name, however it is spelt."""
+        """Return the game or shuffle of that name, however it is spelt."""
         name = plain_name(typed)
-        kind = (self._kinds[base] if self._holder(base, name) else self.everything(base)).get(name)
+        kind = (self._kinds[base] if self._owner(base, name) else self.everything(base)).get(name)
         if kind and (source := self._origins.get(kind)):
             if source not in self.sources:
                 self.sources.append(source)
@@ -60,6 +58,7 @@ class Registry:
         return kind
 
     def everything(self, base: type[Component]) -> Mapping[str, type[Component]]:
+        """Return all the games or all the shuffles by name, installed ones included."""
         if self._may_load_installed:
             self._may_load_installed = False
             self._load_installed()
@@ -72,26 +71,26 @@ class Registry:
         added: dict[Name, type[Component]] = {}
         for kind in load_plugin(source):
             base, name = _name(kind)
-            holder = source.name if (base, name) in added else self._holder(base, name)
-            if holder:
+            owner = source.name if (base, name) in added else self._owner(base, name)
+            if owner:
                 raise PluginError(
                     f"the plug-in {source.name} defines the {base.__name__.lower()} {name!r}, "
-                    f"a name that is already taken ({holder}). Rename one of them."
+                    f"a name that is already taken ({owner}). Rename one of them."
                 )
             added[base, name] = kind
         for (base, name), kind in added.items():
             self._kinds[base][name] = kind
             self._origins[kind] = source
 
-    def _holder(self, base: type[Component], name: str) -> str | None:
-        """Who has the name for good, so that no plug-in that comes later can take it."""
-        if name in (released.GAMES if base is Game else released.SHUFFLES):
+    def _owner(self, base: type[Component], name: str) -> str | None:
+        """Return who has taken the name, so that no later plug-in can. A built-in gives way."""
+        if (base, name) == (Shuffle, REPEAT):
             return BUILT_IN
         kind = self._kinds[base].get(name)
         return self._origins[kind].name if kind in self._origins else None
 
     def _load_installed(self) -> None:
-        """A broken package must not stop configs that do not use it."""
+        """Register the installed plug-ins. A broken one stops only the configs that use it."""
         names: dict[PluginSource, set[Name]] = {}
         for module in sorted({point.module for point in metadata.entry_points(group=ENTRY_POINTS)}):
             with self._noting_faults():

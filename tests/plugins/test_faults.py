@@ -15,7 +15,6 @@ BROKEN = [
     ("x = 1", "no subclass of Game or Shuffle"),
     (toy().replace("name = 'toy'", ""), "the class Toy needs a name"),
     (toy(name="My Toy"), "lower-case letters"),
-    (toy(name="match"), "'match', a name that is already taken (built in)"),
     (toy(SHUFFLE.format("repeat")), "'repeat', a name that is already taken"),
     (toy() + "class Again(Toy):\n    name = 'toy'", "already taken (toy.py)"),
     (toy().replace("def metrics", "def metric"), "must define metrics"),

@@ -51,12 +51,28 @@ def test_a_file_comes_before_a_package(install, load_with):
     assert score_of(simulation_of(load_with({"toy.py": toy(score="2")}))) == 2
 
 
+def test_a_file_wins_over_a_built_in_with_a_note(load_with):
+    config = load_with({"toy.py": toy(name="match")}, "game: match")
+    assert score_of(simulation_of(config)) == 3
+    assert config.notes == ("'match' is the one in toy.py, not the built-in one.",)
+    assert same_run(reloaded(config), config)
+
+
+def test_a_package_wins_over_a_built_in_but_not_in_a_stored_run(install):
+    stored = play("match")
+    assert stored.notes == ()
+    install("toys", toy(name="match"))
+    assert score_of(simulation_of(play("match"))) == 3
+    assert "toys.games" in play("match").notes[0]
+    assert simulation_of(reloaded(stored)).setting.game.is_built_in()
+
+
 def test_the_catalog_lists_installed_plugins_and_their_faults(install, cli):
     install("toys", toy())
-    install("clash", toy(name="match"))
+    install("broken", "1 / 0")
     process = cli("catalog", "toy", "--format", "json")
     assert [entry["origin"] for entry in json.loads(process.stdout)] == ["toys.games"]
-    assert "'match', a name that is already taken" in process.stderr
+    assert "broken.games does not load" in process.stderr
 
 
 def test_a_file_of_the_package_that_is_never_imported_need_not_be_python(install):

@@ -9,44 +9,10 @@ import sys
 import pytest
 
 import pipeline
-from pipeline import released
 from pipeline.analysis.rows import cell_rows, run_rows
 from pipeline.clusters.dask.identity import IDENTITY
-from pipeline.config.loader import load_config
-from pipeline.games import GAMES
 from pipeline.stats.observables import Observable
 from pipeline.stats.rules import RuleSet
-from tests.plugins.samples import score_of, simulation_of, toy
-
-
-def built_in(base, name, **defaults):
-    """A class as it would be if it were written in the package."""
-    annotations = {parameter: type(value) for parameter, value in defaults.items()}
-    body = {"__module__": base.__module__, "__annotations__": annotations, "name": name}
-    return type(base)(base.__name__, (base,), body | defaults)
-
-
-@pytest.fixture
-def _toy_is_built_in(monkeypatch):
-    monkeypatch.setitem(GAMES, "toy", built_in(GAMES["match"], "toy"))
-
-
-@pytest.mark.usefixtures("_toy_is_built_in")
-def test_a_plugin_wins_over_a_new_built_in_with_a_note(load_with):
-    config = load_with({"toy.py": toy()})
-    assert score_of(simulation_of(config)) == 3
-    assert config.notes == ("'toy' is the one in toy.py, not the built-in one.",)
-
-
-@pytest.mark.usefixtures("_toy_is_built_in")
-def test_an_installed_plugin_wins_over_a_new_built_in_too(install):
-    config = {"experiments": {"e": {"game": "toy"}}}
-    assert simulation_of(load_config(config)).setting.game.is_built_in()
-    assert load_config(config).notes == ()
-    install("toys", toy())
-    assert score_of(simulation_of(load_config(config))) == 3
-    assert "toys.games" in load_config(config).notes[0]
-
 
 LATER_NAMES = ["deck", "metrics", "paired", "search", "run", "game", "shuffle", "parameters"]
 
@@ -54,10 +20,9 @@ LATER_NAMES = ["deck", "metrics", "paired", "search", "run", "game", "shuffle", 
 @pytest.mark.parametrize("name", LATER_NAMES)
 def test_a_sweep_variable_or_an_experiment_may_have_the_name_of_a_later_key_or_field(name):
     defaults = {"game": "match", "shuffle": {"riffle": f"${name}"}, "sweep": {name: [1, 2]}}
-    experiment = "e" if name in released.EXPERIMENT_KEYS else name
-    tree = pipeline.run({"defaults": defaults | {"trials": 0}, "experiments": {experiment: None}})
+    tree = pipeline.run({"defaults": defaults | {"trials": 0}, "experiments": {name: None}})
     assert set(run_rows(tree)[name]) == {1, 2}
-    assert tree[experiment]["matches_value"].size == 53
+    assert tree[name]["matches_value"].size == 53
 
 
 def test_a_new_field_gives_way_to_a_sweep_variable():
