@@ -29,7 +29,7 @@ LAYERS = [
     {"shuffles"},
     {"simulation.groups"},
     {"simulation.simulation"},
-    {"simulation.replay"},
+    {"simulation.runners"},
     {"simulation.compiler"},
     {"simulation"},
     {"components"},

@@ -9,7 +9,6 @@ from pipeline.config.reading.problems import mistake
 from pipeline.config.reading.values import listed, read_scalar
 from pipeline.config.templates import Template
 from pipeline.config.variables import Variables
-from pipeline.simulation.compiler import is_compiled_game
 from pipeline.simulation.groups import PairedGroup
 from pipeline.simulation.keys import fingerprint
 from pipeline.simulation.simulation import Simulation
@@ -50,7 +49,7 @@ def in_groups(template: Template, paired: Sequence[str], cells: list[Cell]) -> l
     if not parameters:
         return cells
     place, game = template.written.own["paired"].place, cells[0].simulation.setting.game
-    if not is_compiled_game(game):
+    if not cells[0].simulation.runner.can_be_paired:
         raise mistake(
             place,
             f"cells of {game.name} cannot be paired: only in a game whose play_one is @compiled "

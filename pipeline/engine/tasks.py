@@ -12,9 +12,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from pipeline.kernels.blocks import BLOCK
-from pipeline.simulation.batches import CellTrials, blocks_in_a_stack, tally_stacked
 from pipeline.simulation.faults import GroupError, TrialError
 from pipeline.simulation.groups import PairedGroup
+from pipeline.simulation.runners.batches import CellTrials, tally_stacked
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from pipeline.store.entries import Entry, PackedRecord, aligned_spans, pack_record, tidy
@@ -124,8 +124,9 @@ def _likeness(piece: TrialRange) -> Hashable:
 
 def _alike_strides(pieces: deque[tuple[int, TrialRange]]) -> Iterator[PartialResult]:
     """Of pieces with one setting. Small ones are stacked, more and more if it is quick."""
-    setting = _setting_of(pieces[0][1])
-    room, most = 0, blocks_in_a_stack(setting) if setting and len(pieces) > 1 else 0
+    setting, first = _setting_of(pieces[0][1]), pieces[0][1].simulation
+    room, are_many = 0, len(pieces) > 1
+    most = first.runner.blocks_in_a_stack if isinstance(first, Simulation) and are_many else 0
     while pieces:
         stack, began = [pieces.popleft()], time.perf_counter()
         blocks = stack[0][1].blocks

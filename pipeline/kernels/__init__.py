@@ -1,1 +1,1 @@
-"""Random streams and compiled primitives."""
+"""Random streams, and compiled loops that shuffle and count for many trials at once."""

@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from pipeline.kernels import recorder
 
 Rows = NDArray[Any]
-"""A C-contiguous array of two dimensions whose width is a whole number of blocks."""
+"""A C-contiguous array, as a rule `array[row, trial]` for a whole number of blocks of trials."""
 
 _CACHE_LINE = 64
 
 
 def new_rows(rows: int, columns: int, dtype: DTypeLike) -> Rows:
-    """An unfilled array that starts on a cache line, so that no vector straddles two."""
-    size, active = rows * columns * np.dtype(dtype).itemsize, recorder.current.get()
-    memory: Any = active.placeholder(size, _aligned) if active else _aligned(size)
+    """Return an unfilled array, aligned so that no vector straddles two cache lines."""
+    size, recording = rows * columns * np.dtype(dtype).itemsize, recorder.current.get()
+    memory: Any = recording.placeholder(size, _aligned) if recording else _aligned(size)
     return cast(Rows, memory.view(dtype).reshape(rows, columns))
 
 
@@ -28,7 +28,7 @@ def _aligned(size: int) -> NDArray[np.uint8]:
 
 
 def constant(values: ArrayLike, dtype: DTypeLike | None = None) -> Rows:
-    """A read-only copy. A recording takes no other array that Python has filled."""
+    """Return a read-only copy, which is the only array of Python's that a recording accepts."""
     given = np.asarray(values, dtype)
     array = _aligned(given.nbytes).view(given.dtype).reshape(given.shape)
     array[...] = given
@@ -42,12 +42,12 @@ def rows_like(model: Rows, dtype: DTypeLike | None = None) -> Rows:
 
 
 def narrowest(largest: int) -> type[np.signedinteger[Any]]:
-    """The smallest signed type that holds every integer from -largest to largest."""
+    """Return the smallest signed type that holds every integer from -largest to largest."""
     if largest < 1 << 15:
         return np.int8 if largest < 1 << 7 else np.int16
     return np.int32 if largest < 1 << 31 else np.int64
 
 
 def card_type(deck_size: int) -> type[np.signedinteger[Any]]:
-    """The type of cards and positions. The sum or difference of any two fits in it."""
+    """Return the type for cards and positions. The sum or difference of any two fits in it."""
     return narrowest(2 * deck_size - 1)

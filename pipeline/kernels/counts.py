@@ -1,4 +1,4 @@
-"""Counts down each trial's column, and across trials into histograms."""
+"""Kernels that count: down each trial's column, and across trials into histograms."""
 
 from typing import cast
 
@@ -16,21 +16,21 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 def equal_rows(first: Rows, second: Rows) -> Rows:
-    """For each trial, in how many rows the two are equal."""
+    """Return, for each trial, the number of rows in which the two arrays are equal."""
     counts = new_rows(1, first.shape[1], first.dtype)
     _count_equal(first, second, counts)
     return cast(Rows, counts[0])
 
 
 def rows_in_place(values: Rows) -> Rows:
-    """For each trial, how many rows hold their own number."""
+    """Return, for each trial, the number of rows that hold their own index."""
     counts = new_rows(1, values.shape[1], values.dtype)
     _count_in_place(values, counts)
     return cast(Rows, counts[0])
 
 
 def plus_set_bits(counts: Rows, words: Rows) -> Rows:
-    """A row of counts, each raised by how many bits of its trial's word are 1."""
+    """Return a row of counts, each raised by the number of 1 bits in its trial's word."""
     result = rows_like(counts)
     _add_set_bits(counts, words, result)
     return result
@@ -50,7 +50,7 @@ def add_contests(first: Rows, second: Rows, scores: Rows) -> None:
 
 @inline
 def _slot_of(slots: Rows, first: int, second: int) -> int:
-    """The row of a hash table that holds these two values, or the empty one where they belong."""
+    """Return the hash table's row for this pair of values, or the empty row where it belongs."""
     mixed = (uintp(first) * _GOLDEN_RATIO + uintp(second)) * _GOLDEN_RATIO
     mask = uintp(len(slots) - 1)
     slot = ((mixed ^ mixed >> uintp(32)) * _GOLDEN_RATIO) >> uintp(40) & mask
@@ -63,7 +63,7 @@ def _slot_of(slots: Rows, first: int, second: int) -> int:
 def count_in_slots(first: Rows, second: Rows, slots: Rows, room: int) -> tuple[int, int]:
     """Count pairs of values in a hash table of rows (first, second, count), a power of 2 long.
 
-    It stops before it fills more than `room` new rows. Gives the trials counted and the room left.
+    Stop before more than `room` new rows are filled. Return the trials counted and the room left.
     """
     for trial in range(len(first)):
         slot = _slot_of(slots, first[trial], second[trial])
@@ -78,6 +78,7 @@ def count_in_slots(first: Rows, second: Rows, slots: Rows, room: int) -> tuple[i
 
 @kernel
 def move_to_slots(rows: Rows, slots: Rows) -> None:
+    """Insert rows of (first, second, count) into an empty hash table."""
     for row in range(len(rows)):
         slot = _slot_of(slots, rows[row, 0], rows[row, 1])
         for column in range(3):
@@ -88,8 +89,8 @@ def move_to_slots(rows: Rows, slots: Rows) -> None:
 def count_values(values: Rows, trials: int, low: int, counts: Rows) -> bool:
     """Add each row's first `trials` values to that row of `counts`, whose first bin is `low`.
 
-    Gives False, and leaves the counts unfinished, if a value has no bin. Where few values occur,
-    a pass of all lanes for each beats an increment for each trial.
+    Return False, with the counts unfinished, if a value has no bin. Where few values occur, one
+    vector pass for each value is faster than an increment for each trial.
     """
     for row in range(values.shape[0]):
         for start in range(0, trials, _TRIALS_IN_CACHE):

@@ -1,28 +1,31 @@
-"""The decorators that compile kernels, on first use and for this CPU.
-
-If Numba's internals are not as expected they fall back on `njit`, and each process compiles anew.
-"""
+"""Decorators that compile kernels, on first use and for this CPU."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
+from numba import extending
+from numba.core.registry import CPUDispatcher
 
 from pipeline.kernels import recorder
+from pipeline.kernels.disk_cache import CachedKernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Dispatchers are made directly. NUMBA_DISABLE_JIT turns `njit` off, and no kernel runs as Python.
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+"""Numba's decorator for a function that writes its own LLVM code, with a type that mypy takes."""
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function of this package for Python to call. It runs without the GIL."""
+    """Compile a function of this package for Python to call, or for a `Recording` to repeat."""
     name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
     compiled = named_kernel(function, name)
 
     def call(*arguments: object) -> object:
-        if active := recorder.current.get():
-            active.note(compiled, arguments)
+        if recording := recorder.current.get():
+            recording.add_call(compiled, arguments)
             return None
         return compiled(*arguments)
 
@@ -31,21 +34,13 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a function into each kernel that calls it."""
-    return cast(
-        Function,
-        _dispatcher(function, None, _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}),
-    )
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, CPUDispatcher(function, targetoptions=options))
 
 
 def named_kernel(function: Callable[..., Any], name: str) -> Any:
-    """It is cached under `name`, which must change with any source outside this folder."""
-    return _dispatcher(function, name, _OPTIONS | {"nogil": True})
+    """Compile a function that runs without the GIL, and cache its machine code under `name`.
 
-
-def _dispatcher(function: Callable[..., Any], name: str | None, options: dict[str, Any]) -> Any:
-    try:
-        from pipeline.kernels.disk_cache import CachedKernel, uncached
-
-        return CachedKernel(function, name, options) if name else uncached(function, options)
-    except (ImportError, AttributeError, TypeError):
-        return numba.njit(**options)(function)
+    The cache notices changes to this package. The name must change with any other source.
+    """
+    return CachedKernel(function, name, _OPTIONS | {"nogil": True})

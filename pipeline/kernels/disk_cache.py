@@ -1,11 +1,14 @@
-"""Kernels that are compiled once for all processes. This builds on Numba's internals."""
+"""A cache of machine code that all processes share.
+
+It builds on Numba's internals, so pyproject.toml allows only tested versions of Numba.
+"""
 
 import contextlib
 import functools
 import hashlib
 import pickle
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,28 +26,21 @@ from pipeline.kernels.notices import announce_compiling
 from pipeline.util.cache import cache_folder, read_cached, write_cached
 
 _SECONDS_FOR_A_LOCK = 10
-_CHANGED_INTERNALS = (AttributeError, TypeError, ValueError)
-
-
-def uncached(function: Callable[..., Any], options: Mapping[str, object]) -> Any:
-    """Unlike `njit`, it is not turned off by NUMBA_DISABLE_JIT, which no kernel would survive."""
-    return CPUDispatcher(function, targetoptions={"nopython": True, **options})
 
 
 class CachedKernel(CPUDispatcher):
-    def __init__(
-        self, function: Callable[..., Any], name: str, options: Mapping[str, object]
-    ) -> None:
-        super().__init__(function, targetoptions={"nopython": True, **options})
-        self._name = name
-        self._cache = _DiskCache(self._name)
+    """A compiled function that is kept in `_DiskCache`."""
+
+    def __init__(self, function: Callable[..., Any], name: str, options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options)
+        self._name, self._cache = name, _DiskCache(name)
 
     def compile(self, sig: Any) -> Any:
-        """Of processes that start cold together, one compiles and the others then load."""
+        """Load or compile the function under a file lock, so that only one process compiles it."""
         with global_compiler_lock, contextlib.ExitStack() as held:
             with contextlib.suppress(OSError, locket.LockError):
                 _folder().mkdir(parents=True, exist_ok=True)
-                # Its holder may be suspended. Without the lock, the worst is to compile twice.
+                # The lock's holder may be suspended. Going without it at worst compiles twice.
                 lock = str(_folder() / f"{self._name}.lock")
                 held.enter_context(locket.lock_file(lock, timeout=_SECONDS_FOR_A_LOCK))
             return super().compile(sig)
@@ -61,19 +57,16 @@ class _DiskCache(NullCache):
         self._name = name
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with contextlib.suppress(*_CHANGED_INTERNALS):
-            if code := read_cached(self._path(sig, target_context)):
-                rtsys.initialize(target_context)
-                return CompileResult._rebuild(target_context, *pickle.loads(code))
+        if code := read_cached(self._path(sig, target_context)):
+            rtsys.initialize(target_context)
+            return CompileResult._rebuild(target_context, *pickle.loads(code))
         announce_compiling()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         # Code with a very large constant holds its address, which is of no use to another process.
-        with contextlib.suppress(*_CHANGED_INTERNALS):
-            if not cres.library.has_dynamic_globals:
-                code = serialize.dumps(cres._reduce())
-                write_cached(self._path(sig, cres.target_context), code)
+        if not cres.library.has_dynamic_globals:
+            write_cached(self._path(sig, cres.target_context), serialize.dumps(cres._reduce()))
 
     def _path(self, signature: Any, context: Any) -> Path:
         variant = repr((str(signature), context.codegen().magic_tuple()))
@@ -82,7 +75,7 @@ class _DiskCache(NullCache):
 
 @functools.cache
 def _folder() -> Path:
-    """Named for the source of every kernel and for the compiler, so that nothing in it is stale."""
+    """Return the cache's folder, whose name changes with this package's source and the compiler."""
     digest = hashlib.sha256(repr((sys.version, numba.__version__, llvmlite.__version__)).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())

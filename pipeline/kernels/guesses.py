@@ -1,8 +1,8 @@
-"""Counts the right guesses of each strategy.
+"""Kernels that count the right guesses of each strategy of the game `guess`.
 
-For a few cards it is fastest to compare every two positions, on all lanes at once. For more,
-scalar loops take constant time for each card. They advance `LANES` trials in turn, so that none
-waits for its last store. Their tables have a row for each card, from 1, and one more at either end.
+For a few cards it is fastest to compare every two positions, on all lanes at once. For more, scalar
+loops take constant time for each card. They advance `LANES` trials in turn, so that none waits for
+its last store. Their tables have a row for each card, from 1, and one more at either end.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ _CARD_BITS = 16
 
 
 def right_by_comparing(position: Rows, *, by_runs: bool) -> Rows:
-    """The same as `right_by_longest_run` or else `right_by_direction`, in quadratic time."""
+    """Return what `right_by_longest_run` or else `right_by_direction` does, in quadratic time."""
     deck_size, trials = position.shape
     right, tile = new_rows(1, trials, position.dtype), new_rows(deck_size, LANES, position.dtype)
     (_compare_runs if by_runs else _compare_neighbours)(position, tile, right)
@@ -25,14 +25,14 @@ def right_by_comparing(position: Rows, *, by_runs: bool) -> Rows:
 
 
 def right_by_longest_run(cards: Rows) -> Rows:
-    """For each trial, how often a card is the first of the earliest longest run of unseen cards."""
+    """Count, for each trial, the cards that begin the earliest longest run of unseen cards."""
     right = new_rows(1, cards.shape[1], np.int16)
     _by_longest_run(cards, _table(cards), new_rows(1, LANES, np.int32)[0], right[0])
     return right
 
 
 def right_by_direction(cards: Rows) -> Rows:
-    """For each trial, how often a card is the nearest unseen one in the last step's direction."""
+    """Count, for each trial, the cards that are the nearest unseen in the last step's direction."""
     right = new_rows(1, cards.shape[1], np.int16)
     _by_direction(cards, _table(cards), _table(cards), new_rows(2, LANES, np.int16), right[0])
     return right
@@ -44,9 +44,10 @@ def _table(cards: Rows) -> Rows:
 
 @kernel
 def _compare_runs(position: Rows, tile: Rows, right: Rows) -> None:
-    """At a card's turn, the unseen cards are those that lie below it.
+    """Count the cards that begin the earliest longest run of unseen cards.
 
-    It is guessed if no run that starts later is longer than its own, and none before is as long.
+    At a card's turn, the unseen cards are those that lie below it. So the card is guessed if no run
+    that starts later is longer than its own, and no earlier run is as long.
     """
     deck_size = position.shape[0]
     for trial in range(0, position.shape[1], LANES):
@@ -68,9 +69,10 @@ def _compare_runs(position: Rows, tile: Rows, right: Rows) -> None:
 
 @kernel
 def _compare_neighbours(position: Rows, tile: Rows, right: Rows) -> None:
-    """After each card, find where the nearest unseen cards below and above it lie, or 0 for none.
+    """Count the cards that are the nearest unseen one in the last step's direction.
 
-    The guess is right if the one that it names lies next. The first guess of all is card 0.
+    For each card, find the positions of the nearest unseen cards below and above it, or 0 for none.
+    The guess is right if the chosen position is the next. The first guess of all is card 0.
     """
     deck_size = position.shape[0]
     for trial in range(0, position.shape[1], LANES):
@@ -94,9 +96,10 @@ def _compare_neighbours(position: Rows, tile: Rows, right: Rows) -> None:
 
 @kernel
 def _by_longest_run(cards: Rows, lengths: Rows, best: Rows, right: Rows) -> None:
-    """From the bottom of the deck up, runs only grow, so the best is the best that there has been.
+    """Count the right guesses by putting the cards back, from the bottom of the deck up.
 
-    A run's length is kept at both of its ends. A card was guessed if it starts a new best run.
+    Runs then only grow, so the best run is the best so far, and a card was guessed if it begins a
+    new best run. A run's length is kept at both of its ends.
     """
     for start in range(0, cards.shape[1], LANES):
         for row in range(lengths.shape[0]):
@@ -116,7 +119,7 @@ def _by_longest_run(cards: Rows, lengths: Rows, best: Rows, right: Rows) -> None
 
 @kernel
 def _by_direction(cards: Rows, lower: Rows, higher: Rows, state: Rows, right: Rows) -> None:
-    """The unseen cards form a linked list, so the next guess is a neighbour of the card removed."""
+    """Count right guesses with a linked list of the unseen cards: each guess is a neighbour."""
     end = cards.shape[0] + 1
     guesses, last = state[0], state[1]
     for start in range(0, cards.shape[1], LANES):

@@ -11,19 +11,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pipeline.kernels.arrays import Rows
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.decorators import inline
+from pipeline.kernels.decorators import inline, intrinsic
 
 Vector = Any
 """In annotations, a value of the Numba type `Lanes`."""
-
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
-"""Makes a function for kernels from one that is given Numba's types and writes LLVM's code."""
 
 _INDEX = ir.IntType(32)
 
@@ -49,7 +46,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _converted(builder: Any, value: Any, source: Any, target: Lanes) -> Any:
-    """Lanes as another type, or a scalar in every lane."""
+    """Convert a vector to the target type, or repeat a scalar in every lane."""
     if not isinstance(source, Lanes):
         source = Lanes(source, target.count)
         first = builder.insert_element(source.llvm(None), value, _INDEX(0))
@@ -60,7 +57,7 @@ def _converted(builder: Any, value: Any, source: Any, target: Lanes) -> Any:
 
 
 def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """A pointer to `array[row, column]`, given those as the first three arguments."""
+    """Return a pointer to `array[row, column]`, given those as the first three arguments."""
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, arguments[0])
     place = [context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)]
@@ -84,18 +81,21 @@ def _has_feature(context: Any, name: str) -> bool:
 
 
 def has_wide_registers(context: Any) -> bool:
-    """Whether code is being compiled for AVX-512. That may change its speed, never its result."""
+    """Return whether the target CPU has AVX-512, which changes speed but never a result."""
     return _has_feature(context, "avx512bw")
 
 
 def has_one_port_for_minima(context: Any) -> bool:
-    """So it is with Intel's AVX-512. AMD's has four, and only AMD's processors have SSE4a."""
+    """Return whether the target is Intel's AVX-512, which has one execution port for minima.
+
+    AMD's has four, and only AMD's processors have SSE4a.
+    """
     return has_wide_registers(context) and not _has_feature(context, "sse4a")
 
 
 @intrinsic
 def is_wide(_: Any) -> Any:
-    """`has_wide_registers`, as a constant in a kernel."""
+    """Return `has_wide_registers`, as a constant in a kernel."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return context.get_constant(types.boolean, has_wide_registers(context))
@@ -108,7 +108,7 @@ def _is_rows(array: Any) -> bool:
 
 
 def loader(count: int) -> Any:
-    """The function `load(array, row, column)`, which gives `count` elements from there on."""
+    """Return the function `load(array, row, column)`, which reads `count` elements from there."""
 
     @intrinsic
     def load(_: Any, array: Any, row: Any, column: Any) -> Any:
@@ -148,7 +148,7 @@ def copy_lanes(source: Rows, source_column: int, target: Rows, target_column: in
 
 @intrinsic
 def like(_: Any, model: Any, value: Any) -> Any:
-    """Lanes or a scalar, as lanes of the type of `model`, which is an array or other lanes."""
+    """Convert a vector or a scalar to lanes of the type of `model`, an array or another vector."""
     lanes = model if isinstance(model, Lanes) else Lanes(model.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -159,7 +159,7 @@ def like(_: Any, model: Any, value: Any) -> Any:
 
 @intrinsic
 def joined(_: Any, first: Any, second: Any) -> Any:
-    """The lanes of both, as one value."""
+    """Return one vector with the lanes of both."""
     lanes = Lanes(first.dtype, 2 * first.count)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -170,7 +170,7 @@ def joined(_: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def halves(_: Any, whole: Any) -> Any:
-    """The inverse of `joined`."""
+    """Split a vector into its two halves."""
     count = whole.count // 2
     pair = types.UniTuple(Lanes(whole.dtype, count), 2)
 
@@ -188,7 +188,7 @@ def _indices(lanes: range) -> Any:
 
 @intrinsic
 def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
-    """Lane by lane, `chosen if condition else otherwise`, in the type of `otherwise`."""
+    """Return `chosen if condition else otherwise` for each lane, in the type of `otherwise`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = _converted(builder, arguments[1], chosen, otherwise)
@@ -199,7 +199,7 @@ def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def count_lanes(_: Any, condition: Any) -> Any:
-    """In how many of the `LANES` lanes the condition holds."""
+    """Return in how many of the `LANES` lanes the condition holds."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(builder.bitcast(arguments[0], ir.IntType(LANES)))
@@ -209,7 +209,7 @@ def count_lanes(_: Any, condition: Any) -> Any:
 
 @intrinsic
 def set_bits(_: Any, lanes: Any) -> Any:
-    """Lane by lane, how many bits are 1."""
+    """Return the number of 1 bits in each lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return llvm_call(builder, "ctpop", *arguments)
@@ -224,7 +224,7 @@ def larger(first: Vector, second: Vector) -> Vector:
 
 @intrinsic
 def high_product(_: Any, left: Any, right: Any) -> Any:
-    """The upper half of the double-width product of unsigned lanes."""
+    """Return the upper half of the double-width product of unsigned lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide = ir.VectorType(ir.IntType(2 * left.bits), left.count)
@@ -235,7 +235,7 @@ def high_product(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), generate
 
 
-def _define(function: Any, emit: Callable[..., Any], *, compares: bool = False) -> None:
+def _define_operator(function: Any, emit: Callable[..., Any], *, compares: bool = False) -> None:
     """Give lanes a binary operator; `emit(builder, signed, left, right)` writes its instruction."""
 
     def infer(left: Any, right: Any) -> Lanes | None:
@@ -267,15 +267,15 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return emit
 
 
-_define(operator.add, _instruction("add"))
-_define(operator.sub, _instruction("sub"))
-_define(operator.mul, _instruction("mul"))
-_define(operator.and_, _instruction("and_"))
-_define(operator.or_, _instruction("or_"))
-_define(operator.xor, _instruction("xor"))
-_define(operator.lshift, _instruction("shl"))
-_define(operator.rshift, _instruction("lshr", "ashr"))
-_define(operator.lt, _comparison("<"), compares=True)
-_define(operator.gt, _comparison(">"), compares=True)
-_define(operator.eq, _comparison("=="), compares=True)
-_define(operator.ne, _comparison("!="), compares=True)
+_define_operator(operator.add, _instruction("add"))
+_define_operator(operator.sub, _instruction("sub"))
+_define_operator(operator.mul, _instruction("mul"))
+_define_operator(operator.and_, _instruction("and_"))
+_define_operator(operator.or_, _instruction("or_"))
+_define_operator(operator.xor, _instruction("xor"))
+_define_operator(operator.lshift, _instruction("shl"))
+_define_operator(operator.rshift, _instruction("lshr", "ashr"))
+_define_operator(operator.lt, _comparison("<"), compares=True)
+_define_operator(operator.gt, _comparison(">"), compares=True)
+_define_operator(operator.eq, _comparison("=="), compares=True)
+_define_operator(operator.ne, _comparison("!="), compares=True)

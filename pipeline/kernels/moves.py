@@ -9,70 +9,70 @@ from pipeline.kernels.lanes import Vector, copy_lanes, is_wide, larger, like, lo
 
 
 def in_order(rows: Rows, order: Rows) -> Rows:
-    """`rows[order]`"""
+    """Return `rows[order]`."""
     result = rows_like(rows)
     _reorder(rows, constant(order, np.intp), result)
     return result
 
 
 def paired_off(cards: Rows, coins: Rows) -> Rows:
-    """The two halves interleaved, with each pair exchanged where its coin is 1."""
+    """Return the decks' halves interleaved, with each pair exchanged where its coin is 1."""
     result = rows_like(cards)
     _pair_off(cards, coins, result)
     return result
 
 
 def rotated(position: Rows, cuts: Rows) -> Rows:
-    """The cards' positions once `cuts[0, trial]` cards have gone from the top to the bottom."""
+    """Return the cards' positions once `cuts[0, trial]` cards have gone from top to bottom."""
     result = rows_like(position)
     _rotate(position, cuts, result)
     return result
 
 
 def inserted(places: Rows) -> Rows:
-    """The cards' positions when each in turn goes in at `places[card]` among those before it."""
+    """Return the cards' positions once each has gone in at `places[card]` among those before it."""
     result = _decks_like(places)
     _insert(places, new_rows(len(places), LANES, result.dtype), result)
     return result
 
 
 def top_moved(position: Rows, places: Rows) -> Rows:
-    """The cards' positions once the top card has gone to each row of `places` in turn."""
+    """Return the cards' positions once the top card has gone to each row of `places` in turn."""
     result = rows_like(position)
     _move_top(position, places, new_rows(len(places), LANES, result.dtype), result)
     return result
 
 
 def skipping(draws: Rows, taken: Rows) -> Rows:
-    """Draws from one place fewer, moved up past the place that is taken."""
+    """Add 1 to each draw that is at least `taken`, which gives a uniform draw of another place."""
     result = rows_like(taken)
     _skip(draws, taken, result)
     return result
 
 
 def exchanged(position: Rows, first: Rows, second: Rows) -> Rows:
-    """The cards' positions once each row of `first` in turn has swapped with that of `second`."""
+    """Return the cards' positions after swapping places `first[i]` and `second[i]`, for each i."""
     result = rows_like(position)
     _exchange(position, first, second, new_rows(len(position), LANES, result.dtype), result)
     return result
 
 
 def interleaved(from_top: Rows) -> Rows:
-    """A new deck's cards, handed out in order to the positions marked true and then to the rest."""
+    """Return a new deck's cards, dealt in order to the positions marked true, then to the rest."""
     result = _decks_like(from_top)
     _interleave(from_top.view(np.int8), result)
     return result
 
 
 def repeated(first: Rows, sticks: Rows) -> Rows:
-    """Rows of truth values: `first`, and then each the same as the one before where it sticks."""
+    """Return rows of flags: `first`, then each equal to the last if it sticks, or else opposite."""
     result = new_rows(len(sticks) + 1, len(first), np.bool_)
     _repeat(first.view(np.int8).reshape(1, -1), sticks.view(np.int8), result.view(np.int8))
     return result
 
 
 def packets_reversed(breaks: Rows) -> Rows:
-    """The positions of a new deck's cards once its packets are in reverse order.
+    """Return the positions of a new deck's cards once its packets are in reverse order.
 
     `breaks[card]` is true where a packet ends between that card and the next.
     """
@@ -114,7 +114,7 @@ def _rotate(position: Rows, cuts: Rows, result: Rows) -> None:
 
 @kernel
 def _insert(places: Rows, tile: Rows, result: Rows) -> None:
-    """A card moves down one for each later card that goes in at or above it.
+    """Insert the cards in turn. A card moves down one for each later card put in at or above it.
 
     The tile counts places from 1. Two cards go in with each pass over those that are there.
     """
@@ -148,7 +148,7 @@ def _skip(draws: Rows, taken: Rows, result: Rows) -> None:
 
 @kernel
 def _exchange(position: Rows, first: Rows, second: Rows, tile: Rows, result: Rows) -> None:
-    """Two swaps to each pass over the cards. An odd one out is paired with an idle one."""
+    """Make two swaps in each pass over the cards. An odd last swap is paired with an idle one."""
     swaps = first.shape[0]
     for trial in range(0, position.shape[1], LANES):
         copy_lanes(position, trial, tile, 0)
@@ -164,7 +164,7 @@ def _exchange(position: Rows, first: Rows, second: Rows, tile: Rows, result: Row
 
 @inline
 def _exchanged(place: Vector, a: Vector, b: Vector) -> Vector:
-    if is_wide():  # There a comparison costs most. `partner` turns a into b, and b into a.
+    if is_wide():  # AVX-512 compares slowly. `partner` turns a into b, and b into a.
         partner = place ^ (a ^ b)
         return where(larger(place, partner) == larger(a, b), partner, place)
     return where(place == a, b, where(place == b, a, place))
@@ -205,7 +205,7 @@ def _repeat(first: Rows, sticks: Rows, result: Rows) -> None:
 
 @kernel
 def _reverse_packets(breaks: Rows, result: Rows) -> None:
-    """Above a card then lie the later packets, and the cards above it in its own."""
+    """Count the cards that end above each card: later packets, and the top of its own packet."""
     last = breaks.shape[0]
     for trial in range(0, breaks.shape[1], LANES):
         above = like(result, 0)

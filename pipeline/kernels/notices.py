@@ -1,4 +1,4 @@
-"""Tells whoever asks that a kernel is about to be compiled. Importing this does not load Numba."""
+"""Callbacks for when a kernel is about to be compiled. Importing this does not load Numba."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -12,7 +12,7 @@ MEASURES = (
 
 
 def measures(cards: Rows, position: Rows) -> dict[str, Rows]:
-    """Each of `MEASURES`, for each trial."""
+    """Return each of `MEASURES` by name, with a value for each trial."""
     result = new_rows(len(MEASURES), cards.shape[1], cards.dtype)
     _measure(cards, position, result)
     return {name: result[row] for row, name in enumerate(MEASURES)}
@@ -20,7 +20,7 @@ def measures(cards: Rows, position: Rows) -> dict[str, Rows]:
 
 @kernel
 def _measure(cards: Rows, position: Rows, result: Rows) -> None:
-    """One pass compares each position with the one before, and each card with the one above."""
+    """Take all measures in one pass, which compares each position and each card with the last."""
     half = cards.shape[0] // 2
     for trial in range(0, cards.shape[1], LANES):
         last_place, above = load(position, 0, trial), load(cards, 0, trial)

@@ -1,6 +1,6 @@
-"""Moves each trial's cards to places of its own, which vector instructions cannot do.
+"""Kernels that move each trial's cards to places of its own, which vector instructions cannot do.
 
-These loops are scalar. They work on a copy of `LANES` trials at a time, which stays in the cache.
+These loops are scalar. They work on a tile, a copy of `LANES` trials that stays in the CPU's cache.
 """
 
 from numpy import int16, uintp
@@ -16,21 +16,21 @@ _MOST_CARDS_SORTED = 256
 
 
 def gathered(values: Rows, rows: Rows) -> Rows:
-    """`result[i, trial] = values[rows[i, trial], trial]`"""
+    """Return `result` with `result[i, trial] = values[rows[i, trial], trial]`."""
     result = rows_like(rows, values.dtype)
     _gather(values, rows, _tile(values), result)
     return result
 
 
 def scattered(values: Rows, rows: Rows) -> Rows:
-    """`result[rows[i, trial], trial] = values[i, trial]`"""
+    """Return `result` with `result[rows[i, trial], trial] = values[i, trial]`."""
     result = rows_like(values)
     _scatter(values, rows, _tile(values), result)
     return result
 
 
 def inverted(rows: Rows) -> Rows:
-    """`result[rows[i, trial], trial] = i`, for decks. A few cards are sooner sorted than moved."""
+    """Return each trial's inverse permutation. For a few cards, sorting is the faster way."""
     if len(rows) <= _MOST_CARDS_SORTED:
         return stable_order(rows, len(rows))
     result = rows_like(rows)
@@ -39,28 +39,28 @@ def inverted(rows: Rows) -> Rows:
 
 
 def by_trial(rows: Rows, *, invert: bool) -> Rows:
-    """As int16 with a row for each trial: the transpose of `rows`, or of `inverted(rows)`."""
+    """Return the transpose of `rows`, or of `inverted(rows)`, as int16: a row for each trial."""
     result = new_rows(rows.shape[1], len(rows), int16)
     _transpose(rows, invert, _tile(rows), result)
     return result
 
 
 def swapped(values: Rows, first: Rows, second: Rows) -> Rows:
-    """A copy in which, for each i in turn, rows `first[i, trial]` and `second[i, trial]` swap."""
+    """Return a copy with rows `first[i, trial]` and `second[i, trial]` swapped, for each i."""
     result = rows_like(values)
     _swap(values, first, second, _tile(values), result)
     return result
 
 
 def exchanged_upward(places: Rows) -> Rows:
-    """New decks in which each card in turn swaps with `places[card]`, itself or one above."""
+    """Return new decks after each card in turn has swapped with the one at `places[card]`."""
     result = rows_like(places, card_type(len(places)))
     _exchange_upward(places, _tile(result), result)
     return result
 
 
 def first_broken(rows: Rows) -> int | None:
-    """The first trial whose column, of values that are all row numbers, is no permutation."""
+    """Return the first trial whose column repeats a value, or None. Values must be row indices."""
     trial = _find_repeat(rows, _tile(rows))
     return None if trial < 0 else trial
 
@@ -70,8 +70,8 @@ def _tile(values: Rows) -> Rows:
 
 
 @inline
-def _at(row: int, lane: int) -> uintp:
-    """The index into a flat tile. Being unsigned, it is not tested for counting from the end."""
+def _index(row: int, lane: int) -> uintp:
+    """Return the index into a flat tile: unsigned, so that Numba skips its test for a negative."""
     return uintp(row * LANES + lane)
 
 
@@ -83,7 +83,7 @@ def _gather(values: Rows, rows: Rows, tile: Rows, result: Rows) -> None:
         for i in range(rows.shape[0]):
             for lane in range(LANES):
                 column = uintp(trial + lane)
-                result[i, column] = flat[_at(rows[i, column], lane)]
+                result[i, column] = flat[_index(rows[i, column], lane)]
 
 
 @kernel
@@ -93,7 +93,7 @@ def _scatter(values: Rows, rows: Rows, tile: Rows, result: Rows) -> None:
         for i in range(rows.shape[0]):
             for lane in range(LANES):
                 column = uintp(trial + lane)
-                flat[_at(rows[i, column], lane)] = values[i, column]
+                flat[_index(rows[i, column], lane)] = values[i, column]
         copy_lanes(tile, 0, result, trial)
 
 
@@ -103,7 +103,7 @@ def _invert(rows: Rows, tile: Rows, result: Rows) -> None:
     for trial in range(0, rows.shape[1], LANES):
         for i in range(rows.shape[0]):
             for lane in range(LANES):
-                flat[_at(rows[i, uintp(trial + lane)], lane)] = i
+                flat[_index(rows[i, uintp(trial + lane)], lane)] = i
         copy_lanes(tile, 0, result, trial)
 
 
@@ -117,10 +117,10 @@ def _transpose(rows: Rows, invert: bool, tile: Rows, result: Rows) -> None:
             for i in range(rows.shape[0]):
                 if invert:
                     for deck in range(_DECKS_AT_ONCE):
-                        flat[start + uintp(deck) * size + uintp(cards[_at(i, lane + deck)])] = i
+                        flat[start + uintp(deck) * size + uintp(cards[_index(i, lane + deck)])] = i
                 else:
                     for deck in range(_DECKS_AT_ONCE):
-                        flat[start + uintp(deck) * size + uintp(i)] = cards[_at(i, lane + deck)]
+                        flat[start + uintp(deck) * size + uintp(i)] = cards[_index(i, lane + deck)]
 
 
 @kernel
@@ -131,21 +131,21 @@ def _swap(values: Rows, first: Rows, second: Rows, tile: Rows, result: Rows) -> 
         for i in range(first.shape[0]):
             for lane in range(LANES):
                 column = uintp(trial + lane)
-                a, b = _at(first[i, column], lane), _at(second[i, column], lane)
+                a, b = _index(first[i, column], lane), _index(second[i, column], lane)
                 flat[a], flat[b] = flat[b], flat[a]
         copy_lanes(tile, 0, result, trial)
 
 
 @kernel
 def _exchange_upward(places: Rows, tile: Rows, result: Rows) -> None:
-    """Fisher-Yates. A row is untouched until its turn, so till then it can hold its draws."""
+    """Run the Fisher-Yates shuffle. A row is unused until its turn, so it first holds its draws."""
     flat = tile.reshape(tile.size)
     for trial in range(0, places.shape[1], LANES):
         copy_lanes(places, trial, tile, 0)
         for card in range(places.shape[0]):
             for lane in range(LANES):
-                own = _at(card, lane)
-                other = _at(flat[own], lane)
+                own = _index(card, lane)
+                other = _index(flat[own], lane)
                 flat[own] = flat[other]
                 flat[other] = card
         copy_lanes(tile, 0, result, trial)

@@ -1,4 +1,4 @@
-"""High/Low solitaire, from the positions of the cards."""
+"""The kernel of High/Low solitaire, which finds the result from the cards' positions alone."""
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from pipeline.kernels.lanes import Vector, larger, like, load, store, where
 
 
 def wins_and_passes(position: Rows, cuts: Rows, piles: int) -> tuple[Rows, Rows]:
-    """Whether the high piles are complete first, and in which pass a side is.
+    """Return whether the high piles are complete first, and the pass in which the game ends.
 
-    `cuts[0, trial]` cards have yet to go from the top to the bottom.
+    The decks are first cut: `cuts[0, trial]` cards go from the top to the bottom.
     """
     deck_size, trials = position.shape
     shift = (deck_size - 1).bit_length()
@@ -25,9 +25,10 @@ def wins_and_passes(position: Rows, cuts: Rows, piles: int) -> tuple[Rows, Rows]
 def _play(
     position: Rows, cuts: Rows, piles: int, shift: int, turns: Rows, wins: Rows, passes: Rows
 ) -> None:
-    """A pile waits for another pass exactly when its next card lies above the one before.
+    """Find the turn on which each side is complete, without playing any pass.
 
-    It is complete on the turn of its waits followed by its last card's position, in `turns`' type.
+    A pile waits for another pass exactly when its next card lies above the one before. So its last
+    turn is the pair (waits, position of its last card), packed into an integer of `turns`' type.
     """
     ranks = position.shape[0] // piles
     for trial in range(0, position.shape[1], LANES):
@@ -48,9 +49,10 @@ def _play(
 def _waits_and_last(
     position: Rows, cut: Vector, trial: int, ace: int, ranks: int, step: int
 ) -> tuple[Vector, Vector]:
-    """A cut adds a wait for each step out of the top packet, and saves one for each step into it.
+    """Return how often one pile waits for another pass, and its last card's position after the cut.
 
-    All but those at the pile's two ends cancel.
+    A cut adds a wait for each step out of the top packet, and saves one for each step into it. All
+    but those at the pile's two ends cancel.
     """
     last = load(position, ace, trial)
     waits = like(position, 0) + (last < cut)

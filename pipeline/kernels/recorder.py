@@ -1,7 +1,7 @@
-"""Joins kernels into one sequence that can be run again and again, on arrays that stay in cache.
+"""Records a sequence of kernel calls, to repeat it on arrays that stay in the CPU's cache.
 
-While a `Recording` is open, `new_rows` gives placeholders, and a kernel is noted instead of run.
-So the code of a shuffle or a game is written once, and serves both ways. Code that looks at a
+While a `Recording` is open, `new_rows` returns placeholders, and a kernel call is recorded instead
+of run. So the code of a shuffle or a game is written once, and serves both ways. Code that reads a
 placeholder's values cannot be repeated without Python, and raises `NotRecordableError`.
 """
 
@@ -26,7 +26,7 @@ class NotRecordableError(Exception):
 
 
 class _Lease:
-    """Once no placeholder refers to it, its memory may serve another array."""
+    """A claim on some memory, which is free for reuse once no placeholder refers to the claim."""
 
 
 class Placeholder(NDArrayOperatorsMixin):
@@ -61,6 +61,8 @@ class Placeholder(NDArrayOperatorsMixin):
 
 
 class Recording:
+    """The kernel calls made while it was open, which `run` repeats."""
+
     def __init__(self) -> None:
         self._calls: list[Callable[[], object]] = []
         self._free: dict[int, list[NDArray[np.uint8]]] = defaultdict(list)
@@ -78,14 +80,14 @@ class Recording:
             call()
 
     def placeholder(self, size: int, allocate: Callable[[int], NDArray[np.uint8]]) -> Placeholder:
-        """For that many bytes: those that were given up last, since the cache still holds them."""
+        """Return a placeholder of `size` bytes, in the memory freed last, which is still cached."""
         free, lease = self._free[size], _Lease()
         memory = free.pop() if free else allocate(size)
         weakref.finalize(lease, free.append, memory)
         return Placeholder(memory, lease)
 
-    def note(self, kernel: Callable[..., object], arguments: tuple[object, ...]) -> None:
-        # An array that is no placeholder must be constant: Python could not see a change to it.
+    def add_call(self, kernel: Callable[..., object], arguments: tuple[object, ...]) -> None:
+        # Any other array must be constant, since a repeat would skip the Python that fills it.
         has_variable = any(isinstance(a, np.ndarray) and a.flags.writeable for a in arguments)
         if has_variable or len(self._calls) == _MOST_CALLS:
             raise NotRecordableError

@@ -7,6 +7,7 @@ registers, and one compiled loop over a table of merges serves every deck size.
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,26 +17,27 @@ from numba.core import cgutils
 
 from pipeline.kernels.arrays import Rows, card_type, constant, new_rows
 from pipeline.kernels.blocks import LANES
-from pipeline.kernels.decorators import inline, kernel
+from pipeline.kernels.decorators import inline, intrinsic, kernel
 from pipeline.kernels.lanes import (
     Vector,
     address,
     has_one_port_for_minima,
     has_wide_registers,
-    intrinsic,
     like,
     llvm_call,
     load,
     store,
 )
-from pipeline.kernels.networks import Comparison, merging_network, sorting_network
+
+Comparison = tuple[int, int]
+"""Two wires, of which the first gets the smaller key."""
 
 _BUNDLE, _SUIT = 8, 13
 _MOST_CARDS_BY_SUITS = 416
 
 
 def stable_order(rolls: Rows, sides: int, *, reverse_odd: bool = False) -> Rows:
-    """For each trial, the rows in the order of their rolls, which are below `sides`.
+    """Return, for each trial, the row indices sorted by their rolls, which are below `sides`.
 
     Rows that tie keep their order, or with `reverse_odd` reverse it if their roll is odd.
     """
@@ -50,9 +52,49 @@ def stable_order(rolls: Rows, sides: int, *, reverse_odd: bool = False) -> Rows:
     return order
 
 
+def sorting_network(wires: Sequence[int]) -> Iterator[Comparison]:
+    """Yield the comparisons of Batcher's odd-even merge sort, for wires in rising order."""
+    if len(wires) > 1:
+        half = (len(wires) + 1) // 2
+        yield from sorting_network(wires[:half])
+        yield from sorting_network(wires[half:])
+        yield from merging_network(wires[:half], wires[half:])
+
+
+def merging_network(upper: Sequence[int], lower: Sequence[int]) -> Iterator[Comparison]:
+    """Yield the comparisons that merge two sorted runs, of any lengths.
+
+    A comparison that would send the smaller key to the later wire is turned round, and its wires
+    exchange names. So the keys end in the wires' own order (Knuth, TAOCP 5.3.4, exercise 16).
+    """
+    comparisons: list[Comparison] = []
+    _odd_even_merge(upper, lower, comparisons)
+    wire_named = {wire: wire for wire in (*upper, *lower)}
+    for a, b in comparisons:
+        wire_named[a], wire_named[b] = sorted((wire_named[a], wire_named[b]))
+        yield wire_named[a], wire_named[b]
+
+
+def _odd_even_merge(
+    upper: Sequence[int], lower: Sequence[int], comparisons: list[Comparison]
+) -> list[int]:
+    """Add a merge to `comparisons`, and return the wires in the order of their sorted keys."""
+    if len(upper) == len(lower) == 1:
+        comparisons.append((upper[0], lower[0]))
+    if len(upper) * len(lower) <= 1:
+        return [*upper, *lower]
+    least, *evens = _odd_even_merge(upper[::2], lower[::2], comparisons)
+    odds = _odd_even_merge(upper[1::2], lower[1::2], comparisons)
+    comparisons += zip(odds, evens, strict=False)
+    return [
+        least,
+        *(wire for pair in zip_longest(odds, evens) for wire in pair if wire is not None),
+    ]
+
+
 @functools.cache
 def _merge_table(bundles: int, size: int) -> Rows:
-    """The first wires of each two bundles to merge."""
+    """Return a row for each merge of two bundles, with the first wire of each bundle."""
     return constant(np.reshape(list(sorting_network(range(bundles))), (-1, 2)) * size, np.intp)
 
 
@@ -77,20 +119,20 @@ def _compare_in_registers(
         last_uses = {wire: step for step, pair in enumerate(network) for wire in pair}
         for step, pair in enumerate(network):
             a, b = (wires.get(wire) or builder.load(places[wire], align=1) for wire in pair)
-            for wire, value in zip(pair, _ordered(builder, a, b, by_xor=by_xor), strict=True):
+            for wire, value in zip(pair, _min_and_max(builder, a, b, by_xor=by_xor), strict=True):
                 wires[wire] = value
                 if last_uses[wire] == step:
                     builder.store(value, places[wire], align=1)
 
 
-def _ordered(builder: Any, a: Any, b: Any, *, by_xor: bool) -> tuple[Any, Any]:
-    """The lesser and the greater. AVX-512 does two exclusive ors in one instruction."""
+def _min_and_max(builder: Any, a: Any, b: Any, *, by_xor: bool) -> tuple[Any, Any]:
+    """Return the minimum and the maximum. AVX-512 does two exclusive ors in one instruction."""
     low = llvm_call(builder, "umin", a, b)
     return low, builder.xor(builder.xor(a, low), b) if by_xor else llvm_call(builder, "umax", a, b)
 
 
 def _bundle_network(network: Iterator[Comparison]) -> Any:
-    """The function `run(keys, first_wires)`, which runs a network on those bundles of `keys`."""
+    """Return the function `run(keys, first_wires)`, which runs a network on those bundles."""
     comparisons = list(network)
 
     @intrinsic
@@ -116,7 +158,10 @@ def _flip_odd(key: Vector, shift: int) -> Vector:
 
 @functools.cache
 def _sorter(size: int) -> Callable[..., None]:
-    """A key is a roll followed by its row, so keys never tie and their low bits are the answer."""
+    """Return the sorting kernel for bundles of this size.
+
+    A key is a roll followed by its row index, so keys never tie and their low bits are the answer.
+    """
     sort_bundle = _bundle_network(sorting_network(range(size)))
     merge_bundles = _bundle_network(merging_network(range(size), range(size, 2 * size)))
 
@@ -138,6 +183,6 @@ def _sorter(size: int) -> Callable[..., None]:
                 key = load(keys, row, 0)
                 store(order, row, trial, (_flip_odd(key, shift) if reverse_odd else key) & low_bits)
 
-    # The name is that of its cached file, and of its symbols.
+    # Each size needs its own name, for the cached file and for the machine code's symbols.
     sort.__name__ = sort.__qualname__ = f"_sort_by_{size}"
     return kernel(sort)

@@ -1,7 +1,7 @@
-"""Random rows, each block's columns drawn from that block's own stream.
+"""Kernels that fill rows with random draws, each block's columns from that block's own stream.
 
 A stream is `GENERATORS` SFC64 generators that give a 64-bit word in turn. `states[block]` holds
-their a, b, c and counter words, in that order. Narrower draws are the little-endian parts of those.
+their a, b, c and counter words, in that order. Narrower draws are the words' little-endian parts.
 """
 
 import numpy as np
@@ -25,38 +25,38 @@ from pipeline.kernels.lanes import (
 _load_words = loader(GENERATORS)
 _ALL_BITS = np.uint64(2**64 - 1)
 _DIGIT_BITS = 16
-_WORDS_TO_A_COUNT = 4
+_WORDS_PER_PHILOX_STEP = 4
 _REDRAWS = 2
-"""The row of `words` that follows the first draws of two blocks."""
+"""The row of `words` that holds redrawn words. Rows 0 and 1 hold the first draws of two blocks."""
 
 
 def seeded(key: int, blocks: range) -> Rows:
-    """The states of consecutive blocks: block b's are words 12b to 12b + 11 of Philox's stream.
+    """Return the first states of these blocks. Block b gets words 12b to 12b + 11 from Philox.
 
     Philox is a keyed permutation of its counter, so no two blocks of a cell start alike.
     """
     words = 3 * GENERATORS
-    philox = np.random.Philox(key=key, counter=blocks.start * words // _WORDS_TO_A_COUNT)
+    philox = np.random.Philox(key=key, counter=blocks.start * words // _WORDS_PER_PHILOX_STEP)
     states = np.ones((len(blocks), 4 * GENERATORS), np.uint64)
     states[:, :words] = philox.random_raw((len(blocks), words))
     return states
 
 
 def fill_bits(states: Rows, bits: int, out: Rows) -> None:
-    """Give each element that many random bits, the lowest of a word of its own width."""
+    """Fill the lowest `bits` bits of each element at random, and clear the others."""
     width = 8 * out.itemsize
     mask = sum((1 << bits) - 1 << shift for shift in range(0, 64, width))
     _fill_words(states, np.uint64(mask), out.view(np.uint64))
 
 
 def fill_below(states: Rows, bounds: Rows, out: Rows) -> None:
-    """Fill each row with integers below its bound. Words of the bounds' unsigned type are used."""
+    """Fill each row with integers below that row's bound, from words of the bounds' own type."""
     words = new_rows(_REDRAWS + 1, BLOCK, bounds.dtype)
     _fill_below(states, bounds, constant(-bounds % bounds), words, words.view(np.uint64), out)
 
 
 def fill_chances(states: Rows, chance: float, out: Rows) -> None:
-    """Fill with 1 with exactly that chance, which is below 1, and otherwise with 0."""
+    """Set each element to 1 with exactly this chance, which is below 1, and otherwise to 0."""
     numerator, denominator = chance.as_integer_ratio()
     length = max(1, -(-(denominator.bit_length() - 1) // _DIGIT_BITS))
     fraction = (numerator << _DIGIT_BITS * length) // denominator
@@ -115,28 +115,28 @@ def _fill_words(states: Rows, mask: np.uint64, out: Rows) -> None:
 
 @inline
 def _draw_words(states: Rows, block: int, other: int, raw: Rows, row: int, trials: int) -> None:
-    """A word for each of that many trials, in a row of `words`, whose memory is `raw`."""
+    """Draw a word for each of `trials` trials into a row of `raw`, the uint64 view of `words`."""
     count = raw.shape[1] * trials // BLOCK
     _generate(states, block, other, _ALL_BITS, raw, row * raw.shape[1], count)
 
 
 @kernel
 def _fill_below(
-    states: Rows, bounds: Rows, spares: Rows, words: Rows, raw: Rows, out: Rows
+    states: Rows, bounds: Rows, thresholds: Rows, words: Rows, raw: Rows, out: Rows
 ) -> None:
-    """Lemire's method: word * bound overflows into the draw, and a few low parts are redrawn."""
+    """Draw by Lemire's method: the high half of word * bound, redrawn if the low half is biased."""
     blocks = states.shape[0]
     for row in range(out.shape[0]):
-        bound, spare = like(words, bounds[row]), like(words, spares[row])
+        bound, threshold = like(words, bounds[row]), like(words, thresholds[row])
         for block in range(blocks):
             if block % 2 == 0:
                 _draw_words(states, block, min(block + 1, blocks - 1), raw, 0, BLOCK)
             for lane in range(0, BLOCK, LANES):
                 word = load(words, block % 2, lane)
-                while count_lanes(word * bound < spare):
+                while count_lanes(word * bound < threshold):
                     _draw_words(states, block, block, raw, _REDRAWS, LANES)
-                    word = where(word * bound < spare, load(words, _REDRAWS, 0), word)
-                # The bound is read again here, or LLVM overlooks the one instruction for this.
+                    word = where(word * bound < threshold, load(words, _REDRAWS, 0), word)
+                # The bound is read again here, or LLVM does not use the CPU's high multiply.
                 store(out, row, block * BLOCK + lane, high_product(word, bounds[row]))
 
 

@@ -1,4 +1,4 @@
-"""Looks values up in small tables, such as the faces of dice."""
+"""Kernels that look values up in small tables, such as the faces of dice."""
 
 from numpy import uintp
 
@@ -11,7 +11,7 @@ _MOST_COMPARED = 32
 
 
 def looked_up(tables: Rows, indices: Rows) -> Rows:
-    """Each index's entry in a row of `tables`.
+    """Return each index's entry in a row of `tables`.
 
     The rows of `indices` take the tables in turn, and come out grouped by table.
     """
@@ -41,6 +41,6 @@ def _look_up(tables: Rows, indices: Rows, result: Rows) -> None:
 
 @inline
 def _origin(tables: Rows, indices: Rows, row: int) -> tuple[int, int]:
-    """The table, and the row of indices, behind a row of the result."""
+    """Return which table and which row of indices give this row of the result."""
     table, turn = divmod(row, indices.shape[0] // tables.shape[0])
     return table, turn * tables.shape[0] + table

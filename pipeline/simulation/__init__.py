@@ -1,1 +1,1 @@
-"""A cell's key, and playing the cell: by batch, compiled, in Python, or as a replay."""
+"""What a cell simulates, the key that names it, and how its trials are played and counted."""

@@ -1,4 +1,4 @@
-"""Shuffles the decks that a game asks for, holding plug-in shuffles to their contract."""
+"""Shuffles the decks that a game asks for, and checks what plug-in shuffles return."""
 
 import copy
 import operator
@@ -24,7 +24,7 @@ class BatchDealer:
     deck: Deck
     shuffle: Steps
     streams: Streams
-    vetting: bool = False
+    checks_plugins: bool = False
 
     def shuffled(self, decks: Decks | None, steps: Steps | None) -> Decks:
         if decks is None:
@@ -32,7 +32,7 @@ class BatchDealer:
                 raise ValueError("a game with uses_deck_size = False must say what to shuffle")
             decks = Decks.new(self.deck.size, self.streams.size)
         steps = self.shuffle if steps is None else steps
-        return shuffle_decks(decks, steps, self.streams, vetting=self.vetting)
+        return shuffle_decks(decks, steps, self.streams, checks_plugins=self.checks_plugins)
 
 
 class TrialDealer:
@@ -45,11 +45,11 @@ class TrialDealer:
 
     def shuffled(self, deck: list[int] | None, steps: Steps) -> list[int]:
         if deck is None:
-            return self._next_new(None, steps)
+            return self._next_deck(None, steps)
         if len(deck) < 2:
             return deck
         if all(step.is_built_in() for step in steps):
-            return [deck[place] for place in self._next_new(len(deck), steps)]
+            return [deck[place] for place in self._next_deck(len(deck), steps)]
         for step in steps:
             deck = (
                 self.shuffled(deck, (step,)) if step.is_built_in() else self._by_plugin(deck, step)
@@ -60,17 +60,17 @@ class TrialDealer:
         if is_just_uniform(self.shuffle):
             return Shoe(range(self.deck.size) if cards is None else cards, self.random.randrange)
         return Shoe(
-            self._next_new(None, self.shuffle)
+            self._next_deck(None, self.shuffle)
             if cards is None
             else self.shuffled(cards, self.shuffle)
         )
 
     def _by_plugin(self, deck: list[int], step: Shuffle) -> list[int]:
-        """A plug-in may look at the cards, so it is given their order, from 0 for the lowest."""
+        """Shuffle with a plug-in, which is given each card's rank, from 0 for the lowest."""
         places, ranks = places_and_ranks(deck)
         return [deck[places[rank]] for rank in _shuffle_deck(ranks, step, self._batches.streams)]
 
-    def _next_new(self, deck_size: int | None, steps: Steps) -> list[int]:
+    def _next_deck(self, deck_size: int | None, steps: Steps) -> list[int]:
         # Found by equality, since a plug-in's step need not be hashable.
         supplies = self._supplies.setdefault(deck_size, [])
         supply = next((supply for own, supply in supplies if own == steps), None)
@@ -85,32 +85,34 @@ class TrialDealer:
 
 
 def places_and_ranks(cards: list[int]) -> tuple[list[int], list[int]]:
-    """Where each card lies, from the lowest up; and for each place, its card's rank in that."""
+    """Return the cards' places from the lowest card up, and the rank of the card at each place."""
     places = sorted(range(len(cards)), key=cards.__getitem__)
     return places, sorted(range(len(cards)), key=places.__getitem__)
 
 
 def is_just_uniform(steps: Steps) -> bool:
-    """Whether the steps are the built-in `uniform` alone, whose cards can be drawn one by one."""
+    """Return whether the only step is the built-in `uniform`, which can be dealt card by card."""
     return len(steps) == 1 and steps[0].is_built_in() and steps[0].name == "uniform"
 
 
-def shuffle_decks(decks: Decks, steps: Steps, streams: Streams, *, vetting: bool = False) -> Decks:
-    """With `vetting`, each plug-in is first tried out on the decks that reach it."""
+def shuffle_decks(
+    decks: Decks, steps: Steps, streams: Streams, *, checks_plugins: bool = False
+) -> Decks:
+    """Apply the steps. With `checks_plugins`, first check that each plug-in is reproducible."""
     for step in steps:
         step.check(decks.deck_size)
         if step.is_built_in():
             decks = _run_built_in(step, decks, Random(streams))
         else:
-            if vetting:
-                _vet(step, decks, streams)
+            if checks_plugins:
+                _check_plugin(step, decks, streams)
             for _ in range(step.times):
                 decks = _run_plugin(step, decks, streams)
     return decks
 
 
 def _shuffle_deck(deck: list[int], step: Shuffle, streams: Streams) -> list[int]:
-    """One deck after a plug-in's step."""
+    """Return one deck after a plug-in's step."""
     if _takes_batches(step):
         copies = Decks(cards=np.repeat(np.c_[deck], streams.size, axis=1))
         return list(shuffle_decks(copies, (step,), streams).cards[:, 0].tolist())
@@ -132,7 +134,7 @@ def _takes_batches(step: Shuffle) -> bool:
     return type(step).shuffle is not Shuffle.shuffle
 
 
-def _vet(step: Shuffle, decks: Decks, streams: Streams) -> None:
+def _check_plugin(step: Shuffle, decks: Decks, streams: Streams) -> None:
     check_repeats(step, lambda spare: [_run_plugin(step, decks, spare).cards], streams)
     if _takes_batches(step):
         alike = Decks.unchecked("cards", echo(decks.cards))

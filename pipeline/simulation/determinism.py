@@ -1,4 +1,4 @@
-"""Sees that what a plug-in gives for a trial follows from that trial's draws, and nothing else."""
+"""Checks that a plug-in's result for a trial follows from that trial's draws, and nothing else."""
 
 import copy
 from collections.abc import Callable, Iterable
@@ -11,13 +11,13 @@ from pipeline.kernels.arrays import Rows, rows_like
 from pipeline.simulation.faults import fault
 
 Computation = Callable[[Streams], Iterable[Rows]]
-"""Calls a plug-in, and gives its results as arrays with a column for each trial."""
+"""Calls a plug-in, and returns its results as arrays with a column for each trial."""
 
 _ADVICE = "Draw only from the random source that it is handed"
 
 
 def echo(rows: Rows) -> Rows:
-    """A copy in which every trial has the first trial's column."""
+    """Return a copy in which every trial has the first trial's column."""
     echoed = rows_like(rows)
     echoed[:] = rows[:, :1]
     return echoed

@@ -11,7 +11,7 @@ from pipeline.components.shuffle import Shuffle
 from pipeline.util.errors import SimulationError
 
 PACKAGE_PREFIX = "_pipeline_plugin_"
-"""With its hash, the name of the package that a plug-in's files are loaded as."""
+"""A plug-in's files are loaded as a package whose name is this prefix and the plug-in's hash."""
 DECLARATION = "PLUGIN_FILES"
 """The list in which a plug-in names its other files."""
 
@@ -19,7 +19,7 @@ _PRIVATE_FOLDER = re.compile(rf"""[^\s'"(]*{PACKAGE_PREFIX}[0-9a-f]{{32}}[./\\]+
 
 
 class TrialError(SimulationError):
-    """A game failed in one known trial. `story` is what a replay had told of it until then."""
+    """A game failed in one known trial. `story` is the trial's replay up to the failure."""
 
     def __init__(self, message: str, trial: int, story: Sequence[str] = ()) -> None:
         super().__init__(message)
@@ -30,7 +30,7 @@ class TrialError(SimulationError):
 
 
 class GroupError(SimulationError):
-    """One of some paired cells failed: the one with this key, in this trial if that is known."""
+    """A cell of a paired group failed. `key` names the cell, and `trial` the trial if known."""
 
     def __init__(self, cause: SimulationError, key: str) -> None:
         super().__init__(str(cause))
@@ -38,6 +38,7 @@ class GroupError(SimulationError):
 
 
 def fault(component: Component, problem: str) -> SimulationError:
+    """Return an error that says "the game 'name' ..." or "the shuffle 'name' ..."."""
     kind = "shuffle" if isinstance(component, Shuffle) else "game"
     return SimulationError(f"the {kind} {component.name!r} {problem}")
 
@@ -57,7 +58,7 @@ def blaming(component: Component) -> Iterator[None]:
 
 
 def describe_failure(error: BaseException, package: str = PACKAGE_PREFIX) -> str:
-    """An exception in one line, with the innermost file and line of the plug-in that led to it."""
+    """Describe an exception in one line, with the innermost file and line of the plug-in."""
     places = [
         f" at {PurePath(frame.f_code.co_filename).name}:{line}"
         for frame, line in traceback.walk_tb(error.__traceback__)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from pipeline.components.base import Component
+from pipeline.simulation.counters import CellCounter, Columns, PairCounter
 from pipeline.simulation.faults import GroupError
 from pipeline.simulation.keys import GroupKeys
-from pipeline.simulation.outcomes import CellCounter, Columns, PairCounter
 from pipeline.simulation.simulation import Simulation
 from pipeline.stats.tallies import Tally
 from pipeline.util.errors import SimulationError
@@ -19,7 +19,7 @@ class PairedGroup(GroupKeys):
         super().__init__(self._simulations)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Like a simulation's, its key is worked out again."""
+        """Pickle only the simulations, so that a worker computes the keys again."""
         return PairedGroup, (list(self._simulations.values()),)
 
     @property
@@ -27,7 +27,7 @@ class PairedGroup(GroupKeys):
         return [plugin for each in self._simulations.values() for plugin in each.plugins]
 
     def tally(self, start: int, stop: int) -> dict[str, Tally]:
-        """By key, the tally of each cell and of each pair of them."""
+        """Play these trials, and return the tally of each cell and each pair of cells, by key."""
         cells = {
             key: CellCounter(each.setting.game, each.setting.rules.layout, is_paired=True)
             for key, each in self._simulations.items()
@@ -37,8 +37,8 @@ class PairedGroup(GroupKeys):
             key: PairCounter(cells[first].layout, cells[second].layout, most)
             for key, (first, second) in members.items()
         }
-        players = [self._counted(key, counter, start, stop) for key, counter in cells.items()]
-        for batch in zip(*players, strict=True):
+        batches = [self._counted(key, counter, start, stop) for key, counter in cells.items()]
+        for batch in zip(*batches, strict=True):
             columns = dict(zip(cells, batch, strict=True))
             for key, (first, second) in members.items():
                 pairs[key].add(columns[first], columns[second])

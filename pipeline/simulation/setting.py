@@ -1,4 +1,4 @@
-"""All that a cell simulates but its seed. Cells that differ only in that share one setting."""
+"""What a cell simulates, apart from its seed. Cells that differ only in seed share a setting."""
 
 import contextlib
 import json
@@ -19,7 +19,7 @@ from pipeline.util.limits import MAX_JOINT_VALUES
 _BULKY_BINS = 1 << 17
 _BLOCKS_IN_A_BULKY_TALLY = 64
 _QUICK_MOVES = 8
-_PLAIN = {int, float, bool, str, type(None)}
+_SCALAR_TYPES = {int, float, bool, str, type(None)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +37,12 @@ class Setting:
     joint_limit: int = MAX_JOINT_VALUES
     key_text: KeyText = field(init=False)
     deal_text: KeyText = field(init=False, compare=False, repr=False)
-    """That of the key which seeds its trials. It may name less than `key_text` does."""
+    """The text of the key that seeds the trials. It may name less than `key_text` does."""
     components: tuple[Component, ...] = field(init=False, compare=False, repr=False)
     """The game, its steps, and any steps among their parameters, such as a dealer's."""
     plugins: tuple[Component, ...] = field(init=False, compare=False, repr=False)
     fingerprint: tuple[KeyText, str] = field(init=False, compare=False, repr=False)
-    """The same just for equal settings. Unlike a key, it holds the metric parameters."""
+    """Equal only for equal settings. Unlike a key, it includes the metric parameters."""
 
     def __post_init__(self) -> None:
         deck = self.deck if self.game.uses_deck_size else usual_deck(0)
@@ -57,7 +57,7 @@ class Setting:
         if game.metric_parameters and type(game) in OTHER_INPUTS:
             facts += _extra_tallies(game, deck)
         if plugins and not (deck.has_faces or game.is_built_in()):
-            facts.append("no faces")  # It fails if it reads a rank, and so may not reuse counts.
+            facts.append("no faces")  # Reading a rank then fails, so counts may not be reused.
         if self.joint_limit != MAX_JOINT_VALUES:
             facts.append(self.joint_limit)
         text = text.qualified(facts)
@@ -79,9 +79,11 @@ class Setting:
         return hash(self.key_text)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Keys are not pickled but worked out again, so a worker's other revisions show."""
+        """Pickle no keys. A worker computes them again, which reveals any other revision there."""
         fields = self.game, self.shuffle, self.deck, self.paired, self.joint_limit
-        return (Setting, fields) if self.game.is_built_in() else (_agreed, (self.rules, *fields))
+        if self.game.is_built_in():
+            return Setting, fields
+        return _unpickle_with_rules, (self.rules, *fields)
 
     @property
     def rules(self) -> RuleSet:
@@ -94,7 +96,7 @@ class Setting:
 
     @property
     def least_blocks(self) -> int:
-        """How many blocks are worth a tally: a power of 2, and only 1 where a block may be slow."""
+        """The fewest blocks that are worth a tally: a power of 2, and 1 if a block may be slow."""
         if self.plugins or not self.is_bulky:
             return 1
         moves = sum(step.times for step in self.shuffle)
@@ -102,10 +104,10 @@ class Setting:
 
 
 def _extra_tallies(game: Game, deck: Deck) -> list[object]:
-    """The conditions and products that its metrics need, if metric parameters alter them."""
+    """Return the conditions and products to tally, if metric parameters change which they are."""
 
     def needed(each: Game) -> object:
-        with contextlib.suppress(Exception):  # A game that cannot say is refused elsewhere.
+        with contextlib.suppress(Exception):  # A game that raises here is refused elsewhere.
             layout = _rules(each, deck).layout
             return [layout.conditions, layout.products]
         return None
@@ -115,8 +117,8 @@ def _extra_tallies(game: Game, deck: Deck) -> list[object]:
     return [] if (own := needed(game)) == needed(game.model_copy(update=defaults)) else [own]
 
 
-def _agreed(rules: RuleSet, *fields: Any) -> Setting:
-    """The setting, if its game declares here just what it did in the process that sent it."""
+def _unpickle_with_rules(rules: RuleSet, *fields: Any) -> Setting:
+    """Unpickle a setting. Raise unless its game declares the same rules as it did when pickled."""
     setting = Setting(*fields)
     if setting.rules != rules and _rounded(setting.rules) != _rounded(rules):
         raise fault(
@@ -128,7 +130,7 @@ def _agreed(rules: RuleSet, *fields: Any) -> Setting:
 
 
 def _rounded(rules: RuleSet) -> object:
-    """Floats that a game works out may differ between machines in their last digits."""
+    """Return the rules with floats rounded, as their last digits may differ between machines."""
     return json.loads(json.dumps(rules.to_json()), parse_float=lambda text: f"{float(text):.8g}")
 
 
@@ -141,7 +143,7 @@ def _rules(game: Game, deck: Deck) -> RuleSet:
 def _components_in(values: Iterable[object]) -> list[Component]:
     found: list[Component] = []
     for value in values:
-        if type(value) in _PLAIN:  # Nearly all are, and a large sweep asks for each cell.
+        if type(value) in _SCALAR_TYPES:  # The common case, tested first for large sweeps.
             continue
         if isinstance(value, tuple | list):
             found += _components_in(value)

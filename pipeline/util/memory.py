@@ -11,22 +11,26 @@ _LARGEST_FROM_HEAP = 32 << 20
 
 @functools.cache
 def keep_freed_memory() -> None:
-    """Reuse a batch's arrays for the next, instead of paging new ones in each time.
+    """Make glibc reuse one batch's arrays for the next, instead of paging in new ones.
 
     Once glibc has freed one large block, it keeps blocks of up to that size. No setting changes.
+    Without this, games that are not recorded take up to 1.7 times as long.
     """
     bytes(_LARGEST_FROM_HEAP - (1 << 16))
 
 
 @functools.cache
 def insist_on_keeping_freed_memory() -> None:
-    """The same for a process of our own under dask's nanny, which turns that habit off."""
+    """Do the same in a worker of dask's nanny, whose environment turns that behaviour off."""
     _call("mallopt", _M_MMAP_THRESHOLD, _LARGEST_FROM_HEAP)
     _call("mallopt", _M_TRIM_THRESHOLD, 2 * _LARGEST_FROM_HEAP)
 
 
 def share_one_heap() -> None:
-    """Let zarr's and dask's threads reuse each other's freed memory. For the command alone."""
+    """Let all threads reuse each other's freed memory, which lowers a large run's peak by 10%.
+
+    It changes the whole process, so only the command line may call it.
+    """
     _call("mallopt", _M_ARENA_MAX, 1)
 
 

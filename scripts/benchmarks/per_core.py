@@ -22,7 +22,7 @@ from benchmarks.numpy_shuffles import Array
 from benchmarks.tables import Rows, duration, judged
 from pipeline.config.loader import load_config
 from pipeline.kernels.blocks import BLOCK
-from pipeline.kernels.networks import sorting_network
+from pipeline.kernels.sorts import sorting_network
 from pipeline.simulation.simulation import Simulation
 
 Baseline = Callable[[Array, Generator], Array]

@@ -7,8 +7,7 @@ import numpy as np
 
 from pipeline import SimulationError
 from pipeline.simulation.compiler.machine import Machine
-from pipeline.simulation.compiler.runner import CompiledCell
-from pipeline.simulation.outcomes import CellCounter
+from pipeline.simulation.counters import CellCounter
 
 
 class Comparison(NamedTuple):
@@ -22,21 +21,20 @@ def compared(simulation, trials):
 
     A trial that the machine code leaves to Python cannot differ, and is not played at all.
     """
-    own = simulation.setting
-    cell = CompiledCell(simulation.deal_key, own.game, own.deck, own.shuffle, own.rules.layout)
-    left, supply = set(), cell._supply(trials)
+    own, runner = simulation.setting, simulation.runner
+    left, supply = set(), runner._supply(trials)
 
     def leave(start, stop):
         left.update(range(start, stop))
         return iter(())
 
-    machine = Machine(own.game, CellCounter(own.game, cell.layout), supply, leave)
+    machine = Machine(own.game, CellCounter(own.game, own.rules.layout), supply, leave)
     results = np.concatenate([each["x"][0, :size] for each, size in machine.play(0, trials)])
     differences = []
     for trial in sorted(set(range(trials)) - left):
         try:
             with warnings.catch_warnings(action="ignore"):
-                expected = next(cell._in_python(supply, trial, trial + 1))[0]["x"].item()
+                expected = next(runner._in_python(supply, trial, trial + 1))[0]["x"].item()
         except SimulationError as error:
             expected = str(error)
         if results[trial] != expected:

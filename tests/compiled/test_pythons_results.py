@@ -153,7 +153,7 @@ def test_ordinary_code_is_pythons_with_no_help_from_it(simulation, body):
 
 
 def test_sorting_a_long_list_takes_few_comparisons():
-    from pipeline.kernels.lists import _merge_sort
+    from pipeline.simulation.compiler.runtime.lists import _merge_sort
 
     class Counted(int):
         comparisons = 0
@@ -173,7 +173,6 @@ OVERFLOWING = "n = trial.random.randrange(9)\nx = (n << 60) % 7"
 
 @pytest.mark.parametrize("lost", [256 << 20, -(1 << 40)], ids=["little lost", "too much lost"])
 def test_trials_that_python_plays_are_counted_once(load_with, monkeypatch, lost):
-    monkeypatch.setattr(machine, "_leaks", machine._LeakWatch())
     monkeypatch.setattr(machine, "_MOST_BYTES_LOST", lost)
     simulation = simulation_of(load_with(toy(OVERFLOWING)))
     counts = simulation.tally(1024, 4000).dense.tolist()

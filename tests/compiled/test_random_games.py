@@ -9,7 +9,6 @@ import os
 import pytest
 from numba.core.codegen import CPUCodeLibrary
 
-from pipeline.simulation.compiler import machine
 from tests.compiled.comparing import compared
 from tests.compiled.random_games import plugin, program
 
@@ -24,8 +23,6 @@ def _each_program_compiled_once(monkeypatch):
     """With many, they are called where they lie. Numba would compile each again in its callers."""
     if "RANDOM_GAMES" not in os.environ:
         return
-    # What earlier batches took to compile must not pass for a leak.
-    monkeypatch.setattr(machine, "_leaks", machine._LeakWatch())
     link = CPUCodeLibrary.add_linking_library
 
     def link_others(library, other):

@@ -15,7 +15,7 @@ from pipeline.shuffles.fixed import Strip
 from pipeline.shuffles.ideal import NoShuffle, Uniform
 from pipeline.shuffles.riffles import AShuffle, Riffle
 from pipeline.shuffles.swaps import Swaps
-from pipeline.simulation import batches as module
+from pipeline.simulation.runners import batches as module
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 from tests.components.cases import CASES

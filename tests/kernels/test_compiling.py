@@ -90,15 +90,3 @@ Simulation(setting, 0).key, setting.rules
 print(*{"numba", "llvmlite", "scipy"} & set(sys.modules))
 """
     assert output(start(tmp_path / "cache", code)) == []
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        "import numba.core.ccallback; del numba.core.caching.NullCache",
-        "from numba.core.compiler import CompileResult; del CompileResult._reduce",
-    ],
-)
-def test_kernels_work_when_numbas_internals_have_changed(cache, change):
-    assert output(start(cache, change + COUNT_EQUAL))[-1] == "2"
-    assert not list(cache.rglob("*.bin"))

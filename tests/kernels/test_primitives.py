@@ -8,9 +8,8 @@ from pipeline.kernels import counts as counting
 from pipeline.kernels import moves, tables
 from pipeline.kernels import permutations as permuting
 from pipeline.kernels.arrays import card_type, new_rows
-from pipeline.kernels.networks import merging_network, sorting_network
 from pipeline.kernels.piles import wins_and_passes
-from pipeline.kernels.sorts import stable_order
+from pipeline.kernels.sorts import merging_network, sorting_network, stable_order
 from pipeline.shuffles.ideal import Uniform
 from tests.components.playing import shuffled, source
 

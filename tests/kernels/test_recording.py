@@ -11,7 +11,7 @@ from pipeline.kernels.counts import equal_rows
 from pipeline.kernels.recorder import NotRecordableError, Recording
 from pipeline.kernels.streams import seeded
 from pipeline.shuffles import SHUFFLES
-from pipeline.simulation import batches
+from pipeline.simulation.runners import batches
 from pipeline.simulation.setting import Setting
 from pipeline.simulation.simulation import Simulation
 

@@ -10,7 +10,7 @@ import pipeline
 from pipeline import Mean, Observable, Ratio
 from pipeline.config.loader import load_config
 from pipeline.kernels.blocks import BLOCK
-from pipeline.simulation.outcomes import CellCounter, PairCounter, exact_dot
+from pipeline.simulation.counters import CellCounter, PairCounter, exact_dot
 from pipeline.stats.rules import RuleSet
 from pipeline.stats.tallies import CellCounts, Tally
 from pipeline.store.entries import Entry, add_tallies

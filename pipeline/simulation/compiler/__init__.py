@@ -1,4 +1,9 @@
-"""Games whose `play_one` is marked `@compiled`. Numba is loaded only to compile or run one."""
+"""Compiles a `play_one` that is marked `@compiled`. Numba is loaded only to compile or run one.
+
+`translation` rewrites the game's source, `program` adds checks and hands the result to Numba, and
+`machine` runs the machine code. That code raises wherever its result might differ from Python's,
+and Python then plays the trial on the same draws, which `in_python` makes.
+"""
 
 import os
 
@@ -11,7 +16,7 @@ NO_COMPILE_VARIABLE = "PIPELINE_NO_COMPILE"
 
 
 def is_compiling_off() -> bool:
-    """Whether compiled games are to run as plain Python, on the same draws, for a debugger."""
+    """Return whether the user wants compiled games played as plain Python, as for a debugger."""
     return os.environ.get(NO_COMPILE_VARIABLE, "").lower() not in ("", "0", "false", "no")
 
 
@@ -26,7 +31,10 @@ def compile_ahead(game: Game, deck: Deck) -> None:
 
 
 def is_left_to_python(game: Game, deck: Deck) -> bool:
-    """Whether it comes from a run of an earlier release, which must verify, and is now refused."""
+    """Return whether the game was stored by an earlier release, and today's compiler refuses it.
+
+    Its run must still verify, so Python plays it. Only such plug-ins lack `OTHER_INPUTS`.
+    """
     if game.source_digest is None or type(game) in OTHER_INPUTS:
         return False
     from pipeline.simulation.compiler.errors import CompileError
@@ -45,7 +53,7 @@ def _compile(game: Game, deck: Deck) -> None:
     translation = translation_of(type(game))
     if translation.reads_faces:
         deck.require_faces()
-    # A game with chance or state of its own is not compiled: each of its cells fails.
+    # A game with randomness or state of its own is not compiled: each of its cells fails.
     if translation.impurities:
         return
     if not game.is_built_in():

@@ -1,6 +1,6 @@
-"""What a compiled game reads of itself: parameters, properties, and tables for its deck.
+"""Reads what a compiled game uses of `self`: parameters, properties, and tables for its deck.
 
-Each is worked out once, in Python, for all the trials of a cell.
+Each value is computed once, in Python, for all the trials of a cell.
 """
 
 import functools
@@ -23,14 +23,14 @@ def read_attributes(translation: Translation, game: Game, deck: Deck) -> dict[st
         if not hasattr(type(game), name) and not hasattr(game, name):
             raise CompileError(place, f"The game has no {name}")
         value = getattr(game, name)
-        values[name] = value(deck) if name in translation.of_the_deck else value
+        values[name] = value(deck) if name in translation.deck_methods else value
     return values
 
 
 def check_attributes(translation: Translation, game: Game, deck: Deck) -> None:
-    """Refuse what depends on one of the game's `metric_parameters`, or is not always the same."""
+    """Refuse an attribute that depends on `metric_parameters`, or that changes between reads."""
     for name in sorted(game.metric_parameters & translation.attributes.keys()):
-        raise _read_in_play(name, translation.attributes[name])
+        raise _refused_read(name, translation.attributes[name])
     values = read_attributes(translation, game, deck)
     again = read_attributes(translation, _without_metric_parameters(game), deck)
     for name, place in translation.attributes.items():
@@ -39,7 +39,7 @@ def check_attributes(translation: Translation, game: Game, deck: Deck) -> None:
             raise CompileError(place, f"{problem}. Let it depend only on parameters and the deck")
 
 
-def _read_in_play(name: str, place: SourceLine) -> CompileError:
+def _refused_read(name: str, place: SourceLine) -> CompileError:
     return CompileError(
         place,
         f"{name} is in metric_parameters, so play may read it only within say. Take it out of "
@@ -48,7 +48,7 @@ def _read_in_play(name: str, place: SourceLine) -> CompileError:
 
 
 def _without_metric_parameters(game: Game) -> Game:
-    """A copy that has cached nothing yet, and raises if one of those is read."""
+    """Return a copy of the game with nothing cached, which raises if a metric parameter is read."""
     if not game.metric_parameters:
         return game
     copy, kind = game.model_copy(), type(game)
@@ -56,27 +56,27 @@ def _without_metric_parameters(game: Game) -> Game:
         is_cached = isinstance(inspect.getattr_static(kind, name, None), functools.cached_property)
         if is_cached or name in game.metric_parameters:
             del vars(copy)[name]
-    object.__setattr__(copy, "__class__", _watching(kind))
+    object.__setattr__(copy, "__class__", _guarded_subclass(kind))
     return copy
 
 
 @functools.cache
-def _watching(kind: type[Game]) -> type[Game]:
-    """The subclass that such a copy has."""
-    being_set_up: set[int] = set()
+def _guarded_subclass(kind: type[Game]) -> type[Game]:
+    """Return a subclass of the game's class that raises if a metric parameter is read."""
+    initialising: set[int] = set()
 
     def get(game: Game, name: str) -> Any:
         if name in kind.metric_parameters:
             reader = sys._getframe(1)
-            raise _read_in_play(name, SourceLine(reader.f_code.co_filename, reader.f_lineno))
+            raise _refused_read(name, SourceLine(reader.f_code.co_filename, reader.f_lineno))
         is_held = name in object.__getattribute__(game, "__dict__")
         is_extra = is_held and name not in kind.model_fields and not hasattr(kind, name)
-        if (is_extra or name in kind.__private_attributes__) and id(game) not in being_set_up:
-            being_set_up.add(id(game))
+        if (is_extra or name in kind.__private_attributes__) and id(game) not in initialising:
+            initialising.add(id(game))
             try:
-                _set_up(game)  # That is where it got its value.
+                _initialise(game)  # The attribute was set there, perhaps from a metric parameter.
             finally:
-                being_set_up.remove(id(game))
+                initialising.remove(id(game))
         return object.__getattribute__(game, name)
 
     made: type[Game] = types.new_class(
@@ -85,8 +85,8 @@ def _watching(kind: type[Game]) -> type[Game]:
     return made
 
 
-def _set_up(game: Game) -> None:
-    """Run what pydantic runs once a game has its parameters."""
+def _initialise(game: Game) -> None:
+    """Run the game's `model_post_init` and after-validators again."""
     game.model_post_init(None)
     for validator in game.__pydantic_decorators__.model_validators.values():
         if validator.info.mode == "after":

@@ -1,4 +1,4 @@
-"""Tells from its source if code draws, changes something, or has chance or state of its own."""
+"""Finds side effects in a game's source: draws, mutation, and randomness or state of its own."""
 
 import ast
 import os
@@ -20,33 +20,33 @@ _CHANGING = {
     *("difference_update", "intersection_update", "symmetric_difference_update"),
 }
 _CHANGING_THEIR_ARGUMENT = {"next", "heapify", "heappush", "heappop"}
-_CHANCE_MODULES = ("random", "numpy.random", "secrets", "time", "uuid")
+_RANDOM_MODULES = ("random", "numpy.random", "secrets", "time", "uuid")
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-_KEEPS_STATE, _HAS_CHANCE = "keeps state between trials", "uses randomness of its own"
+_KEEPS_STATE, _HAS_RANDOMNESS = "keeps state between trials", "uses randomness of its own"
 
 
 def has_effect(source: Source, code: ast.AST) -> bool:
-    """Whether running it, or a helper that it names, may draw or change what it did not make."""
-    for owner, part in _reached(source, code, set()):
+    """Return whether the code, or a helper that it names, may draw or change an outer value."""
+    for owner, part in _reachable(source, code, set()):
         if owner is None:
             acts = bool({*part.__code__.co_names} & (_DRAWING | _CHANGING))
         else:
             own = _made_in(part)
-            acts = any(_acts(owner, node, own) for node in ast.walk(part))
+            acts = any(_is_effect(owner, node, own) for node in ast.walk(part))
         if acts:
             return True
     return False
 
 
 def own_chance_or_state(source: Source, node: ast.AST) -> str | None:
-    """What it does, in words, if this node would let a trial depend on more than its own draws."""
+    """Describe how this node makes a trial depend on more than its own draws, or return None."""
     match node:
         case ast.Global():
             return _KEEPS_STATE
         case ast.Nonlocal(names) if {*names} & {*source.function.__code__.co_freevars}:
             return _KEEPS_STATE
-        case ast.Name() | ast.Attribute() if _is_chance(source.value_of(node)):
-            return _HAS_CHANCE
+        case ast.Name() | ast.Attribute() if _is_random(source.value_of(node)):
+            return _HAS_RANDOMNESS
     changed = _changed_by(source, node)
     if changed is None or (source.is_game(changed) and isinstance(node, ast.Call)):
         return None
@@ -54,12 +54,12 @@ def own_chance_or_state(source: Source, node: ast.AST) -> str | None:
 
 
 def unseeded_chance(source: Source) -> Iterator[str]:
-    """Each place where a property or a table's method, or a helper of it, has chance of its own.
+    """Describe each unseeded random call in a property or a table's method, and in its helpers.
 
-    Libraries are left out, since they also name temporary files by chance.
+    Libraries are left out, since they also pick random names for temporary files.
     """
     package = source.kind.__module__.partition(".")[0]
-    for owner, part in _reached(source, source.tree, set()):
+    for owner, part in _reachable(source, source.tree, set()):
         if owner is None or owner.function.__module__.partition(".")[0] != package:
             continue
         for call in (node for node in ast.walk(part) if isinstance(node, ast.Call)):
@@ -67,14 +67,14 @@ def unseeded_chance(source: Source) -> Iterator[str]:
             makes_a_generator = isinstance(called, type) or called is np.random.default_rng
             is_seeded = makes_a_generator and (call.args or call.keywords)
             generator = owner.value_of(getattr(call.func, "value", call))
-            if (_is_chance(called) and not is_seeded) or isinstance(generator, _GENERATORS):
-                yield f"{_HAS_CHANCE} at {owner.place(call)}"
+            if (_is_random(called) and not is_seeded) or isinstance(generator, _GENERATORS):
+                yield f"{_HAS_RANDOMNESS} at {owner.place(call)}"
 
 
-def _reached(source: Source, code: ast.AST, seen: set[object]) -> Iterator[tuple[Any, Any]]:
-    """That code and every function that it leads to, each after its `Source`.
+def _reachable(source: Source, code: ast.AST, seen: set[object]) -> Iterator[tuple[Any, Any]]:
+    """Yield (source, syntax) for the code and for every function that it may call.
 
-    A function whose source cannot be read, such as a lambda, is given itself, after None.
+    A function whose source cannot be read, such as a lambda, is yielded as (None, function).
     """
     yield source, code
     for inner in ast.walk(source.tree):
@@ -84,7 +84,7 @@ def _reached(source: Source, code: ast.AST, seen: set[object]) -> Iterator[tuple
             and inner not in seen
         ):
             seen.add(inner)
-            yield from _reached(source, inner, seen)
+            yield from _reachable(source, inner, seen)
     for function, is_method in _functions_named(source, code):
         if function and function not in seen:
             seen.add(function)
@@ -93,7 +93,7 @@ def _reached(source: Source, code: ast.AST, seen: set[object]) -> Iterator[tuple
             except CompileError:
                 yield None, function
             else:
-                yield from _reached(helper, helper.tree, seen)
+                yield from _reachable(helper, helper.tree, seen)
 
 
 def _functions_named(source: Source, code: ast.AST) -> Iterator[tuple[FunctionType | None, bool]]:
@@ -104,7 +104,8 @@ def _functions_named(source: Source, code: ast.AST) -> Iterator[tuple[FunctionTy
             yield helper_in(source.value_of(node)), False
 
 
-def _acts(source: Source, node: ast.AST, own: set[str]) -> bool:
+def _is_effect(source: Source, node: ast.AST, own: set[str]) -> bool:
+    """Return whether the node draws, or changes a value outside the variables in `own`."""
     match node:
         case ast.Nonlocal():
             return True
@@ -121,7 +122,7 @@ def _acts(source: Source, node: ast.AST, own: set[str]) -> bool:
 
 
 def _changed_by(source: Source, node: ast.AST) -> ast.expr | None:
-    """The list, array or object that this node changes."""
+    """Return the expression for the list, array or object that this node changes, or None."""
     match node:
         case ast.Attribute(owner, ctx=ast.Store()) | ast.Subscript(owner, ctx=ast.Store()):
             return owner
@@ -135,7 +136,7 @@ def _changed_by(source: Source, node: ast.AST) -> ast.expr | None:
 
 
 def _made_in(code: ast.AST) -> set[str]:
-    """The variables of a function that only ever hold what it has itself made."""
+    """Return a function's variables that only ever hold values that the function itself created."""
     if not isinstance(code, ast.FunctionDef):
         return set()
     handed = set(parameters_of(code))
@@ -153,10 +154,10 @@ def _may_exist_already(value: ast.expr) -> bool:
     return isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.IfExp | ast.BoolOp)
 
 
-def _is_chance(value: Any) -> bool:
+def _is_random(value: Any) -> bool:
     if isinstance(value, _GENERATORS) or isinstance(getattr(value, "__self__", None), _GENERATORS):
         return True
     home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
     return value is os.urandom or f"{home}.".startswith(
-        tuple(f"{name}." for name in _CHANCE_MODULES)
+        tuple(f"{name}." for name in _RANDOM_MODULES)
     )

@@ -1,4 +1,4 @@
-"""Says in a line or two what in a game cannot be compiled, where, and what to write instead."""
+"""Short compile errors, which say what cannot be compiled, where, and what to write instead."""
 
 import linecache
 import re
@@ -11,14 +11,14 @@ from pipeline.util.names import shortened
 
 USABLE = "numbers, text, tuples, lists and NumPy arrays"
 
-_OFFERS = {
+_MEMBERS = {
     "trial": "shoe, shuffled, random, say, deck_size, ranks, suits, kinds and kind_names",
     "trial.random": "randint, randrange, random, choice and shuffle",
     "trial.kind_names": "index, len, in and [kind]",
     "shoe": "deal and len",
 }
 SIMPLER = "Write it as a plain loop over numbers, lists or arrays"
-# What Numba says, and what we say. The first that fits is used.
+# A pattern in Numba's report, and the message for it. The first match is used.
 _REASONS = (
     (
         r"an observable is a whole number, or a list of them, not (.+)",
@@ -26,7 +26,7 @@ _REASONS = (
     ),
     (
         r"Unknown attribute '(\w+)' of type (trial[\w.]*|shoe)\b",
-        "A compiled game's {1} has no {0}. It has {offers}",
+        "A compiled game's {1} has no {0}. It has {members}",
     ),
     (r"Use of unsupported NumPy function '([\w.]+)'", f"Numba has no {{0}}. {SIMPLER}"),
     (r"Int value is too large", "That number has over 64 bits"),
@@ -73,7 +73,7 @@ class SourceLine(NamedTuple):
 
 
 class CompileError(SimulationError):
-    """Its arguments are the place, and what is wrong there with what to write instead."""
+    """A game cannot be compiled. The arguments are a `SourceLine` and the problem, with advice."""
 
     def __str__(self) -> str:
         place, problem = self.args
@@ -82,7 +82,7 @@ class CompileError(SimulationError):
 
 
 def explained(error: Exception, files: Collection[str], otherwise: SourceLine) -> CompileError:
-    """Numba's report, which may fill pages, as its cause at the innermost line of these files."""
+    """Reduce Numba's report to its cause, at the innermost line in `files` or else `otherwise`."""
     if isinstance(error, CompileError):
         return error
     report = re.sub(r"\x1b\[[\d;]*m", "", str(error))
@@ -94,15 +94,15 @@ def explained(error: Exception, files: Collection[str], otherwise: SourceLine) -
         # The innermost failure is reported last.
         if matches := list(re.finditer(pattern, report, re.MULTILINE)):
             parts = [plain_types(part) for part in matches[-1].groups()]
-            offers = _OFFERS.get(parts[-1], "") if parts else ""
-            return CompileError(place, words.format(*parts, offers=offers))
+            members = _MEMBERS.get(parts[-1], "") if parts else ""
+            return CompileError(place, words.format(*parts, members=members))
     lines = (line.strip() for line in report.splitlines() if not line.startswith("Failed in"))
     said = plain_types(next(filter(None, lines), type(error).__name__)).rstrip(".:")
     return CompileError(place, f"Numba says: {said}. {SIMPLER}")
 
 
 def plain_types(text: str) -> str:
-    """Numba's names of types, in Python's words."""
+    """Replace Numba's names of types with Python's."""
     for pattern, replacement in _TYPE_WORDS:
         text = re.sub(pattern, replacement, text)
     return shortened(text)

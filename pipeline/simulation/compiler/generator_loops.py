@@ -12,6 +12,7 @@ from pipeline.simulation.compiler.errors import CompileError
 from pipeline.simulation.compiler.sources import Source
 from pipeline.simulation.compiler.syntax import (
     Comprehension,
+    as_list,
     function,
     load,
     names_in,
@@ -31,9 +32,9 @@ class _Rewriter(ast.NodeTransformer):
     def __init__(self, source: Source) -> None:
         self._source, self._numbers = source, itertools.count()
         self._functions: list[ast.stmt] = []
-        """Those to be defined just before the present statement."""
+        """The new functions, which are defined just before the current statement."""
         self._inner_names: set[str] = set()
-        """The variables of the comprehensions around the present node, which those cannot see."""
+        """The variables of enclosing comprehensions, which a new function takes as arguments."""
 
     def visit(self, node: ast.AST) -> Any:
         outer_functions, outer_names = self._functions, self._inner_names
@@ -55,7 +56,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         if isinstance(node.targets[0], ast.Tuple | ast.List) and len(node.targets) == 1:
-            node.value = _listed(node.value)
+            node.value = as_list(node.value)
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -70,7 +71,7 @@ class _Rewriter(ast.NodeTransformer):
             append = ast.Call(ast.Attribute(load(_OWNER), "append", ast.Load()), [items.elt], [])
             return self._loop(items, ast.Expr(append), ast.Pass(), {_OWNER: node.func.value})
         if method == "join" or any(called is each for each in _USING_ALL_ITEMS):
-            node.args[0] = _listed(items)
+            node.args[0] = as_list(items)
         return self.generic_visit(node)
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
@@ -80,7 +81,7 @@ class _Rewriter(ast.NodeTransformer):
     def _loop(
         self, items: ast.GeneratorExp, step: ast.stmt, end: ast.stmt, given: dict[str, ast.expr]
     ) -> ast.expr:
-        """A call of a function that takes `step` for each item, and then runs `end`."""
+        """Return a call of a new function that runs `step` for each item, and then `end`."""
         if any(isinstance(each, ast.NamedExpr) for each in ast.walk(items)):
             problem = "It has no := within a generator. Write a loop with break"
             raise CompileError(self._source.place(items), problem)
@@ -102,9 +103,3 @@ class _Rewriter(ast.NodeTransformer):
         self._inner_names = outer_names
         self._functions.append(made)
         return placed(load(made.name), like)
-
-
-def _listed(value: ast.expr) -> ast.expr:
-    if isinstance(value, ast.GeneratorExp):
-        return placed(ast.ListComp(value.elt, value.generators), value)
-    return value

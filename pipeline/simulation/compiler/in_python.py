@@ -1,4 +1,4 @@
-"""A compiled game's trial as plain Python, on the very draws that `kernels.trials` makes."""
+"""A compiled game's trial in plain Python, with the same draws as `runtime.trials` makes."""
 
 import operator
 import random
@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Shoe
 from pipeline.kernels.blocks import BLOCK
-from pipeline.kernels.trial_memory import SEED_WORDS
+from pipeline.simulation.compiler.runtime.trial_memory import SEED_WORDS
 from pipeline.simulation.compiler.supply import Supply
 from pipeline.util.limits import MAX_CARDS_IN_A_TRIAL, MAX_DECK_SIZE
 
@@ -77,9 +77,9 @@ class SeededTrial:
         if self._supply.is_uniform:
             self._deck_generator().shuffle(cards)
             return cards
-        nth = self._take(len(cards))
+        nth = self._count_deck(len(cards))
         if deck is None or self._supply.is_blind:
-            self._supply.shed()
+            self._supply.evict()
             start, _, made = self._supply.shuffled(self._number, len(cards), nth)
             order = made[self._number - start].tolist()
         else:
@@ -89,14 +89,14 @@ class SeededTrial:
     def shoe(self, cards: list[int] | None = None) -> Shoe:
         if not self._supply.is_uniform:
             return Shoe(self.shuffled(cards, self.shuffle))
-        self._take(self.deck.size)
+        self._count_deck(self.deck.size)
         return Shoe(range(self.deck.size) if cards is None else cards, self._deck_generator().below)
 
     def _deck_generator(self) -> Generator:
         return Generator([self._deck_seeder.word() for _ in range(SEED_WORDS)])
 
-    def _take(self, size: int) -> int:
-        """Count another deck of that size, and say how many came before it."""
+    def _count_deck(self, size: int) -> int:
+        """Count another deck of this size, and return how many the trial had before it."""
         self._cards_held += size
         if size > MAX_DECK_SIZE:
             raise ValueError(f"{size:,} cards are past the limit of {MAX_DECK_SIZE:,} in a deck")

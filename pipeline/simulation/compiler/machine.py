@@ -5,42 +5,42 @@ Machine code raises wherever its result might not be Python's. Python then plays
 
 import ctypes
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import psutil
 
 from pipeline.components.game import Game
-from pipeline.kernels import trial_memory as at
 from pipeline.kernels.arrays import Rows
 from pipeline.kernels.blocks import BLOCK
 from pipeline.simulation.compiler.program import program_of
-from pipeline.simulation.compiler.supply import Shuffled, Supply
+from pipeline.simulation.compiler.runtime import trial_memory as at
+from pipeline.simulation.compiler.supply import ShuffledDecks, Supply
+from pipeline.simulation.counters import CellCounter
 from pipeline.simulation.faults import TrialError, fault
-from pipeline.simulation.outcomes import CellCounter
-from pipeline.simulation.plugin_contract import Outcomes
+from pipeline.simulation.outcomes import Batches, Outcomes
 
-InPython = Callable[[int, int], Iterator[tuple[Outcomes, int]]]
-"""Plays the trials from a start up to a stop in plain Python, and gives them in batches."""
+InPython = Callable[[int, int], Batches]
+"""Plays the trials from a start up to a stop in plain Python, and yields them in batches."""
 
-_AT_ONCE = 32 * BLOCK
-_RAISES_BETWEEN_LOOKS = 256
+_BATCH_SIZE = 32 * BLOCK
+_RAISES_BETWEEN_CHECKS = 256
 _MOST_BYTES_LOST = 256 << 20
 _NEVER = np.iinfo(np.int64).max
 _Callback = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
 
 
 class _LeakWatch:
-    """Numba does not free the lists and arrays that are in use when machine code raises."""
+    """Watches memory grow: Numba leaks the lists and arrays in use when machine code raises."""
 
     def __init__(self) -> None:
         self._raised = self._first_size = 0
         self._is_full = False
 
     def has_lost_too_much(self) -> bool:
-        """Note that machine code has raised. Return whether it should now be spared that."""
-        if self._raised % _RAISES_BETWEEN_LOOKS == 0:
+        """Count one more exception, and return whether the leak has passed its limit."""
+        if self._raised % _RAISES_BETWEEN_CHECKS == 0:
             size = psutil.Process().memory_info().rss
             self._first_size = self._first_size or size
             self._is_full = size - self._first_size > _MOST_BYTES_LOST
@@ -52,6 +52,8 @@ _leaks = _LeakWatch()
 
 
 class Machine:
+    """A game's machine code, with the memory and the decks for one range of a cell's trials."""
+
     def __init__(
         self, game: Game, counter: CellCounter, supply: Supply, in_python: InPython
     ) -> None:
@@ -59,16 +61,16 @@ class Machine:
         self._counter, self._supply, self._in_python = counter, supply, in_python
         self._memory = np.zeros(at.TRIAL_WORDS, np.int64)
         self._shoes: list[Rows] = []
-        self._shed: tuple[int, list[Shuffled]] = -1, []
+        self._evicted: tuple[int, list[ShuffledDecks]] = -1, []
         self._error: BaseException | None = None
 
-    def play(self, start: int, stop: int) -> Iterator[tuple[Outcomes, int]]:
-        """Give the outcomes that the counter needs by trial, and count the others on the spot."""
+    def play(self, start: int, stop: int) -> Batches:
+        """Yield batches of the outcomes in `counter.by_trial`, and count the others directly."""
         memory, supply = self._memory, self._supply
         play = self._program.entry_for(self._game, supply.deck)
         arrays = self._arrays()
         callbacks = {at.FETCH: self._fetch, at.SHUFFLE_IN_PYTHON: self._shuffle_in_python}
-        functions = {word: self._for_c(callback) for word, callback in callbacks.items()}
+        functions = {word: self._c_callback(callback) for word, callback in callbacks.items()}
         for word, array in arrays.items():
             memory[word] = array.ctypes.data
         for word, function in functions.items():
@@ -76,9 +78,9 @@ class Machine:
         memory[at.DECK_SIZE] = supply.deck.size
         memory[at.OBSERVABLES] = len(self._counter.layout.observables)
         memory[at.IS_UNIFORM], memory[at.IS_BLIND] = supply.is_uniform, supply.is_blind
-        recorded = {name: np.zeros((1, _AT_ONCE), np.int64) for name in self._counter.by_trial}
-        for first in range(start - start % BLOCK, stop, _AT_ONCE):
-            begin, end = max(start, first), min(stop, first + _AT_ONCE)
+        recorded = {name: np.zeros((1, _BATCH_SIZE), np.int64) for name in self._counter.by_trial}
+        for first in range(start - start % BLOCK, stop, _BATCH_SIZE):
+            begin, end = max(start, first), min(stop, first + _BATCH_SIZE)
             seeds = supply.seeds(range(first // BLOCK, -(-end // BLOCK)))
             for row, name in zip(arrays[at.HISTOGRAMS], self._program.names, strict=True):
                 if name in recorded:
@@ -90,9 +92,12 @@ class Machine:
     def _play_range(
         self, run: Callable[[int, int], None], begin: int, end: int, recorded: Outcomes
     ) -> None:
-        """While the machine code stops at once, Python takes ever more trials at a time."""
+        """Play these trials in machine code, and each trial in which that code raises in Python.
+
+        While the machine code keeps raising at once, Python takes twice as many trials each time.
+        """
         start, length = begin, 1
-        while start < end and (stopped := self._first_stop(run, start, end)) < end:
+        while start < end and (stopped := self._run_until_raise(run, start, end)) < end:
             length = 2 * length if stopped == start else 1
             start = end if _leaks.has_lost_too_much() else min(stopped + length, end)
             column = stopped - begin
@@ -104,7 +109,7 @@ class Machine:
                         self._add_to_histogram(name, values)
                 column += trials
 
-    def _first_stop(self, run: Callable[[int, int], None], start: int, end: int) -> int:
+    def _run_until_raise(self, run: Callable[[int, int], None], start: int, end: int) -> int:
         """Run the machine code. Return the trial in which it raised, or else `end`."""
         self._memory[at.NUMBER] = start
         try:
@@ -126,7 +131,7 @@ class Machine:
         np.add.at(counts, (np.arange(len(values))[:, None], values - observable.least), 1)
 
     def _arrays(self) -> dict[int, Rows]:
-        """By the word that holds its address, each array that the machine code reads."""
+        """Return each array that the machine code reads, by the word that holds its address."""
         deck, counter = self._supply.deck, self._counter
         histograms = np.zeros((len(self._program.names), at.HISTOGRAM_WORDS), np.int64)
         for row, name in zip(histograms, self._program.names, strict=True):
@@ -140,18 +145,23 @@ class Machine:
         arrays = {at.RANKS: deck.ranks, at.SUITS: deck.suits, at.KINDS: deck.kinds}
         return arrays | {at.HISTOGRAMS: histograms, at.KIND_NAMES: _text_table(deck.kind_names)}
 
-    def _for_c(self, callback: Callable[[int, int, int], None]) -> Any:
+    def _c_callback(self, callback: Callable[[int, int, int], None]) -> Any:
+        """Wrap a method for machine code to call. The wrapper keeps any error and returns false."""
+
         def guarded(size: int, nth: int, where: int) -> bool:
             try:
                 callback(size, nth, where)
-            except BaseException as error:  # It cannot pass through machine code.
+            except BaseException as error:  # An exception cannot pass through machine code.
                 self._error = error
             return self._error is None
 
         return _Callback(guarded)
 
     def _fetch(self, size: int, nth: int, word: int) -> None:
-        """Write the address that trial 0 would read at, and the trial at which it runs out."""
+        """Answer a call for each trial's `nth` deck of this size, or with size 0, for a shoe.
+
+        From `word` on, write the address that trial 0 would read, and the first trial not covered.
+        """
         memory = self._memory
         if not size:
             if nth == len(self._shoes):
@@ -159,26 +169,27 @@ class Machine:
             memory[word : word + 2] = self._shoes[nth].ctypes.data, _NEVER
             return
         trial = int(memory[at.NUMBER])
-        if self._shed[0] != trial:
-            self._shed = trial, []
-        if shed := self._supply.shed():
-            self._shed[1].extend(shed)  # This trial's shoes may still deal from them.
+        if self._evicted[0] != trial:
+            self._evicted = trial, []
+        if evicted := self._supply.evict():
+            self._evicted[1].extend(evicted)  # This trial's shoes may still deal from them.
             memory[at.SUPPLIES :] = 0
         start, stop, cards = self._supply.shuffled(trial, size, nth)
         memory[word : word + 2] = _wrapped(cards.ctypes.data - start * cards.strides[0]), stop
 
     def _shuffle_in_python(self, size: int, nth: int, address: int) -> None:
+        """Replace the cards at the address with their places after a plug-in's shuffle."""
         cards = np.ctypeslib.as_array((ctypes.c_int64 * size).from_address(address))
         cards[:] = self._supply.order_of(int(self._memory[at.NUMBER]), nth, cards.tolist())
 
 
 def _wrapped(number: int) -> int:
-    """As an int64, in which the machine code does its sums of addresses."""
+    """Wrap a number to an int64, as the machine code's arithmetic on addresses does."""
     return ctypes.c_int64(number).value
 
 
 def _text_table(names: tuple[str, ...]) -> Rows:
-    """The count, the `TEXT_WORDS` of each name, and then their letters."""
+    """Lay out strings for machine code: their number, the `TEXT_WORDS` of each, and the text."""
     free = 1 + at.TEXT_WORDS * len(names)
     table = np.zeros(free + sum(map(len, names)), np.int64)
     table[0] = len(names)

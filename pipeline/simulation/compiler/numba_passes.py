@@ -1,6 +1,6 @@
-"""The compiler for a game's own functions: Numba's, with the checks of `operations` put in.
+"""Numba's compiler, with passes that insert the checks of `operations` into a game's functions.
 
-It uses Numba's interface for custom passes, and is all that knows Numba's form of a function.
+This is the only module that knows Numba's intermediate representation.
 """
 
 import operator
@@ -12,10 +12,10 @@ import numpy as np
 from numba import types
 from numba.core import compiler, compiler_machinery, ir, ir_utils, typed_passes, untyped_passes
 
-from pipeline.kernels.checked import Bounds, require_within
 from pipeline.simulation.compiler import operations
 from pipeline.simulation.compiler.errors import CompileError, SourceLine
 from pipeline.simulation.compiler.operations import Check, RefusalError, Type
+from pipeline.simulation.compiler.runtime.checked import Bounds, require_within
 
 _OPTIONS: dict[str, Any] = {
     "boundscheck": True,
@@ -36,7 +36,7 @@ class _CheckingCompiler(compiler.CompilerBase):
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         manager.add_pass_after(_CheckInnerFunctions, untyped_passes.MakeFunctionToJitFunction)
         manager.add_pass_after(_CheckOperations, typed_passes.PreLowerStripPhis)
-        # It fuses arithmetic on arrays, and does that by the rules for single numbers.
+        # This pass would fuse arithmetic on arrays, by the rules for single numbers.
         manager.passes = [
             each for each in manager.passes if each[0] is not typed_passes.NopythonRewrites
         ]
@@ -51,7 +51,7 @@ class _Pass(compiler_machinery.FunctionPass):
 
 @_register
 class _CheckInnerFunctions(_Pass):
-    """Numba compiles a lambda that is handed on, such as a key, with its usual compiler."""
+    """Has a lambda that is passed on, such as a sort key, compiled with checks too."""
 
     _name = "pipeline_check_inner_functions"
 
@@ -78,6 +78,8 @@ class _CheckOperations(_Pass):
 
 
 class _BlockChecker:
+    """Rewrites one basic block of typed code, with checks around each statement."""
+
     def __init__(self, state: Any, block: Any) -> None:
         self._state, self._block = state, block
         self._types, self._signatures = state.typemap, state.calltypes
@@ -121,7 +123,7 @@ class _BlockChecker:
         self._require(statement.target, bounds)
 
     def _expression(self, value: Any, target: Type) -> Any:
-        """Put its checks in, and return what is then to be assigned."""
+        """Insert the expression's checks, and return what is then to be assigned."""
         match value.op:
             case "binop":
                 return self._operation(value, value.fn, [value.lhs, value.rhs])
@@ -136,7 +138,7 @@ class _BlockChecker:
                 return self._operation(value, operator.getitem, [value.value, value.index_var])
             case "call":
                 return self._call(value)
-            case "cast":  # To the one type of all that the function returns.
+            case "cast":  # A returned value, to the function's return type.
                 if isinstance(target, types.IteratorType):
                     raise RefusalError("A helper cannot return an iterator. Return list(...) of it")
                 self._convert(value.value, target)
@@ -167,7 +169,7 @@ class _BlockChecker:
         return value
 
     def _unpacked(self, arguments: Any) -> list[Any]:
-        """The items of the tuple in `function(*arguments)`."""
+        """Return a variable for each item of the tuple in `function(*arguments)`."""
         kinds = self._types[arguments.name].types if arguments else ()
         items = [
             ir.Expr.static_getitem(arguments, number, None, self._line)
@@ -178,7 +180,7 @@ class _BlockChecker:
         return list(map(self._variable, items, kinds))
 
     def _link_recursion(self, call: Any, called: Type) -> None:
-        """Numba links a function's other copies only as it runs, and cannot if it is cached."""
+        """Link a recursive call now. Numba would at run time, which fails for cached code."""
         arguments, dispatcher = self._signatures[call].args, called.dispatcher_type.dispatcher
         if arguments in dispatcher.overloads:
             call.func = self._global(dispatcher)
@@ -206,13 +208,13 @@ class _BlockChecker:
         return result
 
     def _apply(self, check: Check, given: list[Any], keywords: dict[str, Any] | None = None) -> Any:
-        """Return the variable that holds the result, if the operation is replaced."""
+        """Insert a check. Return the variable with the result if it replaces the operation."""
         keywords = keywords or {}
         for variable, bounds in zip([*given, *keywords.values()], check.arguments, strict=False):
             self._require(variable, bounds)
         if check.before:
-            self._called(check.before, given, keywords)
-        return self._called(check.instead, given, keywords) if check.instead else None
+            self._insert_call(check.before, given, keywords)
+        return self._insert_call(check.instead, given, keywords) if check.instead else None
 
     def _convert_arguments(self, given: list[Any], targets: Sequence[Type], function: Any) -> None:
         is_kept = operations.keeps_its_arguments(function)
@@ -227,11 +229,11 @@ class _BlockChecker:
         if bounds:
             numbers = [ir.Const(int(each), self._line) for each in bounds]
             limits = [self._variable(each, types.int64) for each in numbers]
-            self._called(require_within, [variable, *limits], {})
+            self._insert_call(require_within, [variable, *limits], {})
 
-    def _called(self, function: Any, given: list[Any], keywords: dict[str, Any]) -> Any:
+    def _insert_call(self, function: Any, given: list[Any], keywords: dict[str, Any]) -> Any:
         called = self._global(function)
-        given = [self._present(each) if function is not require_within else each for each in given]
+        given = [self._not_none(each) if function is not require_within else each for each in given]
         by_name = dict(zip(keywords, self._types_of(list(keywords.values())), strict=True))
         signature = self._state.typingctx.resolve_function_type(
             self._types[called.name], tuple(self._types_of(given)), by_name
@@ -240,8 +242,8 @@ class _BlockChecker:
         self._signatures[call] = signature
         return self._variable(call, signature.return_type)
 
-    def _present(self, variable: Any) -> Any:
-        """Without the chance of None, for which Numba then raises."""
+    def _not_none(self, variable: Any) -> Any:
+        """Return the variable without None in its type. Numba raises if the value is None."""
         kind = self._types[variable.name]
         return self._variable(variable, kind.type) if isinstance(kind, types.Optional) else variable
 

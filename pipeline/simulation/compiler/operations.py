@@ -1,4 +1,7 @@
-"""For each operation and the types that Numba finds for it, what makes its result Python's."""
+"""Rules that make each operation give Python's result, for the types that Numba has inferred.
+
+A rule returns a `Check`, which `numba_passes` inserts, or raises `RefusalError`.
+"""
 
 import math
 import operator as op
@@ -8,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from pipeline.kernels import checked, lists, stand_ins
-from pipeline.kernels.checked import Bounds, Floats
-from pipeline.kernels.stand_ins import EXACT_IN_A_FLOAT
-from pipeline.simulation.compiler import vocabulary as words
+from pipeline.simulation.compiler import vocabulary
 from pipeline.simulation.compiler.errors import SIMPLER, USABLE, plain_types
+from pipeline.simulation.compiler.runtime import checked, lists, stand_ins
+from pipeline.simulation.compiler.runtime.checked import Bounds, Floats
+from pipeline.simulation.compiler.runtime.stand_ins import EXACT_IN_A_FLOAT
 
 Type = Any
 """One of Numba's types."""
@@ -22,7 +25,7 @@ _NEGATABLE = Bounds(-(2**63) + 1, 2**63 - 1, Floats.ANY)
 _EXACT = Bounds(-EXACT_IN_A_FLOAT, EXACT_IN_A_FLOAT)
 """A float within these may stand for an int of Python's, and give the same results."""
 _COMPARABLE = _EXACT._replace(floats=Floats.NOT_NAN)
-_PLACES = Bounds(0, 63)
+_SHIFTS = Bounds(0, 63)
 
 _ON_INTEGERS = {
     op.add: checked.add,
@@ -39,7 +42,7 @@ _COMPARISONS = {op.eq, op.ne, op.lt, op.le, op.gt, op.ge}
 _TO_INTEGERS = {int, round, math.floor, math.ceil, math.trunc}
 _COPYING_LISTS = {"pop": lists.pop_at, "remove": lists.remove, "clear": lists.clear}
 _LOOKING_UP = {"count", "index", "remove", "discard", "get", "pop"}
-_MIXING_TYPES = {*words.NUMPY_FROM_ALL, "absolute", "diff", "isin", "sqrt"} - {"full"}
+_MIXING_TYPES = {*vocabulary.NUMPY_FROM_ALL, "absolute", "diff", "isin", "sqrt"} - {"full"}
 _MARKS = {
     stand_ins.as_written: (
         (types.BaseTuple, types.Array),
@@ -58,20 +61,22 @@ _MARKS = {
 
 
 class RefusalError(Exception):
-    """Its argument says what cannot be compiled, and what to write instead."""
+    """An operation cannot be compiled. The argument says why, and what to write instead."""
 
 
 class Check(NamedTuple):
+    """What to put around one operation: bounds on its arguments and result, and calls."""
+
     arguments: Sequence[Bounds | None] = ()
-    """For each argument in turn."""
+    """The bounds of each argument in turn."""
     before: Callable[..., Any] | None = None
-    """It is first called with the same arguments, and may raise."""
+    """A function that is called first, with the same arguments, and may raise."""
     instead: Callable[..., Any] | None = None
     result: Bounds | None = None
 
 
 def leaves(kind: Type) -> Iterator[Type]:
-    """The type, or the types of all that it holds."""
+    """Yield the type itself, or for a collection the types of all that it holds."""
     if isinstance(kind, types.Optional):
         yield from leaves(kind.type)
     elif isinstance(kind, types.BaseTuple):
@@ -84,7 +89,7 @@ def leaves(kind: Type) -> Iterator[Type]:
 
 
 def bounds_for_value(kind: Type) -> Bounds | None:
-    """What any value of this type must keep to."""
+    """Return the bounds that any value of this type must keep to. Refuse an unusable type."""
     for leaf in leaves(kind):
         if isinstance(leaf, types.Complex | types.Record | types.NPDatetime | types.CharSeq) or (
             isinstance(leaf, types.Float) and leaf != types.float64
@@ -94,8 +99,8 @@ def bounds_for_value(kind: Type) -> Bounds | None:
 
 
 def bounds_for_conversion(source: Type, target: Type, *, is_kept: bool = True) -> Bounds | None:
-    """What a value must keep to, so that Numba's silent change of its type loses nothing."""
-    source, target = (_present(each) for each in (source, target))
+    """Return the bounds within which Numba's implicit conversion of a value loses nothing."""
+    source, target = (_plain_type(each) for each in (source, target))
     if isinstance(source, types.BaseTuple) and isinstance(target, types.BaseTuple):
         pairs = zip(_parts(source), _parts(target), strict=False)
         found = [each for pair in pairs if (each := bounds_for_conversion(*pair, is_kept=is_kept))]
@@ -116,8 +121,8 @@ def bounds_for_conversion(source: Type, target: Type, *, is_kept: bool = True) -
 
 
 def check_attribute(owner: Type, name: str) -> None:
-    is_unknown = (isinstance(owner, types.Array) and name not in words.OF_ARRAYS) or (
-        _is_text(owner) and name not in words.OF_TEXT
+    is_unknown = (isinstance(owner, types.Array) and name not in vocabulary.OF_ARRAYS) or (
+        _is_text(owner) and name not in vocabulary.OF_TEXT
     )
     if is_unknown or isinstance(owner, types.Number | types.Boolean):
         raise RefusalError(
@@ -126,41 +131,41 @@ def check_attribute(owner: Type, name: str) -> None:
 
 
 def check_for_call(function: Any, given: Sequence[Type], result: Type) -> Check:
-    """For an operator or a function; `np.generic` stands for `np.int8` and the like.
+    """Return the check for an operator or a function. `given` has keyword arguments last.
 
-    `given` has the keyword arguments last.
+    `np.generic` stands for `np.int8` and the like.
     """
-    given = [_present(each) for each in given]
+    given = [_plain_type(each) for each in given]
     if function in _MARKS:
         refused, advice = _MARKS[function]
         if isinstance(given[0], refused):
             raise RefusalError(advice)
         return Check()
-    if function in words.NUMPY:
-        return _of_numpy(words.NUMPY[function], given, result)
+    if function in vocabulary.NUMPY:
+        return _check_for_numpy(vocabulary.NUMPY[function], given, result)
     if function in (op.is_, op.is_not):
-        return _of_identity(*given)
+        return _check_for_identity(*given)
     if function in (op.getitem, op.setitem):
-        return _of_item(function, *given)
+        return _check_for_item(function, *given)
     if function in (bool, op.not_, op.truth) and given and isinstance(given[0], types.Array):
         raise RefusalError("An array is neither true nor false. Write len(...) > 0, or .any()")
     if function is pow:
         function = op.pow
     if function in _ARITHMETIC | _COMPARISONS and any(isinstance(x, types.Array) for x in given):
-        return _of_arrays(function, given)
+        return _check_for_arrays(function, given)
     if function in _ARITHMETIC:
         if all(map(_is_number, given)):
-            return _of_numbers(function, given, result)
-        return _of_sequences(function, given, result)
-    return _of_function(function, given, result)
+            return _check_for_numbers(function, given, result)
+        return _check_for_sequences(function, given, result)
+    return _check_for_function(function, given, result)
 
 
 def check_for_update(function: Any, given: Sequence[Type], result: Type) -> Check:
-    """For `+=` and the like, by the operator without its `=`."""
-    target, value = map(_present, given)
+    """Return the check for `+=` and the like. `function` is the operator without its `=`."""
+    target, value = map(_plain_type, given)
     if isinstance(target, types.Array):
         _require_writable(target)
-        check = _of_arrays(function, [target, value])
+        check = _check_for_arrays(function, [target, value])
         if isinstance(target.dtype, types.Boolean) and function not in (op.and_, op.or_, op.xor):
             raise RefusalError("That array holds flags. Make it one of np.int64")
         if _has_floats(value) > _has_floats(target) or (function is op.truediv) > _has_floats(
@@ -176,12 +181,12 @@ def check_for_update(function: Any, given: Sequence[Type], result: Type) -> Chec
 
 
 def check_for_method(name: str, given: Sequence[Type], result: Type) -> Check:
-    """`given` starts with the type that has the method."""
-    owner, *others = given = [_present(each) for each in given]
+    """Return the check for a method call. `given` starts with the type that has the method."""
+    owner, *others = given = [_plain_type(each) for each in given]
     if isinstance(owner, types.Array):
         if name in ("sort", "fill"):
             _require_writable(owner)
-        return _of_numpy(name, given, result)
+        return _check_for_numpy(name, given, result)
     if isinstance(owner, types.DictType):
         if name == "update" and _entry_of(others[0]) != _entry_of(owner):
             raise RefusalError("Those dicts hold different types. Copy the items in a loop")
@@ -195,17 +200,17 @@ def check_for_method(name: str, given: Sequence[Type], result: Type) -> Check:
         bounds = _bounds_for_comparing(given[:2])
     elif others and hasattr(owner, "dtype") and (name == "extend" or "update" in name):
         bounds = [None, bounds_for_conversion(_item_of(others[0]), owner.dtype)]
-    counts_references = isinstance(owner, types.List) and not _is_plain(owner.dtype)
+    counts_references = isinstance(owner, types.List) and not _has_no_references(owner.dtype)
     is_replaced = counts_references and name in _COPYING_LISTS and (others or name != "pop")
     return Check(bounds, instead=_COPYING_LISTS[name] if is_replaced else None)
 
 
 def keeps_its_arguments(function: Any) -> bool:
-    """False for what only looks a value up, where a float may stand for a whole number."""
+    """Return False for a mere lookup, in which a float may stand for a whole number."""
     return function not in {op.contains, *_LOOKING_UP}
 
 
-def _of_numbers(function: Any, given: Sequence[Type], result: Type) -> Check:
+def _check_for_numbers(function: Any, given: Sequence[Type], result: Type) -> Check:
     if any(isinstance(each, types.Float) for each in given) or function is op.truediv:
         instead = checked.float_power if function is op.pow else None
         is_exact = function in (op.neg, op.pos, abs)
@@ -217,10 +222,10 @@ def _of_numbers(function: Any, given: Sequence[Type], result: Type) -> Check:
         return Check(instead=checked.absolute)
     if function in _DIVISIONS:
         return Check([_NEGATABLE])
-    return Check([None, _PLACES] if function is op.rshift else [])
+    return Check([None, _SHIFTS] if function is op.rshift else [])
 
 
-def _of_sequences(function: Any, given: Sequence[Type], result: Type) -> Check:
+def _check_for_sequences(function: Any, given: Sequence[Type], result: Type) -> Check:
     if function is op.mul and any(map(_is_number, given)):
         return Check(before=stand_ins.require_room)
     if isinstance(result, types.List | types.Set):
@@ -228,12 +233,12 @@ def _of_sequences(function: Any, given: Sequence[Type], result: Type) -> Check:
     return Check()
 
 
-def _of_arrays(function: Any, given: Sequence[Type]) -> Check:
+def _check_for_arrays(function: Any, given: Sequence[Type]) -> Check:
     if not all(_is_array(each) or _is_number(each) for each in given):
         raise RefusalError("Only numbers and arrays go with an array. Write np.array(...) of it")
     if function in _COMPARISONS:
         return Check(_bounds_for_comparing(given) if types.uint64 in _leaves(given) else [])
-    _require_wide(given)
+    _require_int64(given)
     if function in (op.pow, op.lshift, op.rshift, divmod):
         raise RefusalError(f"It has no such operation on a whole array. {SIMPLER}")
     if all(isinstance(each, types.Boolean) for each in _leaves(given)) and function not in (
@@ -245,7 +250,7 @@ def _of_arrays(function: Any, given: Sequence[Type]) -> Check:
     return Check()
 
 
-def _of_function(function: Any, given: Sequence[Type], result: Type) -> Check:
+def _check_for_function(function: Any, given: Sequence[Type], result: Type) -> Check:
     first = given[0] if given else None
     if function is op.contains and isinstance(first, types.DictType):
         return Check([None, *_bounds_for_entry(first, given[1:], is_kept=False)])
@@ -257,7 +262,7 @@ def _of_function(function: Any, given: Sequence[Type], result: Type) -> Check:
         raise RefusalError("min and max take no key here. Write sorted(..., key=...)[0]")
     if function in _COMPARISONS or function is op.contains:
         return Check(_bounds_for_comparing(given))
-    if function in (min, max, lists.sort, lists.sorted_copy) or function in words.HEAPS:
+    if function in (min, max, lists.sort, lists.sorted_copy) or function in vocabulary.HEAPS:
         if function is lists.sort and _is_array(first):
             _require_writable(first)
             if len(given) > 1:
@@ -276,7 +281,7 @@ def _of_function(function: Any, given: Sequence[Type], result: Type) -> Check:
         return Check(instead=stand_ins.rounded if is_float else stand_ins.rounded_integer)
     if function in _TO_INTEGERS and _is_number(first):
         return Check([WORD]) if isinstance(first, types.Float) else Check(instead=stand_ins.whole)
-    if function in words.MATH_TO_FLOATS:
+    if function in vocabulary.MATH_TO_FLOATS:
         instead = checked.float_power if function is math.pow else None
         return Check(instead=instead, result=Bounds(0, 0, Floats.FINITE))
     if function is range:
@@ -290,10 +295,10 @@ def _of_function(function: Any, given: Sequence[Type], result: Type) -> Check:
     return Check()
 
 
-def _of_numpy(name: str, given: Sequence[Type], result: Type) -> Check:
+def _check_for_numpy(name: str, given: Sequence[Type], result: Type) -> Check:
     first = given[0] if given else None
     if name in _MIXING_TYPES:
-        _require_wide(given[name == "where" :])
+        _require_int64(given[name == "where" :])
     if name == "argsort" and not any(map(_is_text, given)):
         raise RefusalError("NumPy leaves the order of equal items open. Give kind='stable'")
     if name == "arange":
@@ -314,7 +319,7 @@ def _of_numpy(name: str, given: Sequence[Type], result: Type) -> Check:
     return Check()
 
 
-def _of_identity(left: Type, right: Type) -> Check:
+def _check_for_identity(left: Type, right: Type) -> Check:
     same_kind = (types.Boolean, types.List, types.EnumMember)
     if types.none in (left, right) or any(
         isinstance(left, kind) and isinstance(right, kind) for kind in same_kind
@@ -323,7 +328,7 @@ def _of_identity(left: Type, right: Type) -> Check:
     raise RefusalError("`is` compares only with None, or two flags or two lists. Write ==")
 
 
-def _of_item(function: Any, owner: Type, index: Type, value: Type = None) -> Check:
+def _check_for_item(function: Any, owner: Type, index: Type, value: Type = None) -> Check:
     if isinstance(owner, types.DictType):
         entry = [index] if value is None else [index, value]
         return Check([None, *_bounds_for_entry(owner, entry, is_kept=value is not None)])
@@ -343,13 +348,13 @@ def _of_item(function: Any, owner: Type, index: Type, value: Type = None) -> Che
 
 
 def _bounds_for_entry(owner: Type, entry: Sequence[Type], *, is_kept: bool) -> list[Bounds | None]:
-    """For a dict's key, and perhaps a value after it."""
+    """Return the bounds for a dict's key, and for its value if `entry` has one."""
     keys = [bounds_for_conversion(each, owner.key_type, is_kept=is_kept) for each in entry[:1]]
     return keys + [bounds_for_conversion(each, owner.value_type) for each in entry[1:2]]
 
 
 def _bounds_for_storing(value: Type, item: Type) -> Bounds | None:
-    """In an array. NumPy cuts a float short as Numba does, but refuses what does not fit."""
+    """Return the bounds for storing in an array. NumPy, unlike Numba, refuses what overflows."""
     if not isinstance(item, types.Integer):
         return None
     fits = not _has_floats(value) and not any(bounds_for_conversion(x, item) for x in leaves(value))
@@ -357,13 +362,16 @@ def _bounds_for_storing(value: Type, item: Type) -> Bounds | None:
 
 
 def _bounds_for_comparing(given: Sequence[Type]) -> list[Bounds | None]:
-    """Python compares an int with a float exactly, and takes NaN in a list to equal itself."""
+    """Return the bounds within which Numba compares these types as Python does.
+
+    Python compares an int with a float exactly, and takes NaN in a list to equal itself.
+    """
     numbers = {each for each in _leaves(given) if _is_number(each)}
     is_mixed = len(numbers) > 1 and numbers & {types.float64, types.uint64}
     return [_COMPARABLE] * len(given) if is_mixed or types.float64 in numbers else []
 
 
-def _require_wide(given: Sequence[Type]) -> None:
+def _require_int64(given: Sequence[Type]) -> None:
     arrays = (each for kind in given for each in _parts(kind) if _is_array(each))
     for array in arrays:
         if isinstance(array.dtype, types.Integer) and array.dtype != types.int64:
@@ -376,20 +384,20 @@ def _require_writable(array: Type) -> None:
 
 
 def _range_of(kind: Type) -> Bounds:
-    """The whole numbers that a type holds, as far as an int64 does."""
+    """Return the whole numbers that a type holds exactly, as far as an int64 holds them too."""
     if isinstance(kind, types.Integer):
         return Bounds(kind.minval, min(kind.maxval, WORD.high))
     return Bounds(0, 1) if isinstance(kind, types.Boolean) else _EXACT
 
 
-def _present(kind: Type) -> Type:
-    """The type of a value that is not None, whatever it was written as."""
+def _plain_type(kind: Type) -> Type:
+    """Return the type without None, and without a literal's value."""
     kind = kind.type if isinstance(kind, types.Optional) else kind
     return types.unliteral(kind) if isinstance(kind, types.Integer | types.Boolean) else kind
 
 
 def _parts(kind: Type) -> Sequence[Type]:
-    """The types in a tuple, or else just this one."""
+    """Return the types in a tuple, or else just this type."""
     return getattr(kind, "types", [kind])
 
 
@@ -414,11 +422,11 @@ def _holds_arrays(kind: Type) -> bool:
     return _is_array(_item_of(kind))
 
 
-def _is_plain(kind: Type) -> bool:
-    """Whether a value of this type holds no references."""
-    return (
-        all(map(_is_plain, _parts(kind))) if isinstance(kind, types.BaseTuple) else _is_number(kind)
-    )
+def _has_no_references(kind: Type) -> bool:
+    """Return whether a value of this type holds no counted references."""
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_has_no_references, _parts(kind)))
+    return _is_number(kind)
 
 
 def _is_number(kind: Type) -> bool:

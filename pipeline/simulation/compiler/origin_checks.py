@@ -1,7 +1,7 @@
-"""Adds checks where a value's origin would make Python differ from machine code of the same types.
+"""Adds checks to a game's syntax tree where Python's result depends on more than Numba's types.
 
-NumPy's flags add up to at most 1 and its narrow integers overflow, a set has an order of its own,
-and a constant list is no tuple.
+NumPy's booleans add up to at most 1 and its narrow integers overflow, a set has an order of its
+own, and a constant list is no tuple. `origins` finds where such values may occur.
 """
 
 import ast
@@ -32,6 +32,7 @@ from pipeline.simulation.compiler.origins import (
 from pipeline.simulation.compiler.sources import Source
 from pipeline.simulation.compiler.syntax import (
     STAND_IN,
+    as_list,
     assignment,
     load,
     names_in,
@@ -41,7 +42,7 @@ from pipeline.simulation.compiler.syntax import (
 
 _Bounds = tuple[int, int]
 _ONLY_PYTHON: _Bounds = 1, 0
-"""No number lies within these, so Python plays each trial that gets to them."""
+"""No number lies within these, so Python plays each trial that reaches such a check."""
 
 _FLAGS = {bool, np.bool_}
 _FLOATS = {float, np.float64}
@@ -63,7 +64,7 @@ def add_origin_checks(tree: ast.FunctionDef, source: Source, origins: Origins) -
 
 
 def _bounds_of(function: Callable[..., Any], *operands: Kinds) -> _Bounds | None:
-    """Within these, NumPy's arithmetic on such operands is Python's. None if it always is."""
+    """Return the bounds within which NumPy's arithmetic is Python's, or None if it always is."""
     found = []
     for kinds in itertools.product(*map(numbers_in, operands)):
         result = result_of(function, *kinds)
@@ -79,15 +80,15 @@ def _bounds_of(function: Callable[..., Any], *operands: Kinds) -> _Bounds | None
     return (max(low for low, _ in found), min(high for _, high in found)) if found else None
 
 
-def _is_disguised(kinds: Kinds) -> bool:
-    return any(each.is_disguised for each in collections_in(leaves_of(kinds)))
+def _holds_converted(kinds: Kinds) -> bool:
+    return any(each.is_converted for each in collections_in(leaves_of(kinds)))
 
 
 class _Checker(ast.NodeTransformer):
     def __init__(self, tree: ast.FunctionDef, source: Source, origins: Origins) -> None:
         self._tree, self._source, self._of = tree, source, origins.of
         self._in_any_order: set[ast.AST] = set()
-        """The expressions whose items are used in a way that their order does not change."""
+        """The expressions whose use does not depend on the order of their items."""
 
     def visit(self, node: ast.AST) -> Any:
         checked = super().visit(node)
@@ -107,7 +108,7 @@ class _Checker(ast.NodeTransformer):
         is_set = any(each.is_unordered for each in collections_in(self._of[target]))
         if not is_set:
             node.value = self._ordered(node.value)
-        if not (bounds or any(each.is_disguised for each in collections_in(self._of[target]))):
+        if not (bounds or any(each.is_converted for each in collections_in(self._of[target]))):
             return node
         node.value = self._within(node.value, bounds)
         if isinstance(target, ast.Name):
@@ -148,7 +149,7 @@ class _Checker(ast.NodeTransformer):
         for number, symbol in enumerate(node.ops):
             left, right = sides[number : number + 2]
             if isinstance(symbol, ast.In | ast.NotIn):
-                if _is_disguised(self._of[left] | items_of(self._of[right])):
+                if _holds_converted(self._of[left] | items_of(self._of[right])):
                     sides[number] = stand_in("as_written", left, left)
             elif isinstance(symbol, ast.Is | ast.IsNot):
                 kinds = self._of[left], self._of[right]
@@ -179,8 +180,8 @@ class _Checker(ast.NodeTransformer):
         self.generic_visit(node)
         if node.attr == "pop":
             node.value = self._ordered(node.value)
-        is_disguised = any(each.is_disguised for each in collections_in(self._of[node.value]))
-        if is_disguised and node.attr not in ("count", "index"):
+        is_converted = any(each.is_converted for each in collections_in(self._of[node.value]))
+        if is_converted and node.attr not in ("count", "index"):
             node.value = stand_in("as_written", node, node.value)
         return node
 
@@ -254,7 +255,7 @@ class _Checker(ast.NodeTransformer):
                 each = self._ordered(each)
             if range in called or TRIAL in owners or (method in ("pop", "insert") and not number):
                 each = self._as_integer(each)
-            if method in ("count", "index", "remove") and _is_disguised(
+            if method in ("count", "index", "remove") and _holds_converted(
                 self._of[each] | items_of(owners)
             ):
                 each = stand_in("as_written", each, each)
@@ -264,14 +265,11 @@ class _Checker(ast.NodeTransformer):
         given = [*node.args[1:], *(each.value for each in node.keywords)]
         bounds = _bounds_of(operator.add, self._of[given[0]] if given else {int}, items)
         if np.float64 in items:
-            first = node.args[0]
-            if isinstance(first, ast.GeneratorExp):
-                first = placed(ast.ListComp(first.elt, first.generators), first)
-            node = stand_in("sum_of_numpy", node, first, *given)
+            node = stand_in("sum_of_numpy", node, as_list(node.args[0]), *given)
         return self._within(node, bounds)
 
     def _may_be_whole(self, node: ast.Call) -> bool:
-        """Whether it makes an array of numbers that may be floats to Numba, and ints to Python."""
+        """Return whether the call makes an array that may be of floats here, but ints in NumPy."""
         given = [self._of[each] for each in (*node.args, *(each.value for each in node.keywords))]
         if stated_types(node, set().union(*given)):
             return False
@@ -299,7 +297,7 @@ class _Checker(ast.NodeTransformer):
         return stand_in("within", value, value, *bounds) if bounds else value
 
     def _operand(self, value: ast.expr, bounds: _Bounds | None = None) -> ast.expr:
-        if _is_disguised(self._of[value]):
+        if _holds_converted(self._of[value]):
             value = stand_in("as_written", value, value)
         return self._within(value, bounds)
 
@@ -309,18 +307,18 @@ class _Checker(ast.NodeTransformer):
         return value
 
     def _as_integer(self, value: ast.expr) -> ast.expr:
-        """Python takes its own flags for integers, but not NumPy's."""
+        """Leave the trial to Python if an index may be NumPy's boolean, which is no integer."""
         return self._within(value, _ONLY_PYTHON if np.bool_ in self._of[value] else None)
 
     def _as_text(self, value: ast.expr) -> ast.expr:
-        """A 1 that may be True is not spelt as 1."""
+        """Leave the trial to Python if a number to be printed may be a boolean, such as True."""
         return self._within(value, _ONLY_PYTHON if self._of[value] & _FLAGS else None)
 
     def _is_in_any_order(self, node: ast.AST) -> bool:
         return node in self._in_any_order and not has_effect(self._source, node)
 
     def _only_adds(self, loop: ast.For) -> bool:
-        """Whether all that it does is to add integers to variables that it does not read."""
+        """Return whether the loop only adds integers to variables that it does not read."""
         statements = [node for node in ast.walk(loop) if isinstance(node, ast.stmt)][1:]
         sums = [node for node in statements if isinstance(node, ast.AugAssign)]
         others = (node for node in statements if node not in sums)
@@ -331,7 +329,7 @@ class _Checker(ast.NodeTransformer):
             and all(self._of[node.target] <= {bool, int, np.int64} for node in sums)
             and not any(isinstance(node.target, ast.Subscript) for node in sums)
             and not names_in(loop, ast.Store) - own & names_in(loop)
-            and not own & _read_after_its_loop(self._tree)
+            and not own & _read_outside_loops(self._tree)
             and not any(has_effect(self._source, node) for node in _expressions_in(statements))
         )
 
@@ -341,10 +339,10 @@ def _expressions_in(statements: list[ast.stmt]) -> list[ast.AST]:
     return [part for part in parts if isinstance(part, ast.expr)]
 
 
-def _read_after_its_loop(node: ast.AST) -> set[str]:
-    """The names that are read anywhere but within a loop or comprehension that assigns them."""
+def _read_outside_loops(node: ast.AST) -> set[str]:
+    """Return the names that are read outside the loops and comprehensions that assign them."""
     if isinstance(node, ast.Name):
         return names_in(node)
-    read = set().union(*map(_read_after_its_loop, ast.iter_child_nodes(node)))
+    read = set().union(*map(_read_outside_loops, ast.iter_child_nodes(node)))
     loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])
     return read.difference(*(names_in(loop.target, ast.Store) for loop in loops))

@@ -1,8 +1,8 @@
-"""Works out what each expression of a game may be in plain Python, which Numba's types do not say.
+"""Infers the types that each expression of a game may have in plain Python.
 
-To Numba an int64 is an int64. In Python it may be a flag, or an item of an array, which follows
-NumPy's rules; and a tuple may have been written as a list. The answer errs toward more kinds: a
-variable has all that is ever assigned to it, and a helper all that any call gives it.
+Numba's types do not say. Its int64 may in Python be a boolean, or an item of an array, which
+follows NumPy's rules; and its tuple may have been written as a list. The inference errs toward more
+types: a variable has all that are ever assigned to it, and a parameter all that any call gives it.
 """
 
 import ast
@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.simulation.compiler import vocabulary as words
+from pipeline.simulation.compiler import vocabulary
 from pipeline.simulation.compiler.syntax import STAND_IN, parameters_of
 from pipeline.simulation.compiler.translation import Routine, Translation, field_name
 from pipeline.simulation.compiler.values import Shape, shape_of
 
 Kinds = set[Any]
-"""Each is `bool`, `int`, `float`, `str`, one of NumPy's types (for a number or an array of them),
-a `Collection`, a `Helper` or a `Callee`."""
+"""Each member is `bool`, `int`, `float`, `str`, one of NumPy's types (for a number or an array of
+them), a `Collection`, a `Helper` or a `Callee`."""
 
 OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -40,20 +40,20 @@ OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.MatMult: operator.mul,
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
-    ast.Invert: operator.neg,  # It gives the same types, and Python warns of ~True.
+    ast.Invert: operator.neg,  # The same types, without Python's warning for ~True.
 }
 _IN_AN_ARRAY = {bool: np.bool_, int: np.int64, float: np.float64}
 
 
 @dataclass(eq=False)
 class Collection:
-    """All the lists, tuples, sets or dicts that one place makes; or the game, or a trial."""
+    """All the lists, tuples, sets or dicts that one expression makes; or the game, or a trial."""
 
     items: Kinds = field(default_factory=set)
     fields: dict[int | str, Kinds] = field(default_factory=dict)
-    """By position or by name, where the items can be told apart."""
-    is_disguised: bool = False
-    """Whether machine code has it as a tuple or an array, which in Python it is not."""
+    """The kinds of each item by position or by name, where the items can be told apart."""
+    is_converted: bool = False
+    """Whether it is a constant that machine code has as a tuple or an array, unlike Python."""
     is_unordered: bool = False
 
 
@@ -90,7 +90,7 @@ def collections_in(kinds: Kinds) -> list[Collection]:
 
 
 def items_of(kinds: Kinds) -> Kinds:
-    """What seems a plain number can have items only if it is in fact an array."""
+    """Return the kinds of the items. A number's type here stands for an array of such numbers."""
     parts = (
         kind.items if isinstance(kind, Collection) else {_IN_AN_ARRAY.get(kind, kind)}
         for kind in kinds
@@ -99,7 +99,7 @@ def items_of(kinds: Kinds) -> Kinds:
 
 
 def leaves_of(kinds: Kinds) -> Kinds:
-    """These kinds, and all that they hold at any depth."""
+    """Return these kinds, and all that they hold at any depth."""
     found, new = set(kinds), kinds
     while new := items_of({kind for kind in new if isinstance(kind, Collection)}) - found:
         found |= new
@@ -108,7 +108,7 @@ def leaves_of(kinds: Kinds) -> Kinds:
 
 @functools.cache
 def result_of(function: Callable[..., Any], *operands: type) -> type | None:
-    """The type that arithmetic on these types gives, or None if it is an error."""
+    """Return the type that arithmetic on these types gives, or None if it is an error."""
     try:
         with np.errstate(all="ignore"):
             return type(function(*(kind(1) for kind in operands)))
@@ -125,6 +125,8 @@ def results_of(function: Callable[..., Any], left: Kinds, right: Kinds | None = 
 
 
 class Origins:
+    """The kinds of every expression, found by passing over the game until none is added."""
+
     def __init__(
         self,
         translation: Translation,
@@ -132,7 +134,7 @@ class Origins:
         attributes: Mapping[str, Shape],
     ) -> None:
         self.of: dict[ast.AST, Kinds] = defaultdict(set)
-        """By expression. For a function, what it returns."""
+        """The kinds of each expression, and those that each function returns."""
         self._trees, self._routine = trees, translation.main
         self._variables: dict[tuple[Routine, str], Kinds] = defaultdict(set)
         self._made: dict[object, Collection] = {}
@@ -146,7 +148,7 @@ class Origins:
         while self._has_grown:
             self._has_grown = False
             for self._routine, tree in trees.items():
-                self._run(tree, tree)
+                self._infer_statements(tree, tree)
 
     def _of_global(self, value: Any) -> Kinds:
         if isinstance(value, Routine):
@@ -163,7 +165,7 @@ class Origins:
         made = self._made.setdefault(key, Collection())
         self._add(made.items, items)
         for other in collections_in(like or set()):
-            made.is_disguised |= other.is_disguised
+            made.is_converted |= other.is_converted
             made.is_unordered |= other.is_unordered
         return {made}
 
@@ -178,10 +180,10 @@ class Origins:
         made.is_unordered = True
         return kinds
 
-    def _run(self, node: ast.AST, function: ast.FunctionDef) -> None:
-        """Follow the statements within a node of this function."""
+    def _infer_statements(self, node: ast.AST, function: ast.FunctionDef) -> None:
+        """Infer kinds for the statements within a node of this function."""
         if isinstance(node, ast.FunctionDef):
-            self._define(node)
+            self._assign_defaults(node)
         for part in ast.iter_child_nodes(node):
             match part:
                 case ast.Assign(targets, value):
@@ -189,28 +191,28 @@ class Origins:
                         self._assign(target, self._value(value))
                 case ast.AugAssign(target, symbol, value):
                     old, given = self._value(target), self._value(value)
-                    self._put(old, items_of(given) if collections_in(old) else set())
+                    self._add_items(old, items_of(given) if collections_in(old) else set())
                     new = results_of(OPERATORS[type(symbol)], old, given)
                     self._assign(target, new)
                 case ast.Return(value) if value:
                     self._add(self.of[function], self._value(value))
                 case ast.FunctionDef(name):
                     self._add(self._variables[self._routine, name], {Helper(self._routine, part)})
-                    self._run(part, part)
+                    self._infer_statements(part, part)
                 case ast.For(target, iterable):
                     self._assign(target, items_of(self._value(iterable)))
-                    self._run(part, function)
+                    self._infer_statements(part, function)
                 case ast.Match(subject):
                     for capture in ast.walk(part):
                         if isinstance(capture, ast.MatchAs) and capture.name:
                             self._assign(ast.Name(capture.name), self._value(subject))
-                    self._run(part, function)
+                    self._infer_statements(part, function)
                 case ast.expr():
                     self._value(part)
                 case _:
-                    self._run(part, function)
+                    self._infer_statements(part, function)
 
-    def _define(self, function: ast.FunctionDef | ast.Lambda) -> None:
+    def _assign_defaults(self, function: ast.FunctionDef | ast.Lambda) -> None:
         own = function.args
         named = [*own.posonlyargs, *own.args][::-1]
         pairs = zip(
@@ -230,11 +232,11 @@ class Origins:
             case ast.Subscript(owner, index):
                 keys = self._value(index) - {int}
                 items = items_of(kinds) if isinstance(index, ast.Slice) else kinds | keys
-                self._put(self._value(owner), items)
+                self._add_items(self._value(owner), items)
 
-    def _put(self, owners: Kinds, items: Kinds) -> None:
+    def _add_items(self, owners: Kinds, items: Kinds) -> None:
         for owner in collections_in(owners):
-            if not (owner.fields or owner.is_disguised):
+            if not (owner.fields or owner.is_converted):
                 self._add(owner.items, items)
 
     def _value(self, node: ast.expr) -> Kinds:
@@ -298,7 +300,7 @@ class Origins:
                 self._loops(loops)
                 return self._collection(node, self._values([key, value]))
             case ast.Lambda(body=body):
-                self._define(node)
+                self._assign_defaults(node)
                 self._value(body)
                 return {Helper(self._routine, node)}
             case ast.Subscript(owner, index):
@@ -374,18 +376,18 @@ class Origins:
         first, *others = arguments or [set()]
         rest = set().union(*others, *keywords.values())
         self._apply(node, keywords.get("key", set()), [items_of(first)], {})
-        if function in words.NUMPY:
-            return _of_numpy(words.NUMPY[function], node, arguments, rest)
-        if function in words.NUMBER_TYPES or function in (bool, int, float, str):
+        if function in vocabulary.NUMPY:
+            return _of_numpy(vocabulary.NUMPY[function], node, arguments, rest)
+        if function in vocabulary.NUMBER_TYPES or function in (bool, int, float, str):
             return {function}
-        if isinstance(function, type) and words.is_named_tuple(function):
+        if isinstance(function, type) and vocabulary.is_named_tuple(function):
             return self._named_tuple(node, function, arguments, keywords)
-        if function in words.HEAPS:
-            self._put(first, rest)
+        if function in vocabulary.HEAPS:
+            self._add_items(first, rest)
             return items_of(first)
-        if function in words.MATH_TO_FLOATS:
+        if function in vocabulary.MATH_TO_FLOATS:
             return {float}
-        if function in words.MATH_TO_FLAGS:
+        if function in vocabulary.MATH_TO_FLAGS:
             return {bool}
         match function.__name__:
             case "any" | "all":
@@ -478,10 +480,10 @@ class Origins:
             case "issubset" | "issuperset" | "isdisjoint":
                 return {bool}
             case "append" | "add" | "insert" | "setdefault":
-                self._put(owners, self.of[node.args[-1]] if name == "insert" else given)
+                self._add_items(owners, self.of[node.args[-1]] if name == "insert" else given)
                 return items_of(owners)
             case "extend" | "update" | "symmetric_difference_update":
-                self._put(owners, items_of(given))
+                self._add_items(owners, items_of(given))
             case "pop" | "get":
                 return items_of(owners) | given
             case "items":
@@ -492,7 +494,7 @@ class Origins:
 
 
 def _field(kinds: Kinds, position: object) -> Kinds:
-    """The item at a position, which is None if it is not known."""
+    """Return the kinds of the item at a position, or of any item if the position is None."""
     parts = (getattr(kind, "fields", {}).get(position, items_of({kind})) for kind in kinds)
     return set().union(*parts)
 
@@ -501,35 +503,35 @@ def _kinds(shape: Shape) -> Kinds:
     if shape.items is None:
         return {shape.kind}
     items = list(map(_kinds, shape.items))
-    fields: dict[int | str, Kinds] = {} if shape.is_disguised else dict(enumerate(items))
+    fields: dict[int | str, Kinds] = {} if shape.is_converted else dict(enumerate(items))
     fields |= zip(getattr(shape.kind, "_fields", ()), items, strict=False)
-    return {Collection(set().union(*items), fields, shape.is_disguised, shape.is_unordered)}
+    return {Collection(set().union(*items), fields, shape.is_converted, shape.is_unordered)}
 
 
 def stated_types(call: ast.Call, given: Kinds) -> Kinds:
-    """The `dtype` that a call of NumPy's names, if it does, by a type or by text."""
+    """Return the types that a NumPy call may name as its `dtype`, as a type or as text."""
     stated = {kind.value for kind in given if isinstance(kind, Callee)}
     if str in given and not any(keyword.arg in ("kind", "side") for keyword in call.keywords):
         texts = [getattr(each, "value", None) for each in ast.walk(call)]
         spelt = {np.sctypeDict[text] for text in texts if text in np.sctypeDict}
-        stated |= spelt or words.NUMBER_TYPES
+        stated |= spelt or vocabulary.NUMBER_TYPES
     return {_IN_AN_ARRAY.get(kind, kind) for kind in stated}
 
 
 def _of_numpy(name: str, call: ast.Call, arguments: list[Kinds], others: Kinds) -> Kinds:
-    """The type of the numbers that one of NumPy's functions or methods gives."""
+    """Return the types of the numbers that one of NumPy's functions or methods gives."""
     first = arguments[0] if arguments else others
     if stated := stated_types(call, others):
         return stated
-    if name in words.NUMPY_TO_FLAGS:
+    if name in vocabulary.NUMPY_TO_FLAGS:
         return {np.bool_, bool} if name == "array_equal" else {np.bool_}
-    if name in words.NUMPY_TO_PLACES:
+    if name in vocabulary.NUMPY_TO_PLACES:
         return {np.int64}
-    if name in words.NUMPY_TO_FLOATS:
+    if name in vocabulary.NUMPY_TO_FLOATS:
         return {np.float64}
     sources = others if name in ("where", "full") else first
-    sources = sources | others if name in words.NUMPY_FROM_ALL else sources
+    sources = sources | others if name in vocabulary.NUMPY_FROM_ALL else sources
     numbers = items_of(numbers_in(leaves_of(sources)))
-    if name in words.NUMPY_TO_TOTALS:
+    if name in vocabulary.NUMPY_TO_TOTALS:
         return {type(np.sum(kind(1))) for kind in numbers}
     return numbers

@@ -1,4 +1,4 @@
-"""Compiles a translated game with Numba: once for a machine, whatever its parameters' values."""
+"""Compiles a translated game with Numba, once for all values of its parameters."""
 
 import ast
 import builtins
@@ -18,19 +18,18 @@ from numba import NumbaWarning, types
 
 from pipeline.components.cards import Deck
 from pipeline.components.game import Game
-from pipeline.kernels import lists, stand_ins, trials
-from pipeline.kernels import trial_memory as at
-from pipeline.kernels.addresses import borrowed, peek
 from pipeline.kernels.decorators import named_kernel
-from pipeline.kernels.trials import as_trial, begin
 from pipeline.simulation.compiler.attributes import read_attributes
 from pipeline.simulation.compiler.errors import CompileError, explained
 from pipeline.simulation.compiler.generator_loops import rewrite_generators
 from pipeline.simulation.compiler.numba_passes import jitted
 from pipeline.simulation.compiler.origin_checks import add_origin_checks
 from pipeline.simulation.compiler.origins import Origins
-from pipeline.simulation.compiler.recursion import rewrite_recursion
-from pipeline.simulation.compiler.syntax import STAND_IN, names_in
+from pipeline.simulation.compiler.runtime import lists, stand_ins, trials
+from pipeline.simulation.compiler.runtime import trial_memory as at
+from pipeline.simulation.compiler.runtime.addresses import borrowed, peek
+from pipeline.simulation.compiler.runtime.trials import as_trial, begin
+from pipeline.simulation.compiler.syntax import STAND_IN, load, names_in, placed, stand_in
 from pipeline.simulation.compiler.translation import (
     COUNT,
     Routine,
@@ -51,18 +50,21 @@ from pipeline.simulation.compiler.values import (
 )
 
 MachineCode = Callable[[int, int, int, int, int], None]
-"""Takes the addresses of a trial's memory and of seeds, their first trial, a start and a stop."""
+"""Plays trials: `(memory address, seeds address, trial of the first seeds, start, stop)`."""
 
 _Trees = dict[Routine, ast.FunctionDef]
 
 _UNCHECKED = {"blackjack", "holdem"}
-"""Built-in games whose parameters keep their numbers small, and that checks would slow down."""
+"""Built-in games whose parameters keep their numbers small, and which checks would slow down."""
 _MOST_NODES_INLINED = 6000
-_IN_PLACE_OF: dict[object, object] = {
+_DEPTH = "_depth"
+_MAX_DEPTH = 500
+"""Python, whose own limit is usually 1,000, plays a trial that goes deeper."""
+_REPLACEMENTS: dict[object, object] = {
     any: stand_ins.any_of,
     all: stand_ins.all_of,
     sorted: lists.sorted_copy,
-    # What happens to lie in memory could not be reproduced.
+    # Uninitialised memory could not be reproduced.
     np.empty: np.zeros,
     np.empty_like: np.zeros_like,
 }
@@ -76,6 +78,8 @@ def program_of(kind: type[Game]) -> "Program":
 
 
 class Program:
+    """A game class's machine code: one version for each set of types that its attributes have."""
+
     def __init__(self, translation: Translation) -> None:
         for refusal in translation.refusals:
             raise refusal
@@ -88,7 +92,7 @@ class Program:
         self._failures: dict[object, CompileError] = {}
 
     def entry_for(self, game: Game, deck: Deck) -> MachineCode:
-        """Machine code that plays this game. Raises `CompileError` if there can be none."""
+        """Return the machine code that plays this game, or raise `CompileError`."""
         values, kinds, shapes = [], [], {}
         for name, written in read_attributes(self._translation, game, deck).items():
             values.append(value := as_parameter(written, declared_types(game, name)))
@@ -115,7 +119,7 @@ class Program:
         return kernel.overloads[signature].entry_point
 
     def _trees(self, attributes: Mapping[str, Shape]) -> _Trees:
-        """Each routine as Numba is to see it, for a game whose attributes have these shapes."""
+        """Return each routine's final syntax tree, for attributes of these shapes."""
         trees = {routine: copy.deepcopy(routine.tree) for routine in self._constants}
         if self._is_checked:
             origins = Origins(self._translation, trees, attributes)
@@ -123,7 +127,7 @@ class Program:
                 add_origin_checks(tree, routine.source, origins)
         for routine, tree in trees.items():
             check_unset_variables(tree)
-            rewrite_recursion(tree, routine)
+            _rewrite_recursion(tree, routine)
             rewrite_generators(tree, routine.source)
         return trees
 
@@ -132,7 +136,7 @@ class Program:
         if digest not in self._by_digest:
             fields = list(map(field_name, self._translation.attributes))
             play_one = self._functions(trees, digest)[self._translation.main]
-            loop = _loop(play_one, collections.namedtuple("the_game", fields))
+            loop = _trial_loop(play_one, collections.namedtuple("the_game", fields))
             loop.__name__ = loop.__qualname__ = f"play_{digest}"
             self._by_digest[digest] = named_kernel(loop, f"game-{digest}")
         return self._by_digest[digest]
@@ -142,7 +146,7 @@ class Program:
         inlined = {self._translation.main, *_worth_inlining(list(trees))}
         for number, (routine, tree) in enumerate(trees.items()):
             names = namespaces[routine] = self._namespace(routine, tree)
-            # Machine code from several processes meets in one, so its symbols must all differ.
+            # One process may load code that several compiled, so the symbols must all differ.
             function = _defined(tree, routine.source.file, names, f"{tree.name}_{number}_{digest}")
             functions[routine] = jitted(
                 function, is_checked=self._is_checked, is_inlined=routine in inlined
@@ -156,17 +160,17 @@ class Program:
         return functions
 
     def _namespace(self, routine: Routine, tree: ast.FunctionDef) -> dict[str, Any]:
-        """The globals of a routine, but for its helpers."""
+        """Return a routine's globals, without its helpers."""
         names: dict[str, Any] = {COUNT: trials.count, "__builtins__": builtins}
         for name in names_in(tree):
             if name.startswith(STAND_IN):
                 names[name] = _STAND_INS[name.removeprefix(STAND_IN)]
         for name, value in self._constants[routine].items():
-            names[name] = _IN_PLACE_OF.get(value, value) if callable(value) else value
+            names[name] = _REPLACEMENTS.get(value, value) if callable(value) else value
         return names
 
     def _digest(self, trees: _Trees, classes: list[type]) -> str:
-        """A hash of all that the machine code is made from, besides the kernels' own source."""
+        """Hash all that the machine code is made from, except the source of `kernels`."""
         kind, numbers = self._translation.kind, {each: n for n, each in enumerate(trees)}
         parts: list[object] = [kind.__module__, kind.__qualname__, kind.source_digest]
         parts += [
@@ -188,18 +192,52 @@ class Program:
 
 @functools.cache
 def _own_source() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     return hashlib.sha256(b"\0".join(sources)).hexdigest()
 
 
+def _rewrite_recursion(tree: ast.FunctionDef, routine: Routine) -> None:
+    """Make a helper that calls itself use one signature and a limited depth. Changes `tree`."""
+    for helper in routine.calls().keys() - {routine}:
+        if routine in _reached_from(helper, set()):
+            place = next(place for each, place in routine.names.values() if each is helper)
+            problem = "Helpers cannot call each other in a circle. Let one call itself, or loop"
+            raise CompileError(place, problem)
+    own_names = {name for name, (value, _) in routine.names.items() if value is routine}
+    if not own_names:
+        return
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in own_names:
+            # Numba would compile a copy for each literal, and cannot cache mutual calls.
+            node.args = [stand_in("without_literal", node, each) for each in node.args]
+            for keyword in node.keywords:
+                keyword.value = stand_in("without_literal", node, keyword.value)
+            deeper = ast.BinOp(load(_DEPTH), ast.Add(), ast.Constant(1))
+            node.keywords.append(placed(ast.keyword(_DEPTH, deeper), node))
+    tree.args.args.append(placed(ast.arg(_DEPTH), tree))
+    tree.args.defaults.append(placed(ast.Constant(0), tree))
+    limit = stand_in("within", tree, load(_DEPTH), 0, _MAX_DEPTH)
+    tree.body.insert(0, placed(ast.Expr(limit), tree))
+
+
+def _reached_from(routine: Routine, seen: set[Routine]) -> set[Routine]:
+    for helper in routine.calls().keys() - seen:
+        seen.add(helper)
+        _reached_from(helper, seen)
+    return seen
+
+
 def _worth_inlining(routines: list[Routine]) -> set[Routine]:
-    """A call that passes arrays costs more than a card does, but each copy must be compiled."""
+    """Return the routines that are small enough, over all their uses, to be inlined.
+
+    A call that passes arrays costs more than dealing a card, but each copy must be compiled.
+    """
     calls = {routine: routine.calls() for routine in routines}
     uses = sum(calls.values(), collections.Counter[Routine]())
     sizes: dict[Routine, int] = {}
 
     def size_inline(routine: Routine) -> int:
-        """With all that is inlined into it; 0 if it is called instead."""
+        """Return the routine's size with all that is inlined into it, or 0 if it is called."""
         if routine not in sizes:
             sizes[routine] = _MOST_NODES_INLINED + 1  # So that a recursion is too large.
             inner = sum(count * size_inline(each) for each, count in calls[routine].items())
@@ -210,7 +248,7 @@ def _worth_inlining(routines: list[Routine]) -> set[Routine]:
     return set(filter(size_inline, routines))
 
 
-def _loop(play_one: Any, game_type: Any) -> Any:
+def _trial_loop(play_one: Any, game_type: Any) -> Any:
     def play(values: Any, memory: int, seeds: int, first: int, start: int, stop: int) -> None:
         game, trial = game_type(*borrowed(values)), as_trial(memory)
         for number in range(start, stop):
@@ -222,7 +260,7 @@ def _loop(play_one: Any, game_type: Any) -> Any:
 
 
 def _defined(tree: ast.FunctionDef, file: str, names: dict[str, Any], symbol: str) -> FunctionType:
-    """The rewritten function, whose globals are `names`."""
+    """Execute a rewritten function's definition with `names` as its globals, and return it."""
     made: dict[str, Any] = {}
     exec(compile(ast.Module([ast.fix_missing_locations(tree)], []), file, "exec"), names, made)
     function: FunctionType = made[tree.name]
@@ -231,7 +269,7 @@ def _defined(tree: ast.FunctionDef, file: str, names: dict[str, Any], symbol: st
 
 
 def _constants(routine: Routine) -> dict[str, Any]:
-    """What its global names stand for, but for its helpers."""
+    """Return the converted values of a routine's global names, without its helpers."""
     constants = {}
     for name, (value, place) in routine.names.items():
         if not isinstance(value, Routine):
@@ -243,7 +281,7 @@ def _constants(routine: Routine) -> dict[str, Any]:
 
 
 def _optional_type(game: Game, name: str, value: object) -> Any:
-    """One type for a parameter that may be a number or None, so that both values compile."""
+    """Return one Numba type for a parameter that may be a number or None; for others, None."""
     declared = declared_types(game, name)
     kind = next((each for each in _OPTIONAL if each in declared), None)
     fits = value is None or type(value) is kind or (kind is int and type(value) is bool)

@@ -18,14 +18,14 @@ _NEVER_REWRITTEN = {*sys.stdlib_module_names, "numpy", "numba", "scipy", "pandas
 
 
 class Source:
-    """One function as it was written, without annotations."""
+    """One function's syntax tree, without annotations, and the names that it can see."""
 
     def __init__(self, function: FunctionType, kind: type[Game], *, is_method: bool) -> None:
         self.function, self.kind, self.tree = function, kind, _tree_of(function)
         self.file = function.__code__.co_filename
         arguments = [*self.tree.args.posonlyargs, *self.tree.args.args]
         self.game = arguments[0].arg if is_method and arguments else None
-        """The name under which it has the game, which is usually `self`."""
+        """The name of the parameter that is the game, usually `self`; None if there is none."""
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         closure = {name: cell.cell_contents for name, cell in cells}
         self.outside = {**vars(builtins), **function.__globals__, **closure}
@@ -35,7 +35,7 @@ class Source:
         return SourceLine(self.file, getattr(node, "lineno", self.tree.lineno))
 
     def value_of(self, node: ast.AST) -> Any:
-        """What a global name, or an attribute of a module, stands for; else None."""
+        """Return the value of a global name or of a module's attribute, or else None."""
         if isinstance(node, ast.Name) and node.id not in self.locals:
             return self.outside.get(node.id)
         if isinstance(node, ast.Attribute) and isinstance(
@@ -48,14 +48,14 @@ class Source:
         return isinstance(node, ast.Name) and node.id == self.game
 
     def is_shared(self, node: ast.AST) -> bool:
-        """Whether it is the game, a global value or a part of one, all of which outlive a trial."""
+        """Return whether the node outlives a trial: the game, a global, or a part of either."""
         if isinstance(node, ast.Attribute | ast.Subscript):
             return self.is_shared(node.value)
         return self.is_game(node) or (isinstance(node, ast.Name) and node.id not in self.locals)
 
 
 def helper_in(value: Any) -> FunctionType | None:
-    """A function of the game's or of a library, even under `@njit` or `@cache`; else None."""
+    """Return the plain function to compile for a value, even under `@njit` or `@cache`; or None."""
     is_wrapper = callable(value) and (hasattr(value, "py_func") or is_cached(value))
     function = getattr(value, "__wrapped__", value) if is_wrapper else value
     if not inspect.isfunction(function):
@@ -68,7 +68,7 @@ def is_cached(value: Any) -> bool:
 
 
 def member_of(kind: type[Game], name: str) -> tuple[FunctionType | None, bool]:
-    """The function behind a game's method or property, and whether it is handed the game."""
+    """Return the function behind a game's method or property, and whether it takes `self`."""
     member = inspect.getattr_static(kind, name, None)
     held = (getattr(member, slot, None) for slot in ("__func__", "fget", "func"))
     return helper_in(next(filter(None, held), member)), not isinstance(member, staticmethod)
@@ -93,7 +93,7 @@ def _parsed(source: str) -> ast.Module:
 
 
 class _WithoutAnnotations(ast.NodeTransformer):
-    """An annotation may name what Numba lacks, or what exists only for a type checker."""
+    """Removes annotations, which may name what Numba lacks or what only a type checker has."""
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None

@@ -1,4 +1,4 @@
-"""The seeds and the shuffled decks of a compiled game's trials, compiled or in plain Python.
+"""The seeds and shuffled decks of a compiled game's trials, for machine code and Python alike.
 
 A trial's n-th deck of a size comes from a stream of its own, so it is the same whatever else that
 trial, or any other, has drawn.
@@ -15,7 +15,7 @@ from pipeline.components.randomness import Streams
 from pipeline.components.shuffle import Steps
 from pipeline.kernels.arrays import Rows, new_rows
 from pipeline.kernels.blocks import BLOCK
-from pipeline.kernels.trial_memory import SEED_WORDS
+from pipeline.simulation.compiler.runtime.trial_memory import SEED_WORDS
 from pipeline.simulation.dealer import (
     BatchDealer,
     TrialDealer,
@@ -28,10 +28,10 @@ from pipeline.util.limits import MAX_CARDS_IN_A_TRIAL
 
 _CARDS_AT_ONCE = 1 << 20
 _CARDS_IN_A_GROUP = 256
-"""Like `BLOCK`, it fixes which random numbers a trial gets."""
+"""Like `BLOCK`, this fixes which random numbers a trial gets. Changing it changes counts."""
 
 
-class Shuffled(NamedTuple):
+class ShuffledDecks(NamedTuple):
     """`cards[trial - start, position]` for the trials from `start` up to `stop`."""
 
     start: int
@@ -40,21 +40,21 @@ class Shuffled(NamedTuple):
 
 
 class Supply:
-    """For a cell's trials up to `stop`, which are played in order."""
+    """Makes and caches the seeds and decks of a cell's trials up to `stop`, played in order."""
 
     def __init__(
-        self, key: str, deck: Deck, shuffle: Steps, stop: int, *, vetting: bool = False
+        self, key: str, deck: Deck, shuffle: Steps, stop: int, *, checks_plugins: bool = False
     ) -> None:
         self.deck, self.shuffle = deck, shuffle
         self.is_uniform = is_just_uniform(shuffle)
         self.is_blind = all(step.is_built_in() for step in shuffle)
         """Whether no step looks at the cards, so that a new deck's moves serve for any cards."""
-        self._key, self._blocks, self._vetting = key, -(-stop // BLOCK), vetting
-        self._made: dict[tuple[int, int], Shuffled] = {}
-        self._cards_a_trial = 0
+        self._key, self._blocks, self._checks_plugins = key, -(-stop // BLOCK), checks_plugins
+        self._cache: dict[tuple[int, int], ShuffledDecks] = {}
+        self._cards_per_trial = 0
 
     def seeds(self, blocks: range) -> Rows:
-        """`words[trial, word]`: seeds for `trial.random`, then for the seeder of uniform decks."""
+        """Return `words[trial, word]`: seeds for `trial.random`, then for the uniform decks."""
         from pipeline.kernels.streams import fill_bits
 
         streams = Streams(int(self._key, 16), blocks)
@@ -62,36 +62,36 @@ class Supply:
         fill_bits(streams.states, 64, words)
         return words.reshape(streams.size, -1)
 
-    def shuffled(self, trial: int, size: int, nth: int) -> Shuffled:
-        """The n-th deck of that size, for this trial and as many more as memory allows."""
-        made = self._made.get((size, nth))
+    def shuffled(self, trial: int, size: int, nth: int) -> ShuffledDecks:
+        """Return the n-th deck of this size, for this trial and as many more as memory allows."""
+        made = self._cache.get((size, nth))
         if made and made.start <= trial < made.stop:
             return made
         group = self._group_of(size, nth)
-        self._cards_a_trial += 0 if made else size * len(group)
+        self._cards_per_trial += 0 if made else size * len(group)
         # A plug-in gets one block at a time, so that nothing it does can depend on a batch's size.
-        count = max(_CARDS_AT_ONCE // (BLOCK * self._cards_a_trial), 1) if self.is_blind else 1
+        count = max(_CARDS_AT_ONCE // (BLOCK * self._cards_per_trial), 1) if self.is_blind else 1
         first, last = trial // BLOCK, min(trial // BLOCK + count, self._blocks)
         streams = Streams(
             self._key_of(size, group.start), range(first * len(group), last * len(group))
         )
         decks = Decks.new(size, streams.size)
-        decks = shuffle_decks(decks, self.shuffle, streams, vetting=self._vetting)
+        decks = shuffle_decks(decks, self.shuffle, streams, checks_plugins=self._checks_plugins)
         by_block = decks_by_trial(decks).reshape(-1, len(group), BLOCK, size)
         for place, each in enumerate(group):
             cards = np.ascontiguousarray(by_block[:, place]).reshape(-1, size)
-            self._made[size, each] = Shuffled(first * BLOCK, last * BLOCK, cards)
-        return self._made[size, nth]
+            self._cache[size, each] = ShuffledDecks(first * BLOCK, last * BLOCK, cards)
+        return self._cache[size, nth]
 
-    def shed(self) -> list[Shuffled]:
-        """If it holds too many decks, forget them all. They are returned, as some may be in use."""
-        if self._cards_a_trial <= MAX_CARDS_IN_A_TRIAL:
+    def evict(self) -> list[ShuffledDecks]:
+        """Empty the cache if it is too large, and return its decks, which may still be in use."""
+        if self._cards_per_trial <= MAX_CARDS_IN_A_TRIAL:
             return []
-        shed, self._made, self._cards_a_trial = list(self._made.values()), {}, 0
-        return shed
+        evicted, self._cache, self._cards_per_trial = list(self._cache.values()), {}, 0
+        return evicted
 
     def order_of(self, trial: int, nth: int, cards: list[int]) -> list[int]:
-        """The places of these cards in their order after a shuffle that may look at them."""
+        """Return the places of these cards, in their order after a shuffle that may read them."""
         places, ranks = places_and_ranks(cards)
 
         def order() -> list[int]:
@@ -99,13 +99,13 @@ class Supply:
             dealer = TrialDealer(BatchDealer(self.deck, self.shuffle, streams))
             return [places[rank] for rank in dealer.shuffled(ranks, self.shuffle)]
 
-        if self._vetting:
+        if self._checks_plugins:
             plugin = next(step for step in self.shuffle if not step.is_built_in())
             require_same(plugin, [np.array(order())], [np.array(order())])
         return order()
 
     def _group_of(self, size: int, nth: int) -> range:
-        """The decks made with this one: ever more, for a game that often mixes a few cards."""
+        """Return which of a trial's decks are shuffled with its n-th. The groups double in size."""
         most = max(_CARDS_IN_A_GROUP // size, 1) if self.is_blind else 1
         length = 1 << min(max(nth, 1), most).bit_length() - 1
         return range(nth - nth % length, nth - nth % length + length)

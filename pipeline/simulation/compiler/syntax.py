@@ -1,17 +1,17 @@
-"""Builds the pieces of syntax that the rewrites put into a game."""
+"""Helpers that build and inspect syntax trees, for the rewrites of a game."""
 
 import ast
 from typing import Any, TypeVar
 
 STAND_IN = "_stand_in_"
-"""A name that starts so means what, in `kernels.stand_ins` or `kernels.lists`, the rest names."""
+"""The prefix with which a rewritten game names a function of `runtime.stand_ins` or `lists`."""
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
 def stand_in(name: str, like: ast.AST, *arguments: ast.expr | int) -> ast.Call:
-    """A call of such a function, on the line of `like`."""
+    """Return a call of the stand-in with this name, on the line of `like`."""
     given = [ast.Constant(each) if isinstance(each, int) else each for each in arguments]
     return placed(ast.Call(load(STAND_IN + name), given, []), like)
 
@@ -30,13 +30,20 @@ def function(name: str, arguments: ast.arguments, body: list[ast.stmt], like: as
     return placed(made, like)
 
 
+def as_list(value: ast.expr) -> ast.expr:
+    """Turn a generator expression into a list comprehension. Others are returned unchanged."""
+    if isinstance(value, ast.GeneratorExp):
+        return placed(ast.ListComp(value.elt, value.generators), value)
+    return value
+
+
 def placed(node: _Node, like: ast.AST) -> _Node:
-    """The node, on the line of `like`, as are those of its parts that have none."""
+    """Give the node, and its parts that have no position, the line of `like`. Return the node."""
     return ast.fix_missing_locations(ast.copy_location(node, like))
 
 
 def names_in(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> set[str]:
-    """The variables that are read in it, or with `ast.Store`, assigned."""
+    """Return the variables that are read in the node, or with `ast.Store`, assigned."""
     nodes = (each for each in ast.walk(node) if isinstance(each, ast.Name))
     return {each.id for each in nodes if isinstance(each.ctx, context)}
 

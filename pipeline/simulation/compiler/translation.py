@@ -17,13 +17,12 @@ from typing import Any, cast
 from pipeline.components.game import Game
 from pipeline.simulation.compiler.effects import has_effect, own_chance_or_state, unseeded_chance
 from pipeline.simulation.compiler.errors import SIMPLER, CompileError, SourceLine
-from pipeline.simulation.compiler.restrictions import advice_against
 from pipeline.simulation.compiler.sources import Source, helper_in, is_cached, member_of
 from pipeline.simulation.compiler.syntax import assignment, load, placed, stand_in
-from pipeline.simulation.compiler.vocabulary import may_be_called
+from pipeline.simulation.compiler.vocabulary import advice_against, may_be_called
 
 TRIAL, COUNT = "_pipeline_trial", "_pipeline_count"
-"""The names under which the rewritten `play_one` finds its trial and `kernels.trials.count`."""
+"""The names under which the rewritten `play_one` finds its trial and `runtime.trials.count`."""
 
 _FACES = {"ranks", "suits", "kinds", "kind_names"}
 _RETURN_A_DICT = 'Every return of play_one must spell out its dict, as in return {"won": won}'
@@ -36,11 +35,11 @@ class Routine:
     source: Source
     tree: ast.FunctionDef
     is_cached: bool
-    """Whether Python keeps its results."""
+    """Whether the function is under `functools.cache` or the like."""
     names: dict[str, tuple[Any, SourceLine]] = field(default_factory=dict)
 
     def calls(self) -> Counter["Routine"]:
-        """How often it names each helper."""
+        """Return how often the function names each helper."""
         names = (node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
         values = (self.names[name][0] for name in names if name in self.names)
         return Counter(value for value in values if isinstance(value, Routine))
@@ -52,33 +51,36 @@ def translation_of(kind: type[Game]) -> "Translation":
 
 
 class Translation:
+    """A game class's rewritten functions, and what was learnt about the game in rewriting them."""
+
     def __init__(self, kind: type[Game]) -> None:
         self.kind = kind
         self.routines: dict[FunctionType, Routine] = {}
         self.returned: list[str] = []
         """The names in the dicts that the game returns."""
         self.attributes: dict[str, SourceLine] = {}
-        """What it reads of the game, with where it first does."""
-        self.of_the_deck: set[str] = set()
-        """Those of them that are methods given `trial.deck`. Each is called once, in Python."""
+        """The attributes of `self` that are read, each with the line of its first use."""
+        self.deck_methods: set[str] = set()
+        """The attributes that are methods given `trial.deck`. Each is called once, in Python."""
         self.impurities: list[str] = []
-        """Each place where it uses chance or state of its own, in words."""
+        """A description of each place where the game uses randomness or state of its own."""
         self.refusals: list[CompileError] = []
         """What cannot be compiled. The game may still run as plain Python."""
         self.other_attributes: dict[str, SourceLine] = {}
-        self.hands_on_the_game = False
+        """The attributes read from local variables, any of which may hold the game."""
+        self.passes_self_on = False
         self.reads_faces = False
-        """Whether it names the trial's ranks, suits or kinds, on any branch or in `say`."""
+        """Whether the game names the trial's ranks, suits or kinds, on any branch or in `say`."""
         self.main = self.routine(_undecorated(kind.play_one), is_method=True, is_main=True)
-        if self.hands_on_the_game:
+        if self.passes_self_on:
             parameters = self.other_attributes.keys() & kind.model_fields.keys()
             for name in sorted(parameters):
                 self.attributes.setdefault(name, self.other_attributes[name])
         if not kind.is_built_in():
             for name in self.attributes:
-                self._look_for_chance(*member_of(kind, name))
+                self._find_randomness(*member_of(kind, name))
 
-    def _look_for_chance(self, function: FunctionType | None, is_method: bool) -> None:
+    def _find_randomness(self, function: FunctionType | None, is_method: bool) -> None:
         if function:
             with contextlib.suppress(CompileError):  # A lambda has no source of its own.
                 self.impurities += unseeded_chance(Source(function, self.kind, is_method=is_method))
@@ -100,12 +102,12 @@ class Translation:
 
 
 def field_name(attribute: str) -> str:
-    """The game is passed as a named tuple, whose fields cannot start with an underscore."""
+    """Return an attribute's name in the named tuple that stands for the game: no leading `_`."""
     return f"private{attribute}" if attribute.startswith("_") else attribute
 
 
 def _undecorated(play_one: Any) -> FunctionType:
-    """Only the body is compiled, so another decorator would be left out of a run in silence."""
+    """Return `play_one`. Refuse other decorators, which compiling would silently drop."""
     if (body := inspect.unwrap(play_one)) is not play_one:
         place = SourceLine(body.__code__.co_filename, body.__code__.co_firstlineno)
         raise CompileError(place, "play_one can have no decorator but @compiled")
@@ -113,7 +115,7 @@ def _undecorated(play_one: Any) -> FunctionType:
 
 
 def _first_appended_to(tree: ast.FunctionDef) -> list[ast.expr]:
-    """The values that are assigned to a name whose next use is `name.append(...)`."""
+    """Return the values that are assigned to a name whose next use is `name.append(...)`."""
     nodes = list(ast.walk(tree))
     appended_to = [
         node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr == "append"
@@ -139,19 +141,19 @@ def _position(node: ast.expr) -> tuple[int, int]:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, whole: Translation, routine: Routine, *, is_main: bool) -> None:
-        self._whole, self._routine, self._source = whole, routine, routine.source
+    def __init__(self, translation: Translation, routine: Routine, *, is_main: bool) -> None:
+        self._result, self._routine, self._source = translation, routine, routine.source
         self._counts_returns, self._checks_returns = is_main, routine.is_cached
         self._typed_by_append = _first_appended_to(routine.tree)
 
     def rewrite(self) -> None:
         tree, source = self._routine.tree, self._source
-        self._whole.reads_faces |= any(
+        self._result.reads_faces |= any(
             isinstance(node, ast.Attribute) and node.attr in _FACES and not source.is_shared(node)
             for node in ast.walk(tree)
         )
         if self._routine.is_cached and has_effect(source, source.tree):
-            self._whole.impurities.append(f"keeps state between trials at {source.place(tree)}")
+            self._result.impurities.append(f"keeps state between trials at {source.place(tree)}")
         # Python worked the defaults out when it defined the function.
         tree.args.defaults = [
             self._default(value, f"default_{number}")
@@ -174,14 +176,14 @@ class _Rewriter(ast.NodeTransformer):
         if not hasattr(node, "lineno"):
             return super().visit(node)
         if found := own_chance_or_state(self._source, node):
-            self._whole.impurities.append(f"{found} at {self._source.place(node)}")
+            self._result.impurities.append(f"{found} at {self._source.place(node)}")
             return node
         if advice := advice_against(node):
             self._refuse(node, advice)
         try:
             return super().visit(node)
         except CompileError as refusal:
-            self._whole.refusals.append(refusal)
+            self._result.refusals.append(refusal)
             return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
@@ -201,7 +203,7 @@ class _Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        """Its message comes from playing the trial again in Python."""
+        """Raise a bare error. The message comes from playing the trial again in Python."""
         return ast.copy_location(ast.Raise(self._name_for(RuntimeError, "error", node)), node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
@@ -217,7 +219,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_List(self, node: ast.List) -> ast.AST:
-        """Numba can tell what an empty list holds only from an append. Any other holds integers."""
+        """Type an empty list as one of integers, unless an append shows Numba what it holds."""
         if node.elts or node in self._typed_by_append:
             return self.generic_visit(node)
         return stand_in("no_integers", node)
@@ -243,13 +245,13 @@ class _Rewriter(ast.NodeTransformer):
         if [getattr(each, "attr", "") for each in node.args] == ["deck"] and not (
             node.keywords or self._source.is_shared(node.args[0])
         ):
-            self._whole.of_the_deck.add(name)
+            self._result.deck_methods.add(name)
             return self.visit_Attribute(node.func)
-        function, takes_self = member_of(self._whole.kind, name)
-        member = inspect.getattr_static(self._whole.kind, name, None)
+        function, takes_self = member_of(self._result.kind, name)
+        member = inspect.getattr_static(self._result.kind, name, None)
         if function is None or isinstance(member, property | functools.cached_property):
             return self.generic_visit(node)
-        routine = self._whole.routine(function, is_method=takes_self, is_cached=is_cached(member))
+        routine = self._result.routine(function, is_method=takes_self, is_cached=is_cached(member))
         node.func = self._name_for(routine, f"method_{name}", node)
         self.generic_visit(node)
         node.args[:0] = [game] * takes_self
@@ -257,7 +259,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if self._source.is_game(node.value):
-            self._whole.attributes.setdefault(node.attr, self._source.place(node))
+            self._result.attributes.setdefault(node.attr, self._source.place(node))
             node.attr = field_name(node.attr)
             return node
         # Looked up here, and not by Numba, so that the value goes into the machine code's digest.
@@ -267,11 +269,11 @@ class _Rewriter(ast.NodeTransformer):
             value = self._usable(getattr(owner, node.attr), node)
             return self._name_for(value, ast.unparse(node).replace(".", "__"), node)
         if not self._source.is_shared(node):
-            self._whole.other_attributes.setdefault(node.attr, self._source.place(node))
+            self._result.other_attributes.setdefault(node.attr, self._source.place(node))
         return self.generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        self._whole.hands_on_the_game |= self._source.is_game(node)
+        self._result.passes_self_on |= self._source.is_game(node)
         if node.id not in self._source.locals and node.id not in self._routine.names:
             if node.id not in self._source.outside:
                 raise CompileError(self._source.place(node), f"The name {node.id} is not defined")
@@ -280,7 +282,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _counted(self, value: ast.expr | None, node: ast.Return) -> list[ast.stmt]:
-        """Statements that count each item of a returned dict, and return how many there were."""
+        """Return statements that count each item of a returned dict, and return their number."""
         items: list[tuple[object, ast.expr]] = []
         match value:
             case ast.IfExp(test, body, orelse):
@@ -300,7 +302,7 @@ class _Rewriter(ast.NodeTransformer):
         names = [name for name, _ in items if isinstance(name, str)]
         if len(set(names)) < len(items):
             raise CompileError(self._source.place(node), f"{_RETURN_A_DICT}, with each name once")
-        returned = self._whole.returned
+        returned = self._result.returned
         returned += [name for name in names if name not in returned]
         # All are worked out before any is counted, since Python may yet have to play the trial.
         statements: list[ast.stmt] = [
@@ -313,9 +315,9 @@ class _Rewriter(ast.NodeTransformer):
         return [*statements, ast.copy_location(ast.Return(ast.Constant(len(items))), node)]
 
     def _usable(self, value: Any, node: ast.expr) -> Any:
-        """A helper as its routine, and a constant or a function that Numba has as it is."""
+        """Return a helper's routine, or any other value unchanged. Refuse what cannot be used."""
         if function := helper_in(value):
-            return self._whole.routine(function, is_method=False, is_cached=is_cached(value))
+            return self._result.routine(function, is_method=False, is_cached=is_cached(value))
         if isinstance(value, ModuleType):
             self._refuse(node, "A module is no value. Name what you need of it, as in math.sqrt")
         elif callable(value) and not may_be_called(value):
@@ -336,4 +338,4 @@ class _Rewriter(ast.NodeTransformer):
         return ast.copy_location(load(name), node)
 
     def _refuse(self, node: ast.AST, problem: str) -> None:
-        self._whole.refusals.append(CompileError(self._source.place(node), problem))
+        self._result.refusals.append(CompileError(self._source.place(node), problem))

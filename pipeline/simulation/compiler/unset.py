@@ -17,7 +17,7 @@ from pipeline.simulation.compiler.syntax import (
 
 
 def check_unset_variables(tree: ast.FunctionDef) -> None:
-    """Give each such variable, in this function and those within it, a flag that its reads test."""
+    """Give each variable that may be read before it is set a flag, which those reads test."""
     for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
         finder = _Finder()
         finder.block(function.body, _variables_of(function))
@@ -32,14 +32,14 @@ def _flag(name: str) -> str:
 
 
 def _variables_of(function: ast.FunctionDef) -> set[str]:
-    """Its own variables, without its parameters."""
+    """Return a function's local variables, without its parameters."""
     nodes = list(_in_scope(function.body))
     outer = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
     return _assigned(nodes) - outer - set(parameters_of(function))
 
 
 def _in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """These nodes and their parts, but not those that assign in a scope of their own."""
+    """Yield these nodes and their parts, except the parts that assign in a scope of their own."""
     for node in nodes:
         yield node
         if isinstance(node, ast.comprehension):
@@ -58,14 +58,14 @@ def _assigned(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 class _Finder:
-    """Follows the set of variables that may be unset through the statements of one function."""
+    """Finds the reads of variables that may be unset, by following one function's control flow."""
 
     def __init__(self) -> None:
         self.reads: set[ast.Name] = set()
         self._at_breaks: list[set[str]] = []
 
     def block(self, statements: list[ast.stmt], unset: set[str]) -> set[str]:
-        """Return what may be unset after them, which is nothing if their end is never reached."""
+        """Return the variables that may be unset afterwards: none if the end is never reached."""
         for statement in statements:
             unset = self._statement(statement, unset)
         return unset
@@ -105,7 +105,7 @@ class _Finder:
         return self._at_breaks.pop() | self.block(node.orelse, at_end)
 
     def _read(self, node: ast.AST, unset: set[str]) -> set[str]:
-        """Note its doubtful reads, and return what may be unset after any := in it."""
+        """Note the node's reads of `unset` variables, and return those still unset after any :=."""
         match node:
             case ast.Name(name, ast.Load()) if name in unset:
                 self.reads.add(node)
@@ -137,13 +137,13 @@ class _Finder:
         return unset
 
     def _if_true(self, test: ast.expr, unset: set[str]) -> set[str]:
-        """What may be unset once it has been found true, for which all of an `and` is run."""
+        """Return the variables that may be unset if the test is true: all of an `and` has run."""
         is_and = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
         return self._read_in_turn(ast.iter_child_nodes(test) if is_and else [test], unset)
 
 
 class _Flagger(ast.NodeTransformer):
-    """A := or an inner function sets no flag, which at worst leaves a trial to Python."""
+    """Sets and tests the flags. A := or an inner function sets none, which at worst raises."""
 
     def __init__(self, reads: set[ast.Name]) -> None:
         self._reads, self.names = reads, sorted({read.id for read in reads})
@@ -152,7 +152,7 @@ class _Flagger(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if node not in self._reads or not isinstance(node.ctx, ast.Load):
             return node
-        # Unlike a call, a choice lets Numba learn from an append what an empty list holds.
+        # Unlike a call, an `if` lets Numba learn from an append what an empty list holds.
         return placed(ast.IfExp(self._test(node), node, load(node.id)), node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:

@@ -1,4 +1,4 @@
-"""A game's constants and parameters, as values that Numba takes and that behave as they did."""
+"""Converts a game's constants and parameters to values that Numba accepts."""
 
 import enum
 import typing
@@ -16,20 +16,20 @@ _EXACT_IN_A_FLOAT = 2**53
 
 
 class Shape(NamedTuple):
-    """What a value is in Python, without the numbers that it holds."""
+    """A value's Python types, without the numbers that it holds."""
 
     kind: type
-    """For an array, the type of its numbers."""
+    """The value's type, or for an array the type of its numbers."""
     items: "tuple[Shape, ...] | None" = None
-    """For a collection: each item's, or if it is disguised, each different one."""
-    is_disguised: bool = False
-    """Whether machine code has it as a tuple or an array, which in Python it is not."""
+    """For a collection, the shape of each item; if it is converted, each distinct shape once."""
+    is_converted: bool = False
+    """Whether machine code has the value as a tuple or an array, unlike Python."""
     is_unordered: bool = False
     """Whether machine code may have its items in another order."""
 
 
 def shape_of(value: Any, converted: Any = None) -> Shape:
-    """`converted` is the value as machine code has it; by default, as a constant."""
+    """Return a value's shape. `converted` is its form in machine code, by default a constant's."""
     if isinstance(value, np.ndarray):
         return Shape(value.dtype.type)
     if not isinstance(value, _COLLECTIONS):
@@ -58,7 +58,7 @@ def require_usable(value: Any, name: str, place: SourceLine) -> None:
 
 
 def fingerprint(value: Any) -> Any:
-    """All that machine code may hold of a converted value or a class, as plain data."""
+    """Describe all that machine code may hold of a converted value or a class, as plain data."""
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype.str, value.shape, value.flags.f_contiguous, value.tobytes().hex()
     if isinstance(value, tuple):
@@ -76,7 +76,7 @@ def fingerprint(value: Any) -> Any:
 
 
 def classes_in(value: Any) -> list[type]:
-    """The named tuples and enumerations in a converted value, whose members machine code knows."""
+    """Return the named tuple and enum classes in a value. Machine code depends on their members."""
     own = [type(value)] if isinstance(value, enum.Enum) or hasattr(value, "_fields") else []
     return (
         own + [each for item in value for each in classes_in(item)]
@@ -86,7 +86,7 @@ def classes_in(value: Any) -> list[type]:
 
 
 def as_constant(value: Any) -> Any:
-    """Collections become tuples, or arrays if they are long. Other values stay as they are."""
+    """Convert a collection to a tuple, or to an array if it is long. Other values are unchanged."""
     if isinstance(value, np.ndarray):
         return _read_only(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -103,7 +103,7 @@ def as_constant(value: Any) -> Any:
 
 
 def as_parameter(value: Any, kinds: set[object]) -> Any:
-    """Of one Numba type for all the values that a sweep may give an attribute of these kinds."""
+    """Convert an attribute to one Numba type for all its `kinds`, so a sweep compiles once."""
     if type(value) is int and float in kinds and abs(value) <= _EXACT_IN_A_FLOAT:
         return float(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -118,7 +118,7 @@ def as_parameter(value: Any, kinds: set[object]) -> Any:
 
 
 def declared_types(game: Game, name: str) -> set[object]:
-    """The plain types that a parameter's annotation is made of."""
+    """Return the plain types that a parameter's annotation is made of."""
 
     def leaves(annotation: object) -> set[object]:
         if arguments := typing.get_args(annotation):
@@ -130,7 +130,7 @@ def declared_types(game: Game, name: str) -> set[object]:
 
 
 def _read_only(array: Any) -> Any:
-    """So that no trial can leave anything in it for the next."""
+    """Return a read-only view, so that no trial can leave anything in the array for the next."""
     view = array.view(np.ndarray)
     view.flags.writeable = False
     return view
@@ -141,7 +141,7 @@ def _in_order(collection: Any) -> list[Any]:
 
 
 def _as_array(items: list[Any]) -> Any:
-    """None unless they are numbers, or equally long rows of them, that an array holds exactly."""
+    """Return an array that holds these numbers, or equally long rows of them, exactly; or None."""
     try:
         array = np.array(items)
     except (ValueError, OverflowError):

@@ -1,9 +1,10 @@
-"""The functions and methods that a compiled game may call: those known to agree with Python's.
+"""What a compiled game may contain: syntax, and the calls that are known to agree with Python's.
 
-Numba has many more. One is added here once `origins` knows what it returns, and `operations` has a
-rule for wherever Numba's differs.
+Numba has many more functions. One is added here once `origins` knows what it returns, and
+`operations` has a rule for wherever Numba's differs.
 """
 
+import ast
 import builtins
 import enum
 import heapq
@@ -11,6 +12,8 @@ import math
 from typing import Any
 
 import numpy as np
+
+from pipeline.simulation.compiler import NO_COMPILE_VARIABLE
 
 
 def _named(module: object, names: str) -> set[Any]:
@@ -72,9 +75,39 @@ _FUNCTIONS = {
     *(*NUMPY, *NUMBER_TYPES),
 }
 
+_REFUSED_SYNTAX: dict[type[ast.AST], str] = {
+    ast.Try: "It has no try. Test with if beforehand, as in `if len(shoe) > 0`",
+    ast.With: "It has no with. Read files at the top of the plug-in, into constants",
+    **dict.fromkeys((ast.Import, ast.ImportFrom), "Move the import to the top of the file"),
+    ast.ClassDef: "It has no classes. Keep the values in variables, tuples or arrays",
+    **dict.fromkeys((ast.Yield, ast.YieldFrom), "It has no generators. Return a list"),
+    ast.SetComp: "It has no set comprehensions. Write set([...])",
+    **dict.fromkeys(
+        (ast.MatchSequence, ast.MatchMapping, ast.MatchClass),
+        "A case can only give values. Write if and elif",
+    ),
+    ast.Delete: "It has no del. Write .pop(index)",
+}
+
+
+def advice_against(node: ast.AST) -> str | None:
+    """Return what to write instead if a compiled game may not contain this node, or else None."""
+    match node:
+        case ast.Call(func=ast.Name("breakpoint")):
+            return f"To debug it, set {NO_COMPILE_VARIABLE}=1 and give --workers 1"
+        case ast.Call(func=ast.Name("super")):
+            return "It has no super(). Give the other method a name of its own"
+        case ast.Call(ast.Attribute(attr="shuffled"), arguments, keywords) if len(
+            arguments
+        ) > 1 or any(each.arg == "steps" for each in keywords):
+            return "A compiled game has only the experiment's shuffle. Leave out the steps"
+        case ast.FunctionDef(decorator_list=[_, *_]):
+            return "A function within another can have no decorator"
+    return _REFUSED_SYNTAX.get(type(node))
+
 
 def may_be_called(value: object) -> bool:
-    """Whether a compiled game may use this function or class, which is not one of its helpers."""
+    """Return whether a compiled game may call this function or class, which is not a helper."""
     if isinstance(value, type) and (issubclass(value, enum.Enum) or is_named_tuple(value)):
         return True
     return any(value is each for each in _FUNCTIONS)

@@ -1,6 +1,6 @@
-"""Python's functions for compiled games, where Numba lacks them or gives other results.
+"""Replacements for Python's functions, where Numba lacks them or gives other results.
 
-Like `checked`, they raise where only Python can tell the result.
+Like those of `checked`, they raise where only Python can tell the result.
 """
 
 import sys
@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from pipeline.kernels.checked import Floats, add, multiply, require_within, subtract
-from pipeline.kernels.generators import Implementation, by_types, inlined
-from pipeline.kernels.lanes import intrinsic
+from pipeline.kernels.decorators import intrinsic
+from pipeline.simulation.compiler.runtime.checked import (
+    Floats,
+    add,
+    multiply,
+    require_within,
+    subtract,
+)
+from pipeline.simulation.compiler.runtime.overloads import Implementation, by_types, inlined
 
 EXACT_IN_A_FLOAT = 2**53 - 1
 _SUM_IS_COMPENSATED = sys.version_info >= (3, 12)
-_SUMMED_IN_ORDER = 7
+_MOST_SUMMED_IN_ORDER = 7
 """NumPy adds more floats than this in an order of its own."""
 
 
@@ -37,6 +43,7 @@ def all_of(items: Any) -> bool:
 
 @inlined
 def no_integers() -> list[int]:
+    """Return an empty list that Numba knows to be a list of integers."""
     return [0 for _ in range(0)]
 
 
@@ -60,33 +67,33 @@ def _unchanged(context: Any, builder: Any, signature: Any, arguments: Any) -> An
 
 @intrinsic
 def without_literal(_: Any, value: Any) -> Any:
-    """The value, with a type that says nothing of what it was first written as."""
+    """Return the value with its general type, such as int64 in place of the literal 3."""
     kind = types.List(value.dtype) if isinstance(value, types.List) else types.unliteral(value)
     return kind(kind), _unchanged
 
 
-# These three only mark a value, for `simulation.compiler.operations` to judge by its type.
+# These three return their argument. They mark it for `operations`, which may refuse its type.
 @intrinsic
 def as_written(_: Any, value: Any) -> Any:
-    """It may be a constant that has become a tuple or an array, where that would show."""
+    """Mark a use that would show if a constant had been converted to a tuple or an array."""
     return value(value), _unchanged
 
 
 @intrinsic
 def in_order(_: Any, value: Any) -> Any:
-    """It may be a set, where the order of its items would show."""
+    """Mark a use that would show the order of a set's items."""
     return value(value), _unchanged
 
 
 @intrinsic
 def kept_result(_: Any, value: Any) -> Any:
-    """Python keeps it for later calls."""
+    """Mark the result of a cached helper, which Python keeps for later calls."""
     return value(value), _unchanged
 
 
 @by_types
 def inverted(value: Any) -> Implementation:
-    """`~value`, which for Python's True is -2."""
+    """Return `~value`, which for Python's True is -2."""
     is_flag = isinstance(value, types.Boolean)
     return (lambda value: ~int(value)) if is_flag else lambda value: ~value
 
@@ -101,7 +108,7 @@ def sum_of_integers(iterable: Any, start: Any = 0) -> Any:
 
 @inlined
 def sum_of_floats(iterable: Any, start: Any = 0) -> Any:
-    """From 3.12 Python makes up for the rounding, by Neumaier's method, but not for an int's."""
+    """Return Python's `sum`. From 3.12 it compensates for rounding (Neumaier), except for ints."""
     total, lost = float(start), 0.0
     require(abs(total) < EXACT_IN_A_FLOAT)
     for item in iterable:
@@ -118,7 +125,7 @@ def sum_of_floats(iterable: Any, start: Any = 0) -> Any:
 
 @inlined
 def sum_in_order(iterable: Any, start: Any = 0) -> Any:
-    """The sum of NumPy's numbers, for whose rounding Python never makes up."""
+    """Return Python's `sum` of NumPy's numbers, which never compensates for rounding."""
     total = start
     for item in iterable:
         total = total + item
@@ -128,7 +135,7 @@ def sum_in_order(iterable: Any, start: Any = 0) -> Any:
 
 @by_types
 def sum_of_numpy(iterable: Any, start: Any = 0) -> Implementation:
-    """`sum` of numbers that may be NumPy's, Python's or both."""
+    """Return Python's `sum` of numbers that may be NumPy's, Python's or both."""
 
     def of_floats(iterable: Any, start: Any = 0) -> Any:
         items = list(iterable)
@@ -147,14 +154,14 @@ def sum_of_numpy(iterable: Any, start: Any = 0) -> Implementation:
 @inlined
 def require_one_sum(array: Any, axis: Any = None) -> None:
     """Raise if the sum of the array's floats may depend on the order in which they are added."""
-    if array.size > _SUMMED_IN_ORDER or array.ndim > 1:
+    if array.size > _MOST_SUMMED_IN_ORDER or array.ndim > 1:
         for item in array.flat:
             require(abs(item) * array.size < 2.0**33 and item * 2.0**20 % 1 == 0)
 
 
 @inlined
 def rounded(number: Any, ndigits: int) -> Any:
-    """`round` of a float. Only if scaling it gives a tie do its further digits matter."""
+    """Return `round(number, ndigits)`, or raise if scaling the float may have made a false tie."""
     require(0 <= ndigits <= 15)
     scale = float(10**ndigits)
     scaled = number * scale
@@ -172,7 +179,7 @@ def rounded_integer(number: int, ndigits: int) -> Any:
 
 @inlined
 def whole(number: int) -> Any:
-    """An integer as an int64. For `round` or `floor`, Numba would take it through a float."""
+    """Return an integer as an int64. Numba's `round` and `floor` would pass it through a float."""
     return add(number, 0)
 
 
@@ -203,7 +210,7 @@ def require_places(array: Any, index: Any, value: Any = None) -> Implementation:
 
 @inlined
 def require_assignable(array: Any, index: Any, values: Any) -> None:
-    """For `array[index] = values`, where those are an array too."""
+    """Raise unless `array[index] = values`, for an array of values, does what NumPy's does."""
     require_places(array, index)
     require(values.size == 1 or values.size == array[index].size)
     require_apart(array[index], values)
@@ -218,6 +225,7 @@ def require_apart(first: Any, second: Any) -> None:
 
 @inlined
 def _extent(array: Any) -> tuple[Any, Any]:
+    """Return the address at which an array's memory starts, and the address past its end."""
     start = stop = np.int64(array.ctypes.data)
     for axis in range(array.ndim):
         reach = max(array.shape[axis] - 1, 0) * array.strides[axis]
@@ -227,12 +235,12 @@ def _extent(array: Any) -> tuple[Any, Any]:
 
 @inlined
 def require_divisor(dividend: Any, divisor: Any) -> None:
-    """With an array on either side, Numba would divide by zero in silence."""
+    """Raise if any divisor is zero. With an array on either side, Numba would not."""
     require(np.all(np.asarray(divisor) != 0))
 
 
 @inlined
 def unless_all_whole(array: Any) -> Any:
-    """Raise if NumPy may have made an array of integers, where Numba has made one of floats."""
+    """Return an array of floats, or raise if all are whole, as NumPy's may then hold integers."""
     require((array % 1).any())
     return array

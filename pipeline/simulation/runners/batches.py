@@ -1,11 +1,11 @@
-"""Plays built-in games and shuffles on many blocks at a time, of one cell or of several.
+"""The runner of built-in games and shuffles, which plays many blocks at a time.
 
 If they only call kernels, those calls are recorded for a few blocks and run over and over, in the
 CPU's cache. Otherwise batches are large, to spread Python's share of the work.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -17,9 +17,11 @@ from pipeline.components.randomness import Streams
 from pipeline.kernels.arrays import Rows, new_rows
 from pipeline.kernels.blocks import BLOCK, GENERATORS
 from pipeline.kernels.recorder import NotRecordableError, Placeholder, Recording
+from pipeline.simulation.counters import CellCounter
 from pipeline.simulation.dealer import BatchDealer
-from pipeline.simulation.outcomes import CellCounter
-from pipeline.simulation.plugin_contract import Outcomes, play_batch, takes_batches
+from pipeline.simulation.outcomes import Batches, Outcomes, play_batch
+from pipeline.simulation.runners.base import Runner
+from pipeline.simulation.runners.stories import replay_in_batch
 from pipeline.simulation.setting import Setting
 from pipeline.stats.tallies import Tally
 from pipeline.util.memory import keep_freed_memory
@@ -43,25 +45,32 @@ class CellTrials(NamedTuple):
         return range(self.start // BLOCK, -(-self.stop // BLOCK))
 
 
-def play_batches(setting: Setting, span: CellTrials) -> Iterator[tuple[Outcomes, int]]:
-    """Batches of outcomes, each with its number of trials."""
-    from pipeline.kernels.streams import seeded
+class BatchRunner(Runner):
+    """Calls a built-in game's `play`, after built-in shuffles."""
 
-    play_blocks, size = _player(setting, len(span.blocks))
-    for first in range(0, len(span.blocks), size):
-        blocks = span.blocks[first : first + size]
-        trials = min(blocks.stop * BLOCK, span.stop) - blocks.start * BLOCK
-        yield play_blocks(seeded(int(span.key, 16), blocks)), trials
+    def play(self, counter: CellCounter, start: int, stop: int) -> Batches:
+        from pipeline.kernels.streams import seeded
 
+        blocks = CellTrials(self.deal_key, start, stop).blocks
+        play_blocks, size = _batch_function(self.setting, len(blocks))
+        for first in range(0, len(blocks), size):
+            batch = blocks[first : first + size]
+            trials = min(batch.stop * BLOCK, stop) - batch.start * BLOCK
+            yield play_blocks(seeded(int(self.deal_key, 16), batch)), trials
 
-def blocks_in_a_stack(setting: Setting) -> int:
-    """The most that `tally_stacked` may be given. It is 0 for a setting that it cannot take."""
-    is_stackable = not (setting.plugins or setting.is_bulky) and takes_batches(setting.game)
-    return _batch_size(setting) if is_stackable else 0
+    def replay(self, trial: int) -> list[str]:
+        return replay_in_batch(self.game, self._dealer(trial), trial % BLOCK)
+
+    def check(self, trials: int) -> None:
+        """Do nothing, since the cell has no plug-ins."""
+
+    @property
+    def blocks_in_a_stack(self) -> int:
+        return 0 if self.setting.is_bulky else _batch_size(self.setting)
 
 
 def tally_stacked(setting: Setting, spans: Sequence[CellTrials]) -> list[Tally]:
-    """Each span's tally. Played in one batch, small cells share the cost of Python."""
+    """Return each span's tally. The spans are played in one batch, to share the cost of Python."""
     from pipeline.kernels.streams import seeded
 
     keep_freed_memory()
@@ -76,9 +85,9 @@ def tally_stacked(setting: Setting, spans: Sequence[CellTrials]) -> list[Tally]:
     return tallies
 
 
-def _player(setting: Setting, blocks: int) -> tuple[Callable[[Rows], Outcomes], int]:
-    """What turns blocks' states into their outcomes, and how many to give it at a time."""
-    # Even, as streams are drawn in pairs. Rows that lie 4 KiB apart would clash in the cache.
+def _batch_function(setting: Setting, blocks: int) -> tuple[Callable[[Rows], Outcomes], int]:
+    """Return a function from blocks' random states to outcomes, and how many blocks to give it."""
+    # An even width, as streams are drawn in pairs; but rows 4 KiB apart would clash in the cache.
     fitting = _CARDS_IN_A_RECORDING // _cards_in_a_block(setting)
     width = max(fitting - (fitting - 2) % 4, 1)
     if blocks >= _RUNS_WORTH_A_RECORDING * width:
@@ -102,7 +111,7 @@ def _play_directly(setting: Setting, states: Rows) -> Outcomes:
 
 
 class RecordedGame:
-    """Each run of the recording turns the `states` of `width` blocks into their `outcomes`."""
+    """A recording that turns the random `states` of `width` blocks into their `outcomes`."""
 
     def __init__(self, setting: Setting, width: int) -> None:
         self.recording = Recording()
@@ -120,7 +129,7 @@ class RecordedGame:
         for name, rows in self.outcomes.items():
             outcomes[name] = new_rows(len(rows), runs * rows.shape[1], rows.dtype)
             copies.append((rows, outcomes[name].reshape(len(rows), runs, -1).swapaxes(0, 1)))
-        # The last run is filled up with repeats, which nobody counts.
+        # The last run is filled up with repeated blocks, which are not counted.
         for run, own_states in enumerate(np.resize(states, (runs, *self.states.shape))):
             self.states[:] = own_states
             self.recording.run()

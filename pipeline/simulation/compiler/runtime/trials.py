@@ -1,19 +1,19 @@
-"""`trial`, `trial.random` and shoes as a compiled game sees them.
+"""`trial`, `trial.random` and shoes, as a compiled game's machine code has them.
 
-`simulation.compiler.in_python` makes the same draws in plain Python, and tests hold the two equal.
-An error here says little, since the trial is then played again in Python to explain it.
+`compiler.in_python` makes the same draws in plain Python, and tests hold the two equal. The
+exceptions here say little, since Python then plays the trial again to explain the failure.
 """
 
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from numba import TypingError, extending, types
+from numba import TypingError, types
 from numpy import int64, uint64
 
-from pipeline.kernels import trial_memory as at
-from pipeline.kernels.addresses import (
+from pipeline.simulation.compiler.runtime import overloads
+from pipeline.simulation.compiler.runtime import trial_memory as at
+from pipeline.simulation.compiler.runtime.addresses import (
     Address,
     Handle,
     address_of,
@@ -26,13 +26,9 @@ from pipeline.kernels.addresses import (
     poke,
     text_at,
 )
-from pipeline.kernels.checked import add, subtract
-from pipeline.kernels.generators import (
-    INLINE,
-    Implementation,
+from pipeline.simulation.compiler.runtime.checked import add, subtract
+from pipeline.simulation.compiler.runtime.generators import (
     below,
-    by_types,
-    inlined,
     load,
     save,
     seeded,
@@ -40,14 +36,12 @@ from pipeline.kernels.generators import (
     step,
     step_below,
 )
-from pipeline.kernels.stand_ins import require_length
+from pipeline.simulation.compiler.runtime.overloads import Implementation, by_types, inlined
+from pipeline.simulation.compiler.runtime.stand_ins import require_length
 from pipeline.util.limits import MAX_CARDS_IN_A_TRIAL, MAX_DECK_SIZE
 
 _CARD_BITS = 16
 _SLOTS_APART = 5063  # The golden section of the slots, which spreads the sizes evenly.
-_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-_method: Callable[..., _Decorator] = functools.partial(extending.overload_method, **INLINE)
-_overload: Callable[..., _Decorator] = functools.partial(extending.overload, **INLINE)
 
 
 class _Trial(Handle): ...
@@ -67,7 +61,7 @@ _as_shoe, _as_names = converter(_Shoe("shoe")), converter(_KindNames("trial.kind
 
 
 def _attribute(name: str, get: Callable[[Address], Any]) -> None:
-    extending.overload_attribute(_Trial, name, **INLINE)(lambda trial: get)
+    overloads.attribute(_Trial, name)(lambda trial: get)
 
 
 def _card_array(name: str, word: int) -> None:
@@ -84,6 +78,7 @@ _card_array("kinds", at.KINDS)
 
 @inlined
 def begin(trial: Address, seeds: int, number: int) -> None:
+    """Reset the memory for the trial with this number, whose seeds are at the address `seeds`."""
     save(address_of(trial) + 8 * at.RANDOM, seeded(seeds))
     save(address_of(trial) + 8 * at.DECK_SEEDER, seeded(seeds + 8 * at.SEED_WORDS))
     poke(trial, at.NUMBER, number)
@@ -92,7 +87,8 @@ def begin(trial: Address, seeds: int, number: int) -> None:
 
 
 @inlined
-def _hold(trial: Address, cards: int) -> None:
+def _count_cards(trial: Address, cards: int) -> None:
+    """Count a deck's cards toward the trial's limit, and raise if they are too many or none."""
     poke(trial, at.CARDS_HELD, peek(trial, at.CARDS_HELD) + cards)
     if not 0 < cards <= MAX_DECK_SIZE or peek(trial, at.CARDS_HELD) > MAX_CARDS_IN_A_TRIAL:
         raise ValueError("there are no cards to shuffle, or too many")
@@ -100,6 +96,7 @@ def _hold(trial: Address, cards: int) -> None:
 
 @inlined
 def _next_of_size(trial: Address, size: int) -> int:
+    """Count another deck of this size, and return how many the trial had before it."""
     uses, stamp = at.USES + 2 * size, peek(trial, at.STAMP)
     before = peek(trial, uses + 1) if peek(trial, uses) == stamp else 0
     poke(trial, uses, stamp)
@@ -109,7 +106,7 @@ def _next_of_size(trial: Address, size: int) -> int:
 
 @inlined
 def _fetch(trial: Address, size: int) -> int:
-    """The address of the trial's next shuffled deck of that size, or with 0, of room for a shoe."""
+    """Return the address of the trial's next shuffled deck of this size, or with 0, of a shoe."""
     nth, number = _next_of_size(trial, size), peek(trial, at.NUMBER)
     slot = at.SUPPLIES + at.SLOT_WORDS * ((_SLOTS_APART * size + nth) & (at.SLOTS - 1))
     tag = nth << _CARD_BITS | size
@@ -130,7 +127,7 @@ def _new_shoe(trial: Address, size: int) -> int:
     poke(shoe, at.IN_ORDER, 1 - peek(trial, at.IS_UNIFORM))
     poke(shoe, at.SHOE_STAMP, peek(trial, at.STAMP))
     if peek(trial, at.IS_UNIFORM):
-        _hold(trial, peek(trial, at.DECK_SIZE))
+        _count_cards(trial, peek(trial, at.DECK_SIZE))
         save(shoe, spawned(address_of(trial) + 8 * at.DECK_SEEDER))
     return int(shoe)
 
@@ -147,6 +144,7 @@ def _fill(trial: Address, shoe: int, cards: Any) -> None:
 
 @inlined
 def _point_to(trial: Address, shoe: int, cards: Any) -> None:
+    """Let a shoe deal from a constant array without copying it. A new array is checked first."""
     address = int64(cards.ctypes.data)
     if peek(shoe, at.CHECKED_CARDS) != address or peek(shoe, at.CHECKED_SIZE) < len(cards):
         for card in cards:
@@ -157,13 +155,13 @@ def _point_to(trial: Address, shoe: int, cards: Any) -> None:
     poke(shoe, at.CARDS_OF_SHOE, address)
 
 
-@_method(_Trial, "shoe")
+@overloads.method(_Trial, "shoe")
 def _shoe(trial: Address, cards: Any = None) -> Implementation:
     def whole(trial: Address, cards: Any = None) -> Any:
         size = peek(trial, at.DECK_SIZE)
         shoe = _new_shoe(trial, size)
         if not peek(trial, at.IS_UNIFORM):
-            _hold(trial, size)
+            _count_cards(trial, size)
             poke(shoe, at.SHUFFLED, _fetch(trial, size))
         return _as_shoe(shoe)
 
@@ -184,17 +182,18 @@ def _shoe(trial: Address, cards: Any = None) -> Implementation:
         return whole
     if isinstance(cards, types.RangeType):
         return lambda trial, cards=None: trial.shoe(list(cards))
-    return these_cards if _are_whole(getattr(cards, "dtype", None)) else None
+    return these_cards if _are_integers(getattr(cards, "dtype", None)) else None
 
 
 @inlined
 def _card_at(shoe: Address, place: int) -> int:
+    """Return the card at a place in a shoe: the one moved there in this trial, or else `place`."""
     noted = peek(shoe, at.MOVED + place)
     has_moved = noted >> _CARD_BITS == peek(shoe, at.SHOE_STAMP)
     return noted & (1 << _CARD_BITS) - 1 if has_moved else place
 
 
-@_method(_Shoe, "deal")
+@overloads.method(_Shoe, "deal")
 def _deal(shoe: Address) -> Implementation:
     def deal(shoe: Address) -> Any:
         top, size = peek(shoe, at.DEALT), peek(shoe, at.SIZE)
@@ -205,7 +204,7 @@ def _deal(shoe: Address) -> Implementation:
             return peek_card(peek(shoe, at.SHUFFLED), top)
         if peek(shoe, at.IN_ORDER):
             return _card_at(shoe, top)
-        # One step of Fisher and Yates's shuffle, on only the places that it touches.
+        # One step of the Fisher-Yates shuffle, which stores only the cards that move.
         place = top + below(address_of(shoe), size - top)
         card = _card_at(shoe, place)
         poke(shoe, at.MOVED + place, peek(shoe, at.SHOE_STAMP) << _CARD_BITS | _card_at(shoe, top))
@@ -214,21 +213,21 @@ def _deal(shoe: Address) -> Implementation:
     return deal
 
 
-@_overload(len)
+@overloads.function(len)
 def _length(handle: Address) -> Implementation:
     if isinstance(handle, _Shoe):
         return lambda handle: peek(handle, at.SIZE) - peek(handle, at.DEALT)
     return (lambda handle: peek(handle, 0)) if isinstance(handle, _KindNames) else None
 
 
-@_overload(bool)
+@overloads.function(bool)
 def _has_cards(shoe: Address) -> Implementation:
     return (lambda shoe: len(shoe) > 0) if isinstance(shoe, _Shoe) else None
 
 
 @inlined
 def _order(trial: Address, size: int) -> Any:
-    """The numbers below `size`, as a list, after the experiment's shuffle."""
+    """Return the list of the numbers below `size`, after the experiment's shuffle."""
     order, items = new_list(size)
     if size and peek(trial, at.IS_UNIFORM):
         # Each card in turn swaps with one of those so far, or with itself.
@@ -238,14 +237,14 @@ def _order(trial: Address, size: int) -> Any:
             poke(items, card, peek(items, place))
             poke(items, place, card)
     else:
-        _hold(trial, size)
+        _count_cards(trial, size)
         shuffled = _fetch(trial, size)
         for place in range(size):
             poke(items, place, peek_card(shuffled, place))
     return order
 
 
-@_method(_Trial, "shuffled")
+@overloads.method(_Trial, "shuffled")
 def _shuffled(trial: Address, deck: Any = None) -> Implementation:
     def these_cards(trial: Address, deck: Any = None) -> Any:
         cards = list(deck)
@@ -255,7 +254,7 @@ def _shuffled(trial: Address, deck: Any = None) -> Implementation:
         if peek(trial, at.IS_BLIND):
             order = _order(trial, size)
         else:
-            _hold(trial, size)
+            _count_cards(trial, size)
             order, items = new_list(size)
             for place in range(size):
                 order[place] = int64(cards[place])
@@ -272,21 +271,21 @@ def _shuffled(trial: Address, deck: Any = None) -> Implementation:
     return these_cards
 
 
-def _are_whole(*kinds: Any) -> bool:
+def _are_integers(*kinds: Any) -> bool:
     return all(
         isinstance(getattr(kind, "type", kind), types.Integer | types.Boolean) for kind in kinds
     )
 
 
-@_method(_Random, "randint")
+@overloads.method(_Random, "randint")
 def _randint(random: Address, a: Any, b: Any) -> Implementation:
     def randint(random: Address, a: Any, b: Any) -> Any:
         return int64(a) + below(address_of(random), add(subtract(b, a), 1))
 
-    return randint if _are_whole(a, b) else None
+    return randint if _are_integers(a, b) else None
 
 
-@_method(_Random, "randrange")
+@overloads.method(_Random, "randrange")
 def _randrange(random: Address, start: Any, stop: Any = None, step: Any = 1) -> Implementation:
     def from_zero(random: Address, start: Any, stop: Any = None, step: Any = 1) -> Any:
         return below(address_of(random), int64(start))
@@ -296,11 +295,11 @@ def _randrange(random: Address, start: Any, stop: Any = None, step: Any = 1) -> 
         return start + step * below(address_of(random), len(range(start, stop, step)))
 
     if stop is None or isinstance(stop, types.NoneType | types.Omitted):
-        return from_zero if _are_whole(start) else None
-    return between if _are_whole(start, stop) and not isinstance(step, types.Float) else None
+        return from_zero if _are_integers(start) else None
+    return between if _are_integers(start, stop) and not isinstance(step, types.Float) else None
 
 
-@_method(_Random, "random")
+@overloads.method(_Random, "random")
 def _random(random: Address) -> Implementation:
     def fraction(random: Address) -> Any:
         word, state = step(load(address_of(random)))
@@ -310,14 +309,14 @@ def _random(random: Address) -> Implementation:
     return fraction
 
 
-@_method(_Random, "choice")
+@overloads.method(_Random, "choice")
 def _choice(random: Address, seq: Any) -> Implementation:
     if isinstance(seq, types.RangeType):
         return lambda random, seq: seq.start + seq.step * below(address_of(random), len(seq))
     return lambda random, seq: seq[below(address_of(random), len(seq))]
 
 
-@_method(_Random, "shuffle")
+@overloads.method(_Random, "shuffle")
 def _shuffle(random: Address, x: Any) -> Implementation:
     def shuffle(random: Address, x: Any) -> None:
         state = load(address_of(random))
@@ -329,16 +328,16 @@ def _shuffle(random: Address, x: Any) -> Implementation:
     return shuffle if getattr(x, "ndim", 1) == 1 else None
 
 
-@_overload(operator.getitem)
+@overloads.function(operator.getitem)
 def _kind_name(names: Address, kind: Any) -> Implementation:
     def name(names: Address, kind: Any) -> Any:
-        """The memory holds the count, and then describes each name."""
+        # The memory holds the number of names, and then the words that describe each.
         place = kind + len(names) if kind < 0 else kind
         if not 0 <= place < len(names):
             raise IndexError("there is no such kind")
         return text_at(address_of(names) + 8 * (1 + at.TEXT_WORDS * place))
 
-    return name if isinstance(names, _KindNames) and _are_whole(kind) else None
+    return name if isinstance(names, _KindNames) and _are_integers(kind) else None
 
 
 @inlined
@@ -349,7 +348,7 @@ def _find(names: Address, name: str) -> int:
     return -1
 
 
-@_method(_KindNames, "index")
+@overloads.method(_KindNames, "index")
 def _index(names: Address, name: Any) -> Implementation:
     def index(names: Address, name: str) -> Any:
         kind = _find(names, name)
@@ -360,12 +359,9 @@ def _index(names: Address, name: Any) -> Implementation:
     return index
 
 
-@_overload(operator.contains)
+@overloads.function(operator.contains)
 def _has_kind(names: Address, name: Any) -> Implementation:
     return (lambda names, name: _find(names, name) >= 0) if isinstance(names, _KindNames) else None
-
-
-NOT_WHOLE = "an observable is a whole number, or a list of them"
 
 
 @inlined
@@ -382,7 +378,7 @@ def _count_one(trial: Address, histogram: int, card: int, value: int) -> None:
 
 @by_types
 def count(trial: Address, name: Any, value: Any) -> Implementation:
-    """Add a value to the histogram of the game's `name`-th returned name."""
+    """Count one trial's value of an observable. `name` is its index in `Translation.returned`."""
 
     def one(trial: Address, name: Any, value: Any) -> None:
         histogram = peek(trial, at.HISTOGRAMS) + 8 * at.HISTOGRAM_WORDS * name
@@ -397,8 +393,8 @@ def count(trial: Address, name: Any, value: Any) -> Implementation:
         for card in range(len(value)):
             _count_one(trial, histogram, card, int64(value[card]))
 
-    if _are_whole(value):
+    if _are_integers(value):
         return one
-    if _are_whole(getattr(value, "dtype", None)) and getattr(value, "ndim", 1) == 1:
+    if _are_integers(getattr(value, "dtype", None)) and getattr(value, "ndim", 1) == 1:
         return each_card
-    raise TypingError(f"{NOT_WHOLE}, not {value}")
+    raise TypingError(f"an observable is a whole number, or a list of them, not {value}")

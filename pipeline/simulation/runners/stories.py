@@ -1,4 +1,4 @@
-"""Tells the story of one trial: the very one that was counted."""
+"""The story of one trial, as a replay tells it: the cards, what the game says, and the outcome."""
 
 import random
 from collections import deque
@@ -13,51 +13,32 @@ from pipeline.components.randomness import FLOAT_BITS
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Shoe, Trial, TrialSource
 from pipeline.kernels.arrays import Rows
-from pipeline.simulation.compiler import is_compiled_game
-from pipeline.simulation.compiler.runner import CompiledCell
 from pipeline.simulation.dealer import BatchDealer, TrialDealer
-from pipeline.simulation.faults import TrialError, fault
-from pipeline.simulation.plugin_contract import (
-    Outcomes,
-    play_batch,
-    play_trials,
-    takes_batches,
-    takes_trials,
-)
+from pipeline.simulation.faults import fault
+from pipeline.simulation.outcomes import Outcomes, play_batch, play_trials
 from pipeline.util.errors import SimulationError
 
 
-def replay(game: Game, batches: BatchDealer, column: int) -> list[str]:
-    """What happened in one trial of an unplayed block. Its last line gives what was counted."""
-    story = _Story(game, batches.deck)
-    counted = (_of_batch if takes_batches(game) else _of_trial)(story, batches, column)
-    return [*story.told(), f"Counted: {counted}"]
-
-
-def replay_compiled(cell: CompiledCell, trial: int) -> list[str]:
-    """The same for a compiled game, as plain Python. A failure carries the story up to it."""
-    story = _Story(cell.game, cell.deck)
-    try:
-        outcomes = cell.retell(trial, Trial(_Noted(cell.source(trial), story), story.lines))
-    except SimulationError as error:
-        raise TrialError(str(error), trial, story.told()) from error
-    return [*story.told(), f"Counted: {_counted(outcomes, 0)}"]
-
-
 @dataclass
-class _Story:
+class Story:
+    """What a game says in one trial, and the decks and shoes that it is dealt."""
+
     game: Game
     deck: Deck
-    lines: list[str] = field(default_factory=list)
+    always_names_cards: bool = False
+    said: list[str] = field(default_factory=list)
     cards: list[Shoe | list[int]] = field(default_factory=list)
 
-    def told(self) -> list[str]:
-        """The cards come first if the game says nothing, or if it may not know their names."""
+    def trial(self, source: TrialSource) -> Trial:
+        """Return a trial that draws from the source, and adds to this story."""
+        return Trial(_ObservedSource(source, self), self.said)
+
+    def so_far(self) -> list[str]:
+        """Return the lines, with the cards first unless the game's own words can stand alone."""
         has_shoe = any(isinstance(each, Shoe) for each in self.cards)
-        is_compiled = is_compiled_game(self.game)
-        by_name = has_shoe or bool(self.deck.own_faces) or is_compiled
-        if self.lines and not is_compiled and (self.game.is_built_in() or not by_name):
-            return self.lines
+        by_name = has_shoe or bool(self.deck.own_faces) or self.always_names_cards
+        if self.said and not self.always_names_cards and (self.game.is_built_in() or not by_name):
+            return self.said
         lines = []
         for cards in self.cards:
             if isinstance(cards, Shoe):
@@ -65,51 +46,50 @@ class _Story:
             elif not by_name or (cards and sorted(cards) == list(range(self.deck.size))):
                 # Any other list may hold values of the game's own, which have no names.
                 lines.append(f"Deck: {self.deck.named(cards) if by_name else numbered(cards)}")
-        return [*lines, *self.lines]
+        return [*lines, *self.said]
+
+    def finished(self, outcomes: Outcomes, column: int = 0) -> list[str]:
+        """Return the lines, and a last one with this column of the outcomes."""
+        return [*self.so_far(), f"Counted: {_described(outcomes, column)}"]
 
 
-def _of_trial(story: _Story, batches: BatchDealer, column: int) -> str:
-    dealer = TrialDealer(batches)
-    if column:
-        play_trials(story.game, story.deck, [Trial(dealer)] * column)
-    return _counted(
-        play_trials(story.game, story.deck, [Trial(_Noted(dealer, story), story.lines)]), 0
-    )
+def replay_in_batch(game: Game, dealer: BatchDealer, column: int) -> list[str]:
+    """Play the dealer's block with the game's `play`, and return the story of one trial of it.
 
-
-def _of_batch(story: _Story, batches: BatchDealer, column: int) -> str:
-    game, kept = story.game, _KeptTrial(batches, column)
-    batch = Batch(batches, kept.keep_draws, kept.keep_cards)
-    counted = _counted(play_batch(game, batch), column)
-    story.cards += kept.decks
-    if takes_trials(game):
+    If the game also has `play_one`, that narrates the trial, from the same decks and draws.
+    """
+    kept = _KeptTrial(dealer, column)
+    outcomes = play_batch(game, Batch(dealer, kept.keep_draws, kept.keep_cards))
+    story = Story(game, dealer.deck, cards=[*kept.decks])
+    if type(game).play_one is not Game.play_one:
         try:
-            story.lines = _narrated(game, kept, counted)
+            story.said = _narrated(game, kept, _described(outcomes, column))
         except SimulationError as error:
             if game.is_built_in():
                 raise
-            story.lines = [f"There is no story, because {error}.", *story.told()]
+            story.said = [f"There is no story, because {error}.", *story.so_far()]
             story.cards.clear()
-    return counted
+    return story.finished(outcomes, column)
 
 
 def _narrated(game: Game, kept: "_KeptTrial", counted: str) -> list[str]:
+    """Return what `play_one` says of the trial. Raise unless its outcome is the one counted."""
     lines: list[str] = []
-    told = _counted(play_trials(game, kept.deck, [Trial(kept, lines)]), 0)
+    told = _described(play_trials(game, kept.deck, [Trial(kept, lines)]), 0)
     if told != counted:
         raise fault(game, f"gave {told} from play_one, with the decks and draws of play")
     return lines
 
 
-def _counted(outcomes: Outcomes, column: int) -> str:
+def _described(outcomes: Outcomes, column: int) -> str:
     values = {name: " ".join(map(str, rows[:, column])) for name, rows in outcomes.items()}
     return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
-class _Noted:
+class _ObservedSource:
     """Passes a source's decks and shoes on, and notes them in a story."""
 
-    def __init__(self, source: TrialSource, story: _Story) -> None:
+    def __init__(self, source: TrialSource, story: Story) -> None:
         self.deck, self.shuffle, self.random = source.deck, source.shuffle, source.random
         self._source, self._story = source, story
 
@@ -145,7 +125,7 @@ class _KeptTrial:
         return draws
 
     def shuffled(self, deck: list[int] | None, steps: Steps) -> list[int]:
-        """Decks beyond those kept, which `play` had no need to see, are shuffled afresh."""
+        """Deal the next kept deck. Further decks, which `play` did not need, are shuffled anew."""
         if not self.decks:
             return TrialDealer(self._batches).shuffled(deck, steps)
         recorded = self.decks.popleft()
@@ -157,12 +137,14 @@ class _KeptTrial:
 
 
 class _RecordedDraws(random.Random):
+    """Repeats the draws that a trial had in a batch."""
+
     def __init__(self, draws: deque[int]) -> None:
         super().__init__(0)
         self._draws = draws
 
     def _randbelow(self, bound: int) -> int:
-        """What `randrange`, `randint` and `choice` call."""
+        """Return the next draw. `randrange`, `randint` and `choice` all call this."""
         if not self._draws or self._draws[0] >= bound:
             raise LookupError("play made no such draw at this point")
         return self._draws.popleft()

@@ -8,11 +8,11 @@ from typing import Any
 
 from numba import extending, types
 
-from pipeline.kernels.generators import Implementation, by_types, inlined
-from pipeline.kernels.stand_ins import require
+from pipeline.simulation.compiler.runtime.overloads import Implementation, by_types, inlined
+from pipeline.simulation.compiler.runtime.stand_ins import require
 
 _RUN = 12
-"""So many items are sorted by insertion, and such runs are then merged."""
+"""Runs of this many items are sorted by insertion, and then merged."""
 
 
 @inlined
@@ -37,14 +37,14 @@ def clear(items: Any) -> None:
 
 @inlined
 def repeat(items: Any, times: int) -> Any:
-    """`items *= times`."""
+    """Do `items *= times`."""
     assign_slice(items, slice(0, len(items)), [item for _ in range(times) for item in items])
     return items
 
 
 @extending.register_jitable
 def assign_slice(items: Any, where: slice, values: Any) -> None:
-    """`items[where] = values`, which may be the same list."""
+    """Do `items[where] = values`, where `values` may be the same list."""
     new = list(values)
     start, stop, step = where.indices(len(items))
     if step == 1:
@@ -67,7 +67,7 @@ def sorted_copy(iterable: Any, key: Any = None, reverse: Any = False) -> Any:
 
 @by_types
 def sort(items: Any, key: Any = None, reverse: Any = False) -> Implementation:
-    """Equal items keep their order, also in reverse."""
+    """Sort in place. Equal items keep their order, also in reverse."""
 
     def by_value(items: Any, key: Any = None, reverse: Any = False) -> None:
         _merge_sort(items, bool(reverse))

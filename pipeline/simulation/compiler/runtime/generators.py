@@ -1,38 +1,18 @@
 """One SFC64 generator, for one trial. Its state is a tuple, which stays in the CPU's registers."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
-from numba import extending
 from numpy import int64, uint64
 
-from pipeline.kernels.addresses import high_word, peek, poke
+from pipeline.simulation.compiler.runtime.addresses import high_word, peek, poke
+from pipeline.simulation.compiler.runtime.overloads import inlined
 
 GeneratorState = tuple[uint64, uint64, uint64, uint64]
-Implementation = Callable[..., Any] | None
-
-# Not strict, or a lambda would be refused for lacking annotations.
-INLINE: dict[str, Any] = {"jit_options": {"forceinline": True}, "strict": False}
-
-inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.register_jitable(
-    forceinline=True
-)
-
-
-def by_types(choose: Callable[..., Implementation]) -> Callable[..., Any]:
-    """A function for compiled code, from one that is given Numba's types and returns the body."""
-
-    @functools.wraps(choose)
-    def function(*arguments: Any) -> Any:
-        raise NotImplementedError("It exists only in compiled code.")
-
-    extending.overload(function, **INLINE)(choose)
-    return function
 
 
 @inlined
 def seeded(words: int) -> GeneratorState:
+    """Return the first state of a generator, from the three seed words at an address."""
     return uint64(peek(words, 0)), uint64(peek(words, 1)), uint64(peek(words, 2)), uint64(1)
 
 
@@ -52,6 +32,7 @@ def save(address: int, state: GeneratorState) -> None:
 
 @inlined
 def step(state: GeneratorState) -> tuple[uint64, GeneratorState]:
+    """Return the next random word, and the new state."""
     a, b, c, counter = state
     word, rotated = a + b + counter, c << uint64(24) | c >> uint64(40)
     return word, (b ^ b >> uint64(11), c + (c << uint64(3)), rotated + word, counter + uint64(1))
@@ -59,7 +40,7 @@ def step(state: GeneratorState) -> tuple[uint64, GeneratorState]:
 
 @inlined
 def step_below(state: GeneratorState, bound: uint64) -> tuple[int64, GeneratorState]:
-    """Lemire's method: word * bound overflows into the draw, and a few low parts are redrawn."""
+    """Return an unbiased draw below `bound`, by Lemire's method, and the new state."""
     word, state = step(state)
     while word * bound < bound and word * bound < (uint64(0) - bound) % bound:
         word, state = step(state)
@@ -68,7 +49,7 @@ def step_below(state: GeneratorState, bound: uint64) -> tuple[int64, GeneratorSt
 
 @inlined
 def below(address: int, count: int) -> Any:
-    """A number below `count`, from the generator that is kept at that address."""
+    """Draw a number below `count` from the generator that is stored at the address."""
     if count < 1:
         raise ValueError("there is nothing to draw from")
     draw, state = step_below(load(address), uint64(count))
@@ -78,7 +59,7 @@ def below(address: int, count: int) -> Any:
 
 @inlined
 def spawned(address: int) -> GeneratorState:
-    """A new generator, seeded by the one that is kept at that address."""
+    """Return the state of a new generator, seeded by the one that is stored at the address."""
     a, state = step(load(address))
     b, state = step(state)
     c, state = step(state)

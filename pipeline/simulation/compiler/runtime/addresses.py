@@ -1,4 +1,4 @@
-"""Plain memory for compiled games. An address counts no references, so passing one costs nothing.
+"""Raw memory access for compiled games. An address has no reference count, so it is free to pass.
 
 Nothing here checks an index, and whoever hands out an address keeps its memory alive.
 """
@@ -12,8 +12,8 @@ from numba.core import cgutils
 from numba.cpython.listobj import ListInstance
 from numba.extending import models, register_model
 
-from pipeline.kernels.lanes import intrinsic
-from pipeline.kernels.trial_memory import TEXT_WORDS
+from pipeline.kernels.decorators import intrinsic
+from pipeline.simulation.compiler.runtime.trial_memory import TEXT_WORDS
 
 Address = Any
 """In annotations, an integer address or a `Handle`."""
@@ -34,7 +34,7 @@ class _HandleModel(models.PrimitiveModel):
 
 
 def converter(target: Any) -> Callable[..., Any]:
-    """The function that gives an address as that type."""
+    """Return a function that casts an address to the target type."""
 
     @intrinsic
     def convert(_: Any, address: Any) -> Any:
@@ -52,7 +52,7 @@ def _item(builder: Any, address: Any, index: Any, kind: Any = _WORD) -> Any:
 
 @intrinsic
 def peek(_: Any, address: Any, index: Any) -> Any:
-    """The int64 at that index from the address."""
+    """Return the int64 at this index from the address."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_item(builder, *arguments))
@@ -62,7 +62,7 @@ def peek(_: Any, address: Any, index: Any) -> Any:
 
 @intrinsic
 def peek_card(_: Any, address: Any, index: Any) -> Any:
-    """The int16 at that index from the address, as an int64."""
+    """Return the int16 at this index from the address, as an int64."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, index = arguments
@@ -92,7 +92,7 @@ def call(_: Any, function: Any, first: Any, second: Any, third: Any) -> Any:
 
 @intrinsic
 def high_word(_: Any, left: Any, right: Any) -> Any:
-    """The upper half of the 128-bit product of two uint64."""
+    """Return the upper half of the 128-bit product of two uint64."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide = ir.IntType(128)
@@ -104,7 +104,7 @@ def high_word(_: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def array_at(_: Any, address: Any, length: Any) -> Any:
-    """The int64 from the address on, as a read-only array."""
+    """Return a read-only view of `length` int64 from the address on."""
     kind = types.Array(types.int64, 1, "C", readonly=True)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -123,7 +123,7 @@ def array_at(_: Any, address: Any, length: Any) -> Any:
 
 @intrinsic
 def text_at(_: Any, address: Any) -> Any:
-    """The string that the `trial_memory.TEXT_WORDS` at the address describe."""
+    """Return the string that the `trial_memory.TEXT_WORDS` words at the address describe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         letters, length, width, is_ascii = (
@@ -140,7 +140,7 @@ def text_at(_: Any, address: Any) -> Any:
 
 @intrinsic
 def new_list(_: Any, length: Any) -> Any:
-    """An unfilled list of that many int64, and the address of its items."""
+    """Return an unfilled list of `length` int64, and the address of its items."""
     kind = types.List(types.int64)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -154,7 +154,7 @@ def new_list(_: Any, length: Any) -> Any:
 
 @intrinsic
 def borrowed(_: Any, values: Any) -> Any:
-    """A tuple whose arrays and strings count no references. The original must outlive it."""
+    """Return the tuple without reference counts on its items. The original must outlive it."""
 
     def without_counts(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         if isinstance(kind, types.Tuple | types.UniTuple | types.NamedTuple | types.NamedUniTuple):

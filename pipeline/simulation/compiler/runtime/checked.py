@@ -1,6 +1,6 @@
 """Arithmetic for compiled games that gives Python's result, or raises.
 
-What is raised says little, since the trial is then played in Python.
+The exceptions say little, since Python then plays the trial again.
 """
 
 from collections.abc import Callable
@@ -11,21 +11,21 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from pipeline.kernels.generators import inlined
-from pipeline.kernels.lanes import intrinsic
+from pipeline.kernels.decorators import intrinsic
+from pipeline.simulation.compiler.runtime.overloads import inlined
 
 _WORD, _DOUBLE = ir.IntType(64), ir.DoubleType()
-_WHOLE_NUMBERS = types.int64(types.int64, types.int64)
+_OF_TWO_INTEGERS = types.int64(types.int64, types.int64)
 
 
 class Floats(IntEnum):
-    """What `Bounds` asks of a float. Each includes those before it."""
+    """What `Bounds` demands of a float. Each level includes those before it."""
 
     ANY, NOT_NAN, FINITE, WITHIN, WHOLE = range(5)
 
 
 class Bounds(NamedTuple):
-    """The least and the greatest that an integer may be."""
+    """The least and the greatest value that an integer may have, and the demand on a float."""
 
     low: int
     high: int
@@ -97,7 +97,9 @@ def _float_fits(builder: Any, value: Any, bounds: Any) -> Any:
     return fits
 
 
-def _overflowing(instruction: str) -> Callable[..., Any]:
+def _unless_overflowing(instruction: str) -> Callable[..., Any]:
+    """Return a code generator for an LLVM instruction, which raises if the result overflows."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         both = getattr(builder, f"{instruction}_with_overflow")(*arguments)
         _raise_unless(context, builder, builder.not_(builder.extract_value(both, 1)))
@@ -108,17 +110,17 @@ def _overflowing(instruction: str) -> Callable[..., Any]:
 
 @intrinsic
 def add(_: Any, left: Any, right: Any) -> Any:
-    return _WHOLE_NUMBERS, _overflowing("sadd")
+    return _OF_TWO_INTEGERS, _unless_overflowing("sadd")
 
 
 @intrinsic
 def subtract(_: Any, left: Any, right: Any) -> Any:
-    return _WHOLE_NUMBERS, _overflowing("ssub")
+    return _OF_TWO_INTEGERS, _unless_overflowing("ssub")
 
 
 @intrinsic
 def multiply(_: Any, left: Any, right: Any) -> Any:
-    return _WHOLE_NUMBERS, _overflowing("smul")
+    return _OF_TWO_INTEGERS, _unless_overflowing("smul")
 
 
 @intrinsic
@@ -131,7 +133,7 @@ def shift_left(_: Any, value: Any, places: Any) -> Any:
         _raise_unless(context, builder, is_whole)
         return shifted
 
-    return _WHOLE_NUMBERS, generate
+    return _OF_TWO_INTEGERS, generate
 
 
 @inlined
@@ -160,7 +162,7 @@ def power(base: int, exponent: int) -> Any:
 
 @intrinsic
 def float_power(_: Any, base: Any, exponent: Any) -> Any:
-    """C's `pow`, as in Python. Numba and LLVM would multiply instead, which rounds differently."""
+    """Call C's `pow`, as Python does. Numba and LLVM would multiply, which rounds differently."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_DOUBLE, [_DOUBLE, _DOUBLE])
