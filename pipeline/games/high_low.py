@@ -14,6 +14,7 @@ from pipeline.components.decks import before_cut
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps, simplified_steps
 from pipeline.components.trial import Trial
+from pipeline.exact.high_low import outcome_distribution
 from pipeline.shuffles.cuts import Cut
 from pipeline.shuffles.distributions import as_a_shuffle, is_uniform
 from pipeline.stats.metrics import Mean, Metric, Probability
@@ -79,8 +80,6 @@ class HighLow(Game):
         raise AssertionError("every pass adds a card")
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.high_low import outcome_distribution
-
         steps = simplified_steps(shuffle, deck_size)
         if is_uniform(steps):
             return {"won": (1 / 2, 1 / 2)}  # Numbering from the bottom exchanges the sides.

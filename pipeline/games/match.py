@@ -15,6 +15,7 @@ from pipeline.components.decks import Decks, count_rows
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps, simplified_steps
 from pipeline.components.trial import Trial
+from pipeline.exact import fixed_points
 from pipeline.shuffles.distributions import as_a_shuffle, is_uniform
 from pipeline.shuffles.swaps import Swaps
 from pipeline.stats.metrics import FairOdds, Mean, Metric, Probability, Profit
@@ -104,15 +105,13 @@ class Match(Game):
     def exact_laws(
         self, deck_size: int, shuffle: Steps, *, deck: Deck | None = None
     ) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.fixed_points import rook_distribution
-
         player = simplified_steps(shuffle, deck_size)
         dealer, chances = simplified_steps(self._dealer_steps(player), deck_size), None
         if not (deck and self._has_repeats(deck)):
             chances = _matches_distribution(deck_size, player, dealer)
         elif is_uniform(player) or is_uniform(dealer):
             sizes = Counter(self._classes(deck).tolist()).values()
-            chances = rook_distribution(tuple(sorted(sizes)))
+            chances = fixed_points.rook_distribution(tuple(sorted(sizes)))
         return {} if chances is None else {"matches": chances}
 
     def _classes(self, deck: Deck) -> NDArray[np.int64]:
@@ -142,8 +141,6 @@ def _matches_distribution(deck_size: int, player: Steps, dealer: Steps) -> Array
 
     Matches are the fixed points of one deck's shuffle followed by the inverse of the other's.
     """
-    from pipeline.exact import fixed_points
-
     if is_uniform(player) or is_uniform(dealer):
         return fixed_points.uniform_distribution(deck_size)
     steps = player + dealer

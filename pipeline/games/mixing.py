@@ -14,6 +14,7 @@ from pipeline.components.cards import numbered
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
+from pipeline.exact import fixed_points, mixing, rising_sequences
 from pipeline.games.match import Match
 from pipeline.shuffles.distributions import as_a_shuffle, as_shelves, as_top_to_random, is_uniform
 from pipeline.stats.estimates import Floats
@@ -122,8 +123,6 @@ class Mixing(Game):
         return {"distance_at_least": statistic.distance} if statistic else {}
 
     def _sufficient_statistic(self, deck_size: int, shuffle: Steps) -> _Sufficient | None:
-        from pipeline.exact import mixing, rising_sequences
-
         if packets := as_a_shuffle(shuffle):
             distribution = rising_sequences.a_shuffle_distribution(deck_size, packets)
             distance = rising_sequences.a_shuffle_distance(deck_size, packets)
@@ -152,8 +151,6 @@ class Mixing(Game):
 
 
 def _uniform_distribution(name: str, deck_size: int) -> Floats:
-    from pipeline.exact import fixed_points, mixing, rising_sequences
-
     distributions: dict[str, Callable[[int], Floats]] = {
         "rising_sequences": rising_sequences.uniform_distribution,
         "fixed_points": fixed_points.uniform_distribution,

@@ -1,10 +1,8 @@
 """Rock, paper, scissors with three cards, in which the opponent has to choose first."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,11 +11,9 @@ from pipeline.components.batch import Batch
 from pipeline.components.randomness import in_chunks
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
+from pipeline.exact.dice import Odds
 from pipeline.games.nontransitive.rounds import RoundsGame
 from pipeline.kernels.arrays import Rows
-
-if TYPE_CHECKING:
-    from pipeline.exact.dice import Odds
 
 _CARDS = {1: "ace", 2: "2", 3: "3"}
 _HIGH_ACE = 4
@@ -59,8 +55,6 @@ class AceTwoThree(RoundsGame):
             yield _worth(ours, theirs), _worth(theirs, ours)
 
     def odds(self, shuffle: Steps) -> Odds:
-        from pipeline.exact.dice import Odds
-
         wins = [
             _worth(ours, theirs) > _worth(theirs, ours)
             for theirs in _CARDS

@@ -1,10 +1,8 @@
 """One die against another."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Self, cast
+from typing import Self, cast
 
 import numpy as np
 from pydantic import Field
@@ -13,13 +11,11 @@ from pipeline.components.batch import Batch
 from pipeline.components.randomness import in_chunks
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial, compiled
+from pipeline.exact.dice import Odds, round_odds
 from pipeline.games.nontransitive.rounds import Copies, RoundsGame, verdict
 from pipeline.games.nontransitive.sets import Die, Faces
 from pipeline.games.roll.throws import table_of, thrown, ways_of
 from pipeline.kernels.arrays import Rows, narrowest
-
-if TYPE_CHECKING:
-    from pipeline.exact.dice import Odds
 
 _THROWS_AT_ONCE = 16
 
@@ -64,8 +60,6 @@ class Dice(RoundsGame):
             yield sum(ours), sum(theirs)
 
     def odds(self, shuffle: Steps) -> Odds | None:
-        from pipeline.exact.dice import round_odds
-
         ours, theirs = (ways_of(die) if isinstance(die, str) else die for die in self._dice)
         return round_odds(ours, theirs, self.copies) if ours and theirs else None
 

@@ -1,10 +1,7 @@
 """Colm Mulcahy's trick: the rows or the columns of a magic square beat each other in a ring."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -12,14 +9,12 @@ from pydantic import Field
 from pipeline.components.batch import Batch
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
+from pipeline.exact.dice import Odds, round_odds
 from pipeline.games.nontransitive.packets import check_packet, shown_cards, top_cards
 from pipeline.games.nontransitive.rounds import RoundsGame
 from pipeline.kernels.arrays import Rows
 from pipeline.shuffles.distributions import is_uniform
 from pipeline.util.limits import MAX_ROUNDS
-
-if TYPE_CHECKING:
-    from pipeline.exact.dice import Odds
 
 _STACK = (2, 7, 6, 9, 5, 1, 4, 3, 8)
 _PILES = 3
@@ -76,8 +71,6 @@ class MagicSquare(RoundsGame):
 
     def odds(self, shuffle: Steps) -> Odds | None:
         """Return a round's odds. A deal swaps rows and columns, however the piles are gathered."""
-        from pipeline.exact.dice import round_odds
-
         piles = _dealt(_STACK)
         if self.gathers % 2:
             piles = _dealt([card for pile in piles for card in pile])

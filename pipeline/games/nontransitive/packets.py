@@ -1,11 +1,9 @@
 """One packet of cards against another."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,14 +12,12 @@ from pipeline.components.batch import Batch
 from pipeline.components.decks import Decks
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
+from pipeline.exact.dice import Odds, round_odds
 from pipeline.games.nontransitive.rounds import Copies, RoundsGame
 from pipeline.games.nontransitive.sets import Faces
 from pipeline.kernels.arrays import Rows, narrowest
 from pipeline.shuffles.distributions import is_uniform
 from pipeline.util.limits import MAX_DECK_SIZE
-
-if TYPE_CHECKING:
-    from pipeline.exact.dice import Odds
 
 MAX_CARDS_IN_PLAY = 2 * MAX_DECK_SIZE
 """Limits memory: a batch holds every trial's packets from one round to the next."""
@@ -71,8 +67,6 @@ class Packets(RoundsGame):
         return itertools.islice(zip(player, opponent, strict=True), self.rounds)
 
     def odds(self, shuffle: Steps) -> Odds | None:
-        from pipeline.exact.dice import round_odds
-
         return round_odds(self.player, self.opponent, self.copies) if is_uniform(shuffle) else None
 
     @property

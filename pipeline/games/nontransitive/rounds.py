@@ -1,10 +1,8 @@
 """What the non-transitive games share: rounds that the higher value wins."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +12,11 @@ from pipeline.components.batch import Batch
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Steps
 from pipeline.components.trial import Trial
+from pipeline.exact.dice import Odds, margin_distribution, rounds_won_distribution
 from pipeline.kernels.arrays import Rows, narrowest
 from pipeline.stats.metrics import Mean, Metric, Probability
 from pipeline.stats.observables import Observable
 from pipeline.util.limits import MAX_ROUNDS
-
-if TYPE_CHECKING:
-    from pipeline.exact.dice import Odds
 
 Copies = Annotated[int, Field(ge=1, le=1000, description="How many of each are summed.")]
 
@@ -79,8 +75,6 @@ class RoundsGame(Game):
         return {"margin": won - lost, "rounds_won": won}
 
     def exact_laws(self, deck_size: int, shuffle: Steps) -> Mapping[str, ArrayLike]:
-        from pipeline.exact.dice import margin_distribution, rounds_won_distribution
-
         if (odds := self.odds(shuffle)) is None:
             return {}
         return {
