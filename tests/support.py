@@ -126,9 +126,9 @@ class CountingPool(Pool):
 
     def outcome(self, task):
         results = play(task)
-        for piece, played in zip(task.pieces, results, strict=False):
-            starts = range(piece.start, played.reached, BLOCK)
-            self.blocks += [(piece.key, start // BLOCK) for start in starts]
+        for trial_range, result in zip(task.ranges, results, strict=False):
+            starts = range(trial_range.start, result.reached, BLOCK)
+            self.blocks += [(trial_range.key, start // BLOCK) for start in starts]
         return Outcome(task, results)
 
 

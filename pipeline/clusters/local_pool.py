@@ -83,7 +83,7 @@ class _LocalPool(Pool):
         self._tasks_played = 0
         self._cluster: Pool | None = None
         self._is_starting = False
-        self._threads = [threading.Thread(target=self._play, name="player", daemon=True)]
+        self._threads = [threading.Thread(target=self._play, name="local pool", daemon=True)]
         self._threads[0].start()
 
     def close(self) -> None:
@@ -130,17 +130,19 @@ class _LocalPool(Pool):
 
         plugins = packed(self._config.plugins)
         try:
-            with ChildProcess(memory_share(self._workers or os.cpu_count() or 1)) as player:
+            with ChildProcess(memory_share(self._workers or os.cpu_count() or 1)) as process:
                 while not self._closing.is_set():
                     if (task := self._tasks.get()) and not self._closing.is_set():
                         if self._config.plugins and task.has_plugins:
-                            played = player.play(plugins, packed(task), task.patience, should_stop)
+                            results = process.play(
+                                plugins, packed(task), task.patience, should_stop
+                            )
                         else:
-                            played = play(task, should_stop)
+                            results = play(task, should_stop)
                         self._tasks_played += 1
-                        self._outcomes.put(Outcome(task, played))
+                        self._outcomes.put(Outcome(task, results))
                     if self._cluster:
-                        player.close()
+                        process.close()
         except BaseException as error:
             self._outcomes.put(error)
 

@@ -12,7 +12,7 @@ from pipeline.kernels.blocks import BLOCK
 from pipeline.simulation.keys import KeyText
 
 _GUESSED_SECONDS_PER_CARD = 1e-9
-_MOST_PIECES = 2000
+_MOST_RANGES = 2000
 _OVERRUN = 1.3
 _SLACK = 4
 
@@ -31,9 +31,13 @@ def task_seconds(slots: int, seconds_left: float) -> float:
     return min(max(seconds_left / (2 * slots), shortest), longest)
 
 
-def cards_dealt(stream: CellProgress[Cell], trials: int) -> int:
+def cards_dealt(cell_progress: CellProgress[Cell], trials: int) -> int:
     """A rough measure of work that carries over from one cell of an experiment to another."""
-    return (trials + BLOCK) * max(stream.cell.simulation.setting.deck.size, 8) * stream.width
+    return (
+        (trials + BLOCK)
+        * max(cell_progress.cell.simulation.setting.deck.size, 8)
+        * cell_progress.width
+    )
 
 
 @dataclass
@@ -66,22 +70,22 @@ class Backlog:
 
     def add(self, gaps: Iterable[Gap[Cell]]) -> None:
         for gap in gaps:
-            stream, start, stop = gap
-            self._cards_left[stream.experiment] += cards_dealt(stream, stop - start)
+            cell_progress, start, stop = gap
+            self._cards_left[cell_progress.experiment] += cards_dealt(cell_progress, stop - start)
             self._gaps.append(gap)
 
-    def take(self, streams: set[CellProgress[Cell]]) -> list[Gap[Cell]]:
+    def take(self, chosen: set[CellProgress[Cell]]) -> list[Gap[Cell]]:
         """Take out all the gaps of these streams."""
         gaps = [self._pop() for _ in range(len(self._gaps))]
-        self.add(gap for gap in gaps if gap[0] not in streams)
-        return [gap for gap in gaps if gap[0] in streams]
+        self.add(gap for gap in gaps if gap[0] not in chosen)
+        return [gap for gap in gaps if gap[0] in chosen]
 
-    def observe(self, stream: CellProgress[Cell], trials: int, seconds: float) -> None:
-        cards = cards_dealt(stream, trials)
-        self._paces.setdefault(stream.experiment, _Pace()).observe(seconds, cards)
-        stream.pace = seconds / cards
-        if seconds > 1 + (longest := self._longest_blocks[stream.experiment]):
-            self._longest_blocks[stream.experiment] = max(
+    def observe(self, cell_progress: CellProgress[Cell], trials: int, seconds: float) -> None:
+        cards = cards_dealt(cell_progress, trials)
+        self._paces.setdefault(cell_progress.experiment, _Pace()).observe(seconds, cards)
+        cell_progress.pace = seconds / cards
+        if seconds > 1 + (longest := self._longest_blocks[cell_progress.experiment]):
+            self._longest_blocks[cell_progress.experiment] = max(
                 longest, int(seconds / -(-trials // BLOCK))
             )
 
@@ -97,36 +101,42 @@ class Backlog:
         # Until something has been timed, the shortest task is the quickest way to learn.
         budget = task_seconds(slots, self.seconds_left()) if self._paces else task_seconds(1, 0)
         # Pieces with one setting lie together, for the worker to stack.
-        pieces: dict[KeyText, list[TrialRange]] = defaultdict(list)
+        ranges: dict[KeyText, list[TrialRange]] = defaultdict(list)
         room, patience, count = budget, PATIENCE, 0
-        while self._gaps and room > budget / 8 and count < _MOST_PIECES:
-            if pieces and self._gaps[0][0] in self.suspects:
+        while self._gaps and room > budget / 8 and count < _MOST_RANGES:
+            if ranges and self._gaps[0][0] in self.suspects:
                 break
-            stream, start, stop = self._pop()
-            if not stream.pending:  # The original of a copied task has finished it.
+            cell_progress, start, stop = self._pop()
+            if not cell_progress.pending:  # The original of a copied task has finished it.
                 continue
-            patience = max(patience, _SLACK * self._longest_blocks[stream.experiment])
-            pace, cut = stream.pace or self._pace(stream.experiment), stop
-            seconds = pace * cards_dealt(stream, stop - start)
+            patience = max(patience, _SLACK * self._longest_blocks[cell_progress.experiment])
+            pace, cut = cell_progress.pace or self._pace(cell_progress.experiment), stop
+            seconds = pace * cards_dealt(cell_progress, stop - start)
             if seconds > room:
-                least = stream.cell.simulation.setting.least_blocks
-                blocks = max(least, int(room / (pace * cards_dealt(stream, 0))))
+                least = cell_progress.cell.simulation.setting.least_blocks
+                blocks = max(least, int(room / (pace * cards_dealt(cell_progress, 0))))
                 # A round stop makes for few journal entries.
                 unit = BLOCK * max(least, 1 << blocks.bit_length() >> 4)
                 cut = min(stop, (start + blocks * BLOCK) // unit * unit)
-                seconds = pace * cards_dealt(stream, cut - start)
+                seconds = pace * cards_dealt(cell_progress, cut - start)
             if cut < stop:
-                self.add([(stream, cut, stop)])
-            piece = TrialRange(stream.key, stream.cell.played, start, cut, max(stream.goal, cut))
-            pieces[stream.cell.simulation.setting.key_text].append(piece)
+                self.add([(cell_progress, cut, stop)])
+            trial_range = TrialRange(
+                cell_progress.key,
+                cell_progress.cell.played,
+                start,
+                cut,
+                max(cell_progress.goal, cut),
+            )
+            ranges[cell_progress.cell.simulation.setting.key_text].append(trial_range)
             room, count = room - seconds, count + 1
-            if cut < stop or stream in self.suspects:
+            if cut < stop or cell_progress in self.suspects:
                 break
-        return Task(list(chain(*pieces.values())), budget - room, budget * _OVERRUN, patience)
+        return Task(list(chain(*ranges.values())), budget - room, budget * _OVERRUN, patience)
 
     def _pop(self) -> Gap[Cell]:
-        stream, start, stop = gap = self._gaps.popleft()
-        self._cards_left[stream.experiment] -= cards_dealt(stream, stop - start)
+        cell_progress, start, stop = gap = self._gaps.popleft()
+        self._cards_left[cell_progress.experiment] -= cards_dealt(cell_progress, stop - start)
         return gap
 
     def _pace(self, experiment: int) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from pipeline.engine.child_process import COMPILING, DONE, Replay
-from pipeline.engine.tasks import Task, strides
+from pipeline.engine.tasks import Task, partial_results
 from pipeline.kernels.notices import on_compile
 from pipeline.plugins.loader import load_plugin
 from pipeline.util.errors import ClusterError, PipelineError
@@ -38,8 +38,8 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
             if isinstance(request, Replay):
                 say(_story_or_error(request))
                 continue
-            for stride in strides(request):
-                say(stride)
+            for partial_result in partial_results(request):
+                say(partial_result)
             say(DONE)
 
 

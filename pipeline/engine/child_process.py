@@ -35,7 +35,7 @@ COMPILING, DONE = "compiling", "done"
 """Besides strides and errors, what the child may say."""
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
 _SECONDS_TO_COMPILE = 30
 _SECONDS_TO_EXIT = 2
 _TRIES_TO_START = 3
@@ -123,14 +123,14 @@ class ChildProcess:
     ) -> list[RangeResult]:
         """As `tasks.play`, of `packed` values. It gives nothing if stopped before it began."""
         for _ in range(_TRIES_TO_START):
-            child, strides = self.start(), list[PartialResult]()
+            child, partial_results = self.start(), list[PartialResult]()
             child.send(plugins, task)
             try:
-                trouble = self._watch(child, strides, patience, should_stop)
+                trouble = self._watch(child, partial_results, patience, should_stop)
             except BaseException:
                 self.close()
                 raise
-            results = results_of(strides)
+            results = results_of(partial_results)
             if trouble is None:
                 return results
             self.close()
@@ -143,26 +143,26 @@ class ChildProcess:
 
     def try_out(self, plugins: bytes, task: Task, patience: float) -> RangeResult:
         """Play a task of one piece."""
-        [played] = play(task) if plays_in_launcher() else self.play(plugins, packed(task), patience)
-        return played
+        [result] = play(task) if plays_in_launcher() else self.play(plugins, packed(task), patience)
+        return result
 
     def _watch(
         self,
         child: "_Child",
-        strides: list[PartialResult],
+        partial_results: list[PartialResult],
         patience: float,
         should_stop: Callable[[], bool],
     ) -> dict[str, Any] | None:
         """Gather the strides. If the child must go, give what to say of its last piece."""
         clock = Stopwatch()
-        deadline, next_look = float("inf"), _SECONDS_BETWEEN_LOOKS
+        deadline, next_check = float("inf"), _POLL_SECONDS
         while True:
             with contextlib.suppress(queue.Empty):
-                match child.messages.get(timeout=_SECONDS_BETWEEN_LOOKS):
-                    case PartialResult() as stride:
-                        strides.append(stride)
+                match child.messages.get(timeout=_POLL_SECONDS):
+                    case PartialResult() as partial_result:
+                        partial_results.append(partial_result)
                         deadline = clock.seconds() + patience
-                        if stride.entry and not child.first_bytes:
+                        if partial_result.entry and not child.first_bytes:
                             child.first_bytes = child.resident_bytes()
                     case None:
                         return {"crash": child.ending()}
@@ -173,9 +173,9 @@ class ChildProcess:
                         deadline = clock.seconds() + patience + _SECONDS_TO_COMPILE
                     case _:
                         return None
-            if (now := clock.seconds()) < next_look:
+            if (now := clock.seconds()) < next_check:
                 continue
-            next_look = now + _SECONDS_BETWEEN_LOOKS
+            next_check = now + _POLL_SECONDS
             if should_stop():
                 return {}
             if (size := child.resident_bytes()) > self._most_bytes:
@@ -185,7 +185,7 @@ class ChildProcess:
                 return {"is_stuck": True}
             # What it needed for its first block is no leak, however much that is.
             has_leaked = size > self._most_bytes / 2 and size > 2 * child.first_bytes > 0
-            if has_leaked and any(each.entry for each in strides):
+            if has_leaked and any(each.entry for each in partial_results):
                 return {}
 
 
@@ -196,7 +196,9 @@ class _Child:
         self.first_bytes = 0
         self._plugins: bytes | None = None
         started: Future[subprocess.Popen[bytes]] = Future()
-        threading.Thread(target=self._host, args=(started,), name="player", daemon=True).start()
+        threading.Thread(
+            target=self._host, args=(started,), name="child process", daemon=True
+        ).start()
         try:
             self.process = started.result()
         except OSError as error:

@@ -16,28 +16,28 @@ class ChildProcesses:
         share = memory_share(count, job_limit)
         self._every = [ChildProcess(share) for _ in range(count)]
         self._idle = queue.LifoQueue[ChildProcess]()
-        for player in self._every:
-            self._idle.put(player)
+        for process in self._every:
+            self._idle.put(process)
         self.play_all = play_all
 
     def __enter__(self) -> Self:
         """Start all of their children now, and not one by one as tasks come."""
-        for player in self._every:
-            player.start()
+        for process in self._every:
+            process.start()
         return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
 
     def close(self) -> None:
-        for player in self._every:
-            player.close()
+        for process in self._every:
+            process.close()
 
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[ChildProcess]:
         """The player that was last used, whose child is the most likely to be running."""
-        player = self._idle.get()
+        process = self._idle.get()
         try:
-            yield player
+            yield process
         finally:
-            self._idle.put(player)
+            self._idle.put(process)

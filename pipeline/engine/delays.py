@@ -55,12 +55,12 @@ class RunningTasks:
 
 
 def _overlap(task: Task, other: Task) -> bool:
-    spans = {(each.key, each.start, each.stop) for each in other.pieces}
+    spans = {(each.key, each.start, each.stop) for each in other.ranges}
     keys = {key for key, _, _ in spans}
     return task is other or any(
-        piece.key == key and piece.start < stop and start < piece.stop
-        for piece in task.pieces
-        if piece.key in keys
+        trial_range.key == key and trial_range.start < stop and start < trial_range.stop
+        for trial_range in task.ranges
+        if trial_range.key in keys
         for key, start, stop in spans
     )
 
@@ -69,7 +69,7 @@ def _overlap(task: Task, other: Task) -> bool:
 class StuckCell:
     """A cell whose block at `start` outlasted a task's patience. The rest of its trials wait."""
 
-    stream: CellProgress[Cell]
+    cell_progress: CellProgress[Cell]
     start: int
     stop: int
     patience: float
@@ -78,14 +78,18 @@ class StuckCell:
 
     def next_try(self) -> Task:
         """That block alone, with more patience each time, so that a slow one ends in the end."""
-        stream, self.patience = self.stream, self.patience * _MORE_PATIENCE
-        goal = max(stream.goal, self.stop)
-        piece = TrialRange(stream.key, stream.cell.played, self.start, self.stop, goal)
-        self.retry = Task([piece], 0, 0, self.patience)
+        cell_progress, self.patience = self.cell_progress, self.patience * _MORE_PATIENCE
+        goal = max(cell_progress.goal, self.stop)
+        trial_range = TrialRange(
+            cell_progress.key, cell_progress.cell.played, self.start, self.stop, goal
+        )
+        self.retry = Task([trial_range], 0, 0, self.patience)
         return self.retry
 
 
-def stuck_at(stream: CellProgress[Cell], start: int, stop: int, patience: float) -> StuckCell:
+def stuck_at(
+    cell_progress: CellProgress[Cell], start: int, stop: int, patience: float
+) -> StuckCell:
     block_stop = min(start + BLOCK, stop)
-    rest = [(stream, block_stop, stop)] if block_stop < stop else []
-    return StuckCell(stream, start, block_stop, patience, rest)
+    rest = [(cell_progress, block_stop, stop)] if block_stop < stop else []
+    return StuckCell(cell_progress, start, block_stop, patience, rest)

@@ -57,7 +57,7 @@ class Driver:
         self._sink = sink
         self._on_progress = on_progress
         self._backlog = Backlog()
-        self._flights = RunningTasks()
+        self._running = RunningTasks()
         self._clock = Stopwatch()
         self._overlapping: set[CellProgress[Cell]] = set()
         """Streams some of whose trials were handed out twice."""
@@ -66,7 +66,7 @@ class Driver:
         self._kills: Counter[CellProgress[Cell]] = Counter()
         self._failed: set[CellProgress[Cell]] = set()
         self._failures: list[str] = []
-        self._said: set[str] = set()
+        self._warned: set[str] = set()
         self._history = deque([(time.monotonic(), ledger.trials_done)])
         self._slots = 0
 
@@ -76,14 +76,14 @@ class Driver:
         gaps.clear()
         next_report = 0.0
         try:
-            self._take_in([])  # What is stored may already show that a cell cannot finish.
+            self._receive([])  # What is stored may already show that a cell cannot finish.
             while self._has_work():
                 self._hand_out()
                 if time.monotonic() >= next_report:
                     self._copy_overdue()
                     self._report()
                     next_report = time.monotonic() + _TICK_SECONDS
-                self._take_in(self._pool.collect(_TICK_SECONDS))
+                self._receive(self._pool.collect(_TICK_SECONDS))
         finally:
             self._report()
         if self._failed:
@@ -94,16 +94,18 @@ class Driver:
             )
 
     def _has_work(self) -> bool:
-        streams = self._ledger.streams
-        return len(streams) > len(self._failed) or not self._failed.issuperset(streams.values())
+        in_progress = self._ledger.in_progress
+        return len(in_progress) > len(self._failed) or not self._failed.issuperset(
+            in_progress.values()
+        )
 
     def _hand_out(self) -> None:
         self._slots = self._pool.slots(self._backlog.seconds_left())
         # With no workers a task or two still go out: they make an adaptive cluster grow.
         slots, now, tasks = max(self._slots, 1), self._clock.seconds(), []
         while self._sink.is_keeping_up() and (task := self._next_task(slots)):
-            if task.pieces:
-                self._flights.add(task, now)
+            if task.ranges:
+                self._running.add(task, now)
                 tasks.append(task)
         if tasks:
             self._pool.submit(tasks)
@@ -112,43 +114,43 @@ class Driver:
         # Stuck cells get at most half of the slots, until there is nothing else to do.
         waiting = [cell for cell in self._stuck.values() if cell.retry is None]
         retries = len(self._stuck) - len(waiting)
-        is_alone = not self._backlog and len(self._flights) == retries
+        is_alone = not self._backlog and len(self._running) == retries
         if waiting and retries < (slots if is_alone else slots // 2):
             return min(waiting, key=lambda cell: cell.patience).next_try()
-        in_hand = min(self._pool.seconds_in_hand * slots, self._backlog.seconds_left() / 4)
-        has_room = len(self._flights) < _TASKS_PER_SLOT * slots or (
-            self._flights.seconds < in_hand and len(self._flights) < _MOST_TASKS_PER_SLOT * slots
+        ahead = min(self._pool.seconds_queued_ahead * slots, self._backlog.seconds_left() / 4)
+        has_room = len(self._running) < _TASKS_PER_SLOT * slots or (
+            self._running.seconds < ahead and len(self._running) < _MOST_TASKS_PER_SLOT * slots
         )
         return self._backlog.next_task(slots) if self._backlog and has_room else None
 
     def _copy_overdue(self) -> None:
         """Blocks are deterministic, so whichever of the two comes back first will do."""
-        for task in list(self._flights.sent):
-            if not any(map(self._is_needed, task.pieces)):
-                self._flights.remove(task)
+        for task in list(self._running.sent):
+            if not any(map(self._is_needed, task.ranges)):
+                self._running.remove(task)
                 self._pool.withdraw(task)
         if self._slots < 2:
             return
         retries = {cell.retry for cell in self._stuck.values()}
-        overdue = self._flights.overdue(
+        overdue = self._running.overdue(
             self._clock.seconds(),
-            idle_slots=not self._backlog and len(self._flights) < self._slots,
-            queue_seconds=self._pool.seconds_in_hand,
+            idle_slots=not self._backlog and len(self._running) < self._slots,
+            queue_seconds=self._pool.seconds_queued_ahead,
             spared=retries,
         )
-        for piece in (piece for task in overdue for piece in task.pieces):
-            if self._is_needed(piece):
-                self._overlapping.add(stream := self._ledger.streams[piece.key])
-                self._put_back([(stream, piece.start, piece.stop)])
+        for trial_range in (trial_range for task in overdue for trial_range in task.ranges):
+            if self._is_needed(trial_range):
+                self._overlapping.add(cell_progress := self._ledger.in_progress[trial_range.key])
+                self._put_back([(cell_progress, trial_range.start, trial_range.stop)])
 
-    def _is_needed(self, piece: TrialRange) -> bool:
-        stream = self._ledger.streams.get(piece.key)
-        if stream is None or stream in self._failed:
+    def _is_needed(self, trial_range: TrialRange) -> bool:
+        cell_progress = self._ledger.in_progress.get(trial_range.key)
+        if cell_progress is None or cell_progress in self._failed:
             return False
-        if stream not in self._overlapping:
+        if cell_progress not in self._overlapping:
             return True
-        gaps = cover(unpack_record(stream.record), stream.goal)[1]
-        return any(start < piece.stop and piece.start < stop for start, stop in gaps)
+        gaps = cover(unpack_record(cell_progress.record), cell_progress.goal)[1]
+        return any(start < trial_range.stop and trial_range.start < stop for start, stop in gaps)
 
     def _put_back(self, gaps: Iterable[Gap[Cell]]) -> None:
         for gap in gaps:
@@ -157,107 +159,119 @@ class Driver:
             elif gap[0] not in self._failed:
                 self._backlog.add([gap])
 
-    def _take_in(self, outcomes: list[Outcome]) -> None:
+    def _receive(self, outcomes: list[Outcome]) -> None:
         failed_before = len(self._failed)
         arrivals: list[tuple[CellProgress[Cell], PackedRecord, int]] = []
         for outcome in outcomes:
-            if outcome.task in self._flights.sent:
+            if outcome.task in self._running.sent:
                 arrivals += self._unpack(outcome)
-                self._flights.remove(outcome.task)
+                self._running.remove(outcome.task)
         self._put_back(
             self._ledger.add(
-                (stream, record, None if stream in self._overlapping else trials)
-                for stream, record, trials in arrivals
+                (cell_progress, record, None if cell_progress in self._overlapping else trials)
+                for cell_progress, record, trials in arrivals
             )
         )
         while self._ledger.crowded:
-            stream, key, problem = self._ledger.crowded.pop()
-            self._fail(stream, str(fault(stream.cell.simulation.setting.game, problem)), key=key)
-        for stream, stuck in list(self._stuck.items()):
-            block = TrialRange(stream.key, stream.cell.played, stuck.start, stuck.stop, stream.goal)
+            cell_progress, key, problem = self._ledger.crowded.pop()
+            self._fail(
+                cell_progress,
+                str(fault(cell_progress.cell.simulation.setting.game, problem)),
+                key=key,
+            )
+        for cell_progress, stuck in list(self._stuck.items()):
+            block = TrialRange(
+                cell_progress.key,
+                cell_progress.cell.played,
+                stuck.start,
+                stuck.stop,
+                cell_progress.goal,
+            )
             if not self._is_needed(block):
-                self._put_back(self._stuck.pop(stream).held)
+                self._put_back(self._stuck.pop(cell_progress).held)
         if len(self._failed) > failed_before:
             self._backlog.take(self._failed)
 
     def _unpack(self, outcome: Outcome) -> list[tuple[CellProgress[Cell], PackedRecord, int]]:
         """Pass on what was played, and put the rest back."""
         arrivals, task = [], outcome.task
-        for number, piece in enumerate(task.pieces):
-            stream = self._ledger.streams.get(piece.key)
-            if stream is None or stream in self._failed:
+        for number, trial_range in enumerate(task.ranges):
+            cell_progress = self._ledger.in_progress.get(trial_range.key)
+            if cell_progress is None or cell_progress in self._failed:
                 continue
-            played = outcome.played[number] if number < len(outcome.played) else None
-            reached = played.reached if played else piece.start
-            if played and played.record:
-                for key, record in split_record(piece.key, played.record).items():
+            result = outcome.results[number] if number < len(outcome.results) else None
+            reached = result.reached if result else trial_range.start
+            if result and result.record:
+                for key, record in split_record(trial_range.key, result.record).items():
                     self._sink.keep(key, record)
-                self._backlog.observe(stream, reached - piece.start, played.seconds)
-                self._kills.pop(stream, None)
-                arrivals.append((stream, played.record, reached - piece.start))
-            if played and played.failure:
-                self._fail(stream, played.failure, played.failed_trial, played.failed_key)
-            elif played and played.crash:
-                self._note_crash(stream, reached, played.crash)
+                self._backlog.observe(cell_progress, reached - trial_range.start, result.seconds)
+                self._kills.pop(cell_progress, None)
+                arrivals.append((cell_progress, result.record, reached - trial_range.start))
+            if result and result.failure:
+                self._fail(cell_progress, result.failure, result.failed_trial, result.failed_key)
+            elif result and result.crash:
+                self._note_crash(cell_progress, reached, result.crash)
             elif outcome.killed:
-                self._blame(stream, alone=len(task.pieces) == 1)
-            stuck = self._stuck.get(stream)
+                self._blame(cell_progress, alone=len(task.ranges) == 1)
+            stuck = self._stuck.get(cell_progress)
             if stuck and stuck.retry is task:
                 stuck.retry = None
-            elif reached == piece.stop:
+            elif reached == trial_range.stop:
                 continue
-            elif played and played.is_stuck and not stuck:
-                self._set_aside(stuck_at(stream, reached, piece.stop, task.patience))
-            elif task not in self._flights.copied:
-                self._put_back([(stream, reached, piece.stop)])
+            elif result and result.is_stuck and not stuck:
+                self._set_aside(stuck_at(cell_progress, reached, trial_range.stop, task.patience))
+            elif task not in self._running.copied:
+                self._put_back([(cell_progress, reached, trial_range.stop)])
         return arrivals
 
     def _set_aside(self, stuck: StuckCell) -> None:
-        stuck.held += self._backlog.take({stuck.stream})
-        self._overlapping.add(stuck.stream)
-        self._stuck[stuck.stream] = stuck
+        stuck.held += self._backlog.take({stuck.cell_progress})
+        self._overlapping.add(stuck.cell_progress)
+        self._stuck[stuck.cell_progress] = stuck
 
-    def _note_crash(self, stream: CellProgress[Cell], trial: int, ending: str) -> None:
+    def _note_crash(self, cell_progress: CellProgress[Cell], trial: int, ending: str) -> None:
         """A process can be ended from outside, so it takes several crashes in one block."""
-        self._crashes[stream, trial] += 1
-        if self._crashes[stream, trial] >= _CRASHES_TO_FAIL:
-            self._fail(stream, f"each process that played it from trial {trial:,} {ending}.")
+        self._crashes[cell_progress, trial] += 1
+        if self._crashes[cell_progress, trial] >= _CRASHES_TO_FAIL:
+            self._fail(cell_progress, f"each process that played it from trial {trial:,} {ending}.")
 
     def _waiting(self) -> Iterator[str]:
         """The cells that hold the run up."""
-        for stream, stuck in self._stuck.items():
+        for cell_progress, stuck in self._stuck.items():
             yield (
-                f"{self._describe(stream)} is stuck or very slow: its block from trial "
+                f"{self._describe(cell_progress)} is stuck or very slow: its block from trial "
                 f"{stuck.start:,} did not end. That is tried again for ever longer, and the cell's "
                 "other trials wait for it."
             )
         now = self._clock.seconds()
-        for task, sent in itertools.islice(self._flights.sent.items(), 1):
-            first = self._ledger.streams.get(task.pieces[0].key)
-            allowed = 1.5 * PATIENCE + self._pool.seconds_in_hand + 3 * task.most_seconds
+        for task, sent in itertools.islice(self._running.sent.items(), 1):
+            first = self._ledger.in_progress.get(task.ranges[0].key)
+            allowed = 1.5 * PATIENCE + self._pool.seconds_queued_ahead + 3 * task.most_seconds
             if first and self._slots and not self._stuck and now - sent > allowed:
                 yield f"A task that begins with {self._describe(first)} is taking very long."
 
-    def _describe(self, stream: CellProgress[Cell]) -> str:
-        return self._experiments[stream.experiment].describe(stream.cell)
+    def _describe(self, cell_progress: CellProgress[Cell]) -> str:
+        return self._experiments[cell_progress.experiment].describe(cell_progress.cell)
 
-    def _blame(self, stream: CellProgress[Cell], *, alone: bool) -> None:
-        self._backlog.suspects.add(stream)
-        self._kills[stream] += alone
-        if self._kills[stream] >= _KILLS_TO_FAIL:
-            self._fail(stream, "every worker that tried it died, as by a crash or lack of memory")
+    def _blame(self, cell_progress: CellProgress[Cell], *, alone: bool) -> None:
+        self._backlog.suspects.add(cell_progress)
+        self._kills[cell_progress] += alone
+        if self._kills[cell_progress] >= _KILLS_TO_FAIL:
+            self._fail(
+                cell_progress, "every worker that tried it died, as by a crash or lack of memory"
+            )
 
     def _fail(
         self,
-        stream: CellProgress[Cell],
+        cell_progress: CellProgress[Cell],
         cause: str,
         trial: int | None = None,
         key: str | None = None,
     ) -> None:
-        if stream in self._failed:
+        if cell_progress in self._failed:
             return
-        self._failed.add(stream)
-        number, cell = stream.cell_with(key)
+        self._failed.add(cell_progress)
+        number, cell = cell_progress.cell_with(key)
         experiment = self._experiments[number]
         advice = experiment.replay_advice(cell, trial)
         self._failures.append(f"{experiment.describe(cell)}: {cause}{advice}")
@@ -275,13 +289,13 @@ class Driver:
         progress = ledger.progress()
         progress.workers = self._slots
         if now > then and self._slots and self._backlog.knows_its_pace():
-            work = self._backlog.seconds_left() + max(self._flights.seconds, 0)
+            work = self._backlog.seconds_left() + max(self._running.seconds, 0)
             progress.trials_per_second = (ledger.trials_done - trials_then) / (now - then)
             progress.seconds_left = work / self._slots
         progress.waiting = list(itertools.islice(self._waiting(), _MOST_FAILURES_NAMED))
         for text in progress.waiting:
-            if text not in self._said and len(self._said) < _MOST_FAILURES_NAMED:
-                self._said.add(text)
+            if text not in self._warned and len(self._warned) < _MOST_FAILURES_NAMED:
+                self._warned.add(text)
                 _log.warning(text)
         self._pool.describe(progress)
         if progress.waiting:

@@ -36,7 +36,7 @@ from pipeline.store.manifest import CellResult
 from pipeline.store.packed_tallies import NO_TALLY, PackedTally, format_of, parts_of, unpack_tally
 from pipeline.store.status import Progress
 
-_STREAMS_AT_ONCE = 1000
+_RECORDS_AT_ONCE = 1000
 _UNTIDY_BYTES = 4096
 
 
@@ -125,7 +125,7 @@ class Ledger(Generic[C]):
     def __init__(self, experiments: Sequence[Sequence[C]], confidence: float) -> None:
         """`experiments` holds the cells of each experiment."""
         self._confidence = confidence
-        self.streams: dict[str, CellProgress[C]] = {}
+        self.in_progress: dict[str, CellProgress[C]] = {}
         """The streams that are unfinished."""
         self.crowded: list[tuple[CellProgress[C], str, str]] = []
         """Streams in which a cell has too many values, with its key and the problem in words."""
@@ -142,29 +142,29 @@ class Ledger(Generic[C]):
         return sorted(gaps, key=lambda gap: (gap[0].experiment, gap[0].pending[0].place))
 
     def add(
-        self, played: Iterable[tuple[CellProgress[C], PackedRecord, int | None]]
+        self, arrivals: Iterable[tuple[CellProgress[C], PackedRecord, int | None]]
     ) -> list[Gap[C]]:
         """Take in new records, and say what is needed next.
 
         Each comes with its number of trials, or with None if some of them may be known already.
         """
         arrived = []
-        for stream, record, trials in played:
-            stream.record = joined((stream.record, record))
-            if len(stream.record) > 2 * stream.tidy_length + _UNTIDY_BYTES:
-                stream.record = tidy(stream.record)
-                stream.tidy_length = len(stream.record)
+        for cell_progress, record, trials in arrivals:
+            cell_progress.record = joined((cell_progress.record, record))
+            if len(cell_progress.record) > 2 * cell_progress.tidy_length + _UNTIDY_BYTES:
+                cell_progress.record = tidy(cell_progress.record)
+                cell_progress.tidy_length = len(cell_progress.record)
                 # Tidying joins entries, so they show a crowded cell long before its checkpoint.
-                for entry in cover(unpack_record(stream.record), stream.goal)[0]:
-                    self._is_crowded(stream, entry.counts)
+                for entry in cover(unpack_record(cell_progress.record), cell_progress.goal)[0]:
+                    self._is_crowded(cell_progress, entry.counts)
             if trials is None:
-                trials = stream.missing - trials_in(
-                    cover(unpack_record(stream.record), stream.goal)[1]
+                trials = cell_progress.missing - trials_in(
+                    cover(unpack_record(cell_progress.record), cell_progress.goal)[1]
                 )
-            stream.missing -= trials
-            self._count(stream)
-            if trials and not stream.missing:
-                arrived.append(stream)
+            cell_progress.missing -= trials
+            self._count(cell_progress)
+            if trials and not cell_progress.missing:
+                arrived.append(cell_progress)
         return self._advance(arrived)
 
     def finished(self, experiment: int) -> dict[int, CellResult]:
@@ -174,9 +174,9 @@ class Ledger(Generic[C]):
     def results(self) -> list[list[CellResult]]:
         """Every cell's result, by experiment. An unfinished cell has its counts so far."""
         results = [dict(each) for each in self._results]
-        for stream in self.streams.values():
-            for pending in stream.pending:
-                used, gaps = cover(unpack_record(stream.record), pending.checkpoint)
+        for cell_progress in self.in_progress.values():
+            for pending in cell_progress.pending:
+                used, gaps = cover(unpack_record(cell_progress.record), pending.checkpoint)
                 so_far = pending.checkpoint - trials_in(gaps), "unfinished", add_tallies(used)
                 results[pending.experiment][pending.place] = _result(pending.cell, *so_far)
         return [[each[place] for place in sorted(each)] for each in results]
@@ -190,84 +190,86 @@ class Ledger(Generic[C]):
             is_open_ended=self._open_targets > 0,
         )
 
-    def _admit(self, stream: CellProgress[C], experiment: int, place: int, cell: C) -> None:
+    def _admit(self, cell_progress: CellProgress[C], experiment: int, place: int, cell: C) -> None:
         """Add a cell to the unfinished stream of its key, which is `stream` if there is none."""
         most = cell.trials.maximum
         checkpoint = min(BLOCK, most) if cell.trials.has_target else most
         self.cells += 1
         self._open_targets += cell.trials.has_target
-        stream = self.streams.setdefault(stream.key, stream)
-        stream.pending.append(PendingCell(experiment, place, cell, checkpoint))
+        cell_progress = self.in_progress.setdefault(cell_progress.key, cell_progress)
+        cell_progress.pending.append(PendingCell(experiment, place, cell, checkpoint))
 
     def _start(self, records: Iterator[tuple[str, PackedRecord]]) -> list[Gap[C]]:
         """Give idle streams these records, and take them as far as those reach."""
         gaps: list[Gap[C]] = []
         done = self.trials_done
-        while some := list(itertools.islice(records, _STREAMS_AT_ONCE)):
+        while some := list(itertools.islice(records, _RECORDS_AT_ONCE)):
             for key, record in some:
-                self.streams[key].record = record
-            gaps += self._advance([self.streams[key] for key, _ in some])
+                self.in_progress[key].record = record
+            gaps += self._advance([self.in_progress[key] for key, _ in some])
         self.trials_stored += self.trials_done - done
         return gaps
 
-    def _count(self, stream: CellProgress[C]) -> None:
-        if (gained := stream.goal - stream.missing - stream.done) > 0:
-            stream.done += gained
-            self.trials_done += gained * stream.width
+    def _count(self, cell_progress: CellProgress[C]) -> None:
+        if (gained := cell_progress.goal - cell_progress.missing - cell_progress.done) > 0:
+            cell_progress.done += gained
+            self.trials_done += gained * cell_progress.width
 
     def _stored(self, read: ReadRecords) -> Iterator[tuple[str, PackedRecord]]:
-        groups = {key: each.cell.group for key, each in self.streams.items() if each.cell.group}
-        yield from read([key for key in self.streams if key not in groups])
+        groups = {key: each.cell.group for key, each in self.in_progress.items() if each.cell.group}
+        yield from read([key for key in self.in_progress if key not in groups])
         parts = {key: group.parts for key, group in groups.items()}
         records = dict(read(list(set().union(*parts.values())))) if groups else {}
         for key, own in parts.items():
             yield key, group_record({part: records[part] for part in own})
 
-    def _advance(self, streams: list[CellProgress[C]]) -> list[Gap[C]]:
+    def _advance(self, in_progress: list[CellProgress[C]]) -> list[Gap[C]]:
         """Take each stream through as many checkpoints as its record reaches."""
         gaps: list[Gap[C]] = []
-        while streams:
+        while in_progress:
             due: list[tuple[PendingCell[C], PackedTally]] = []
             reached = []
-            for stream in streams:
-                counts = self._set_goal(stream, gaps)
-                if not stream.missing and not self._is_crowded(stream, counts):
-                    reached.append(stream)
+            for cell_progress in in_progress:
+                counts = self._set_goal(cell_progress, gaps)
+                if not cell_progress.missing and not self._is_crowded(cell_progress, counts):
+                    reached.append(cell_progress)
                     due += [
-                        (each, counts) for each in stream.pending if each.checkpoint == stream.goal
+                        (each, counts)
+                        for each in cell_progress.pending
+                        if each.checkpoint == cell_progress.goal
                     ]
             verdicts = list(zip(due, self._targets_met(due), strict=True))
             going_on = {pending.cell.group for (pending, _), met in verdicts if not met}
             for (pending, counts), met in verdicts:
                 is_held = pending.cell.group is not None and pending.cell.group in going_on
                 self._decide(pending, counts, met, is_held=is_held)
-            streams = list(filter(self._goes_on, reached))
+            in_progress = list(filter(self._goes_on, reached))
         return gaps
 
-    def _is_crowded(self, stream: CellProgress[C], counts: PackedTally) -> bool:
+    def _is_crowded(self, cell_progress: CellProgress[C], counts: PackedTally) -> bool:
         if format_of(counts) == 1:
             return False
-        parts, group = parts_of(stream.key, counts), stream.cell.group
+        parts, group = parts_of(cell_progress.key, counts), cell_progress.cell.group
         for key in group.cells if group else parts:
             if problem := unpack_tally(parts[key]).crowding():
-                self.crowded.append((stream, key, problem))
+                self.crowded.append((cell_progress, key, problem))
                 return True
         return False
 
-    def _set_goal(self, stream: CellProgress[C], gaps: list[Gap[C]]) -> PackedTally:
+    def _set_goal(self, cell_progress: CellProgress[C], gaps: list[Gap[C]]) -> PackedTally:
         """Set the next goal, and give its tally if the record reaches it, or add to `gaps`."""
-        checkpoints = [pending.checkpoint for pending in stream.pending]
-        wanted = max(stream.wanted, *checkpoints)
-        self.trials_wanted += (wanted - stream.wanted) * stream.width
-        stream.goal, stream.wanted = min(checkpoints), wanted
-        if not stream.record:
-            stream.missing = stream.goal
-            gaps += [(stream, 0, stream.goal)] if stream.goal else []
+        checkpoints = [pending.checkpoint for pending in cell_progress.pending]
+        wanted = max(cell_progress.wanted, *checkpoints)
+        self.trials_wanted += (wanted - cell_progress.wanted) * cell_progress.width
+        cell_progress.goal, cell_progress.wanted = min(checkpoints), wanted
+        if not cell_progress.record:
+            cell_progress.missing = cell_progress.goal
+            gaps += [(cell_progress, 0, cell_progress.goal)] if cell_progress.goal else []
             return NO_TALLY
-        used, spans = cover(unpack_record(stream.record), stream.goal)
-        stream.missing = trials_in(spans)
-        self._count(stream)
-        gaps += [(stream, start, stop) for start, stop in spans]
+        used, spans = cover(unpack_record(cell_progress.record), cell_progress.goal)
+        cell_progress.missing = trials_in(spans)
+        self._count(cell_progress)
+        gaps += [(cell_progress, start, stop) for start, stop in spans]
         return NO_TALLY if spans else add_tallies(used)
 
     def _targets_met(self, due: list[tuple[PendingCell[C], PackedTally]]) -> list[str]:
@@ -311,11 +313,11 @@ class Ledger(Generic[C]):
         self.cells_done += 1
         self._open_targets -= trials.has_target
 
-    def _goes_on(self, stream: CellProgress[C]) -> bool:
-        stream.pending = [each for each in stream.pending if not each.is_finished]
-        if not stream.pending:
-            del self.streams[stream.key]
-        return bool(stream.pending)
+    def _goes_on(self, cell_progress: CellProgress[C]) -> bool:
+        cell_progress.pending = [each for each in cell_progress.pending if not each.is_finished]
+        if not cell_progress.pending:
+            del self.in_progress[cell_progress.key]
+        return bool(cell_progress.pending)
 
 
 def _result(cell: AnyCell, trials: int, reason: str, counts: PackedTally) -> CellResult:

@@ -12,12 +12,12 @@ _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
-def memory_share(players: int, job_limit: int | None = None) -> int:
+def memory_share(processes: int, job_limit: int | None = None) -> int:
     """The bytes for one of that many players, within the machine's, cgroup's and job's limits."""
     limit = min(filter(None, [psutil.virtual_memory().total, job_limit, *_cgroup_limits()]))
     for_games = int(limit * _PART_FOR_GAMES)
     # On a machine with many cores an even share may be too little to compile a game in.
-    return max(for_games // players, min(for_games, _LEAST_SHARE))
+    return max(for_games // processes, min(for_games, _LEAST_SHARE))
 
 
 def _cgroup_limits() -> Iterator[int]:

@@ -16,12 +16,12 @@ class Outcome:
     """A task's result. Unplayed trials are tried again. `killed` means that its worker died."""
 
     task: Task
-    played: Sequence[RangeResult] = ()
+    results: Sequence[RangeResult] = ()
     killed: bool = False
 
 
 class Pool(ABC):
-    seconds_in_hand = 0.0
+    seconds_queued_ahead = 0.0
     """How much work each slot should be sent ahead, if that is more than two tasks."""
 
     @abstractmethod

@@ -38,25 +38,25 @@ class SearchingLedger(Ledger[Cell]):
         self._experiments = experiments
         self._prepare = prepare
         self._visited: list[dict[int, Cell]] = [{} for _ in experiments]
-        self.walks = [
+        self.searches = [
             SearchState(number, each.search.question, line)
             for number, each in enumerate(experiments)
             if each.search
             for line in each.search.lines
         ]
         # Finished ones too, since a visit may need their trials before the journal has them.
-        self._known_streams = dict(self.streams) if self.walks else {}
+        self._known_progress = dict(self.in_progress) if self.searches else {}
 
     def load(self, read: ReadRecords) -> list[Gap[Cell]]:
         self._read = read
-        return super().load(read) + self._walk_on()
+        return super().load(read) + self._advance_searches()
 
     def add(
-        self, played: Iterable[tuple[CellProgress[Cell], PackedRecord, int | None]]
+        self, arrivals: Iterable[tuple[CellProgress[Cell], PackedRecord, int | None]]
     ) -> list[Gap[Cell]]:
         done = self.cells_done
-        gaps = super().add(played)
-        return gaps + self._walk_on() if self.cells_done > done else gaps
+        gaps = super().add(arrivals)
+        return gaps + self._advance_searches() if self.cells_done > done else gaps
 
     def experiments(self) -> list[Experiment]:
         """With the cells visited so far, in the order of `results`. Any thread may ask."""
@@ -65,32 +65,34 @@ class SearchingLedger(Ledger[Cell]):
             for each, own in zip(self._experiments, map(dict.copy, self._visited), strict=True)
         ]
 
-    def _walk_on(self) -> list[Gap[Cell]]:
+    def _advance_searches(self) -> list[Gap[Cell]]:
         gaps: list[Gap[Cell]] = []
         while visits := list(self._next_visits()):
-            idle = {cell.key for _, _, cell in visits if cell.key not in self.streams}
-            known = self._known_streams
+            idle = {cell.key for _, _, cell in visits if cell.key not in self.in_progress}
+            known = self._known_progress
             records = [(key, known[key].record) for key in idle & known.keys()]
             unread = list(idle - known.keys())
             for number, place, cell in visits:
                 self._visited[number][place] = cell
                 self._admit(known.get(cell.key) or CellProgress(cell, number), number, place, cell)
-                known[cell.key] = self.streams[cell.key]
+                known[cell.key] = self.in_progress[cell.key]
             gaps += self._start(itertools.chain(records, self._read(unread) if unread else ()))
         return gaps
 
     def _next_visits(self) -> Iterator[tuple[int, int, Cell]]:
         ended = set()
-        for walk in self.walks:
-            if walk.position is not None:
-                result = self.finished(walk.experiment).get(walk.line[walk.position])
+        for state in self.searches:
+            if state.position is not None:
+                result = self.finished(state.experiment).get(state.line[state.position])
                 if result is None:
                     continue
-                walk.verdicts[walk.position] = walk.search.verdict(result.stop_reason)
-            walk.position = next_visit(len(walk.line), walk.verdicts, largest=walk.search.largest)
-            if walk.position is None:
-                ended.add(walk)
+                state.verdicts[state.position] = state.search.verdict(result.stop_reason)
+            state.position = next_visit(
+                len(state.line), state.verdicts, largest=state.search.largest
+            )
+            if state.position is None:
+                ended.add(state)
                 continue
-            experiment, place = self._experiments[walk.experiment], int(walk.line[walk.position])
-            yield walk.experiment, place, self._prepare(experiment, experiment.cell_at(place))
-        self.walks = [walk for walk in self.walks if walk not in ended]
+            experiment, place = self._experiments[state.experiment], int(state.line[state.position])
+            yield state.experiment, place, self._prepare(experiment, experiment.cell_at(place))
+        self.searches = [state for state in self.searches if state not in ended]

@@ -21,7 +21,7 @@ from pipeline.store.entries import Entry, PackedRecord, aligned_spans, pack_reco
 from pipeline.store.packed_tallies import pack_tally
 from pipeline.util.errors import ClusterError, PipelineError
 
-_SECONDS_BETWEEN_LOOKS_AT_THE_CLOCK = 0.05
+_SECONDS_BETWEEN_DEADLINE_CHECKS = 0.05
 
 
 class TrialRange(NamedTuple):
@@ -46,18 +46,18 @@ class Task:
     more than `patience` seconds on one block is stopped, and that block is handed back too.
     """
 
-    pieces: Sequence[TrialRange]
+    ranges: Sequence[TrialRange]
     expected_seconds: float
     most_seconds: float
     patience: float = math.inf
 
     @cached_property
     def has_plugins(self) -> bool:
-        return any(piece.simulation.plugins for piece in self.pieces)
+        return any(trial_range.simulation.plugins for trial_range in self.ranges)
 
     def check_revisions(self) -> None:
         """Raise if unpickling, which makes each key from this process's revisions, changed one."""
-        if any(piece.simulation.key != piece.key for piece in self.pieces):
+        if any(trial_range.simulation.key != trial_range.key for trial_range in self.ranges):
             raise ClusterError("the worker has other revisions of the game or its shuffles")
 
 
@@ -89,64 +89,78 @@ class PartialResult(NamedTuple):
 
 def play(task: Task, should_stop: Callable[[], bool] = lambda: False) -> list[RangeResult]:
     """The results of the task's first pieces; of at least one."""
-    return results_of(strides(task, should_stop))
+    return results_of(partial_results(task, should_stop))
 
 
-def strides(task: Task, should_stop: Callable[[], bool] = lambda: False) -> Iterator[PartialResult]:
+def partial_results(
+    task: Task, should_stop: Callable[[], bool] = lambda: False
+) -> Iterator[PartialResult]:
     deadline = time.monotonic() + task.most_seconds
-    for _, alike in itertools.groupby(enumerate(task.pieces), lambda each: _likeness(each[1])):
-        for stride in _alike_strides(deque(alike)):
-            yield stride
-            if (stride.entry or stride.failure) and (time.monotonic() > deadline or should_stop()):
+    for _, alike in itertools.groupby(enumerate(task.ranges), lambda each: _fingerprint(each[1])):
+        for partial_result in _play_alike(deque(alike)):
+            yield partial_result
+            if (partial_result.entry or partial_result.failure) and (
+                time.monotonic() > deadline or should_stop()
+            ):
                 return
 
 
 def results_of(every: Iterable[PartialResult]) -> list[RangeResult]:
     results = []
-    for _, of_a_piece in itertools.groupby(every, attrgetter("number")):
-        own = list(of_a_piece)
-        record = pack_record([stride.entry for stride in own if stride.entry])
-        seconds = sum([stride.seconds for stride in own])
+    for _, of_one_range in itertools.groupby(every, attrgetter("number")):
+        own = list(of_one_range)
+        record = pack_record(
+            [partial_result.entry for partial_result in own if partial_result.entry]
+        )
+        seconds = sum([partial_result.seconds for partial_result in own])
         last = own[-1]
-        tidied = tidy(record) if sum([bool(stride.entry) for stride in own]) > 1 else record
+        tidied = (
+            tidy(record)
+            if sum([bool(partial_result.entry) for partial_result in own]) > 1
+            else record
+        )
         results.append(RangeResult(last.reached, tidied, seconds, *(last.failure or ())))
     return results
 
 
-def _setting_of(piece: TrialRange) -> Setting | None:
-    return piece.simulation.setting if isinstance(piece.simulation, Simulation) else None
+def _setting_of(trial_range: TrialRange) -> Setting | None:
+    return (
+        trial_range.simulation.setting if isinstance(trial_range.simulation, Simulation) else None
+    )
 
 
-def _likeness(piece: TrialRange) -> Hashable:
+def _fingerprint(trial_range: TrialRange) -> Hashable:
     """Text, since a plug-in's parameters need not be comparable."""
-    return (setting := _setting_of(piece)) and setting.fingerprint
+    return (setting := _setting_of(trial_range)) and setting.fingerprint
 
 
-def _alike_strides(pieces: deque[tuple[int, TrialRange]]) -> Iterator[PartialResult]:
+def _play_alike(ranges: deque[tuple[int, TrialRange]]) -> Iterator[PartialResult]:
     """Of pieces with one setting. Small ones are stacked, more and more if it is quick."""
-    setting, first = _setting_of(pieces[0][1]), pieces[0][1].simulation
-    room, are_many = 0, len(pieces) > 1
+    setting, first = _setting_of(ranges[0][1]), ranges[0][1].simulation
+    room, are_many = 0, len(ranges) > 1
     most = first.runner.blocks_in_a_stack if isinstance(first, Simulation) and are_many else 0
-    while pieces:
-        stack, began = [pieces.popleft()], time.perf_counter()
+    while ranges:
+        stack, began = [ranges.popleft()], time.perf_counter()
         blocks = stack[0][1].blocks
-        while pieces and blocks + pieces[0][1].blocks <= room:
-            blocks += pieces[0][1].blocks
-            stack.append(pieces.popleft())
-        stacked = _stack_strides(setting, stack) if setting and len(stack) > 1 else None
-        yield from stacked or (stride for each in stack for stride in _piece_strides(*each))
-        if time.perf_counter() - began < _SECONDS_BETWEEN_LOOKS_AT_THE_CLOCK:
+        while ranges and blocks + ranges[0][1].blocks <= room:
+            blocks += ranges[0][1].blocks
+            stack.append(ranges.popleft())
+        stacked = _play_stacked(setting, stack) if setting and len(stack) > 1 else None
+        yield from stacked or (
+            partial_result for each in stack for partial_result in _play_range(*each)
+        )
+        if time.perf_counter() - began < _SECONDS_BETWEEN_DEADLINE_CHECKS:
             room = min(max(room, 2 * blocks), most)
 
 
-def _stack_strides(
+def _play_stacked(
     setting: Setting, stack: list[tuple[int, TrialRange]]
 ) -> list[PartialResult] | None:
     """None if it fails. Played alone, the pieces then show which is at fault."""
     parts = [
-        (number, piece.goal, CellTrials(piece.key, *span))
-        for number, piece in stack
-        for span in aligned_spans(piece.start, piece.stop)
+        (number, trial_range.goal, CellTrials(trial_range.key, *span))
+        for number, trial_range in stack
+        for span in aligned_spans(trial_range.start, trial_range.stop)
     ]
     began = time.perf_counter()
     try:
@@ -160,28 +174,30 @@ def _stack_strides(
     ]
 
 
-def _piece_strides(number: int, piece: TrialRange) -> Iterator[PartialResult]:
-    yield PartialResult(number, piece.start)
-    setting = _setting_of(piece)
-    reached, length, coarse = piece.start, BLOCK, False
+def _play_range(number: int, trial_range: TrialRange) -> Iterator[PartialResult]:
+    yield PartialResult(number, trial_range.start)
+    setting = _setting_of(trial_range)
+    reached, length, coarse = trial_range.start, BLOCK, False
     with contextlib.suppress(PipelineError):  # A plug-in that cannot say will fail below too.
         if setting and (coarse := setting.is_bulky):
             length *= setting.least_blocks
-    while reached < piece.stop:
-        start, stop = next(aligned_spans(reached, min(reached + length, piece.stop), coarse=coarse))
+    while reached < trial_range.stop:
+        start, stop = next(
+            aligned_spans(reached, min(reached + length, trial_range.stop), coarse=coarse)
+        )
         began = time.perf_counter()
         try:
-            counts = pack_tally(piece.simulation.tally(start, stop))
+            counts = pack_tally(trial_range.simulation.tally(start, stop))
         except Exception as error:  # One cell's fault must not cost the other cells their work.
             failure = str(error) if isinstance(error, PipelineError) else repr(error)
             trial = error.trial if isinstance(error, TrialError | GroupError) else None
             key = error.key if isinstance(error, GroupError) else None
             yield PartialResult(number, reached, failure=(failure, trial, key))
             return
-        if (seconds := time.perf_counter() - began) < _SECONDS_BETWEEN_LOOKS_AT_THE_CLOCK:
+        if (seconds := time.perf_counter() - began) < _SECONDS_BETWEEN_DEADLINE_CHECKS:
             length = max(length, 2 * (stop - start) // BLOCK * BLOCK)
         reached = stop
-        tile = _tile(start, piece.goal, coarse=coarse)
+        tile = _tile(start, trial_range.goal, coarse=coarse)
         yield PartialResult(number, stop, Entry(start, stop, tile, counts), seconds)
 
 

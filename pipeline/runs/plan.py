@@ -72,23 +72,25 @@ def plan_config(config: Config, store: Store) -> list[ExperimentPlan]:
         plans.append(
             ExperimentPlan(experiment.name, len(cells), trials_stored, is_search=is_search)
         )
-    is_reused = bool(ledger.streams and reusable(config, matching, journal))
+    is_reused = bool(ledger.in_progress and reusable(config, matching, journal))
     to_do: dict[int, Counter[CellProgress[Cell]]] = defaultdict(Counter)
-    for stream in ledger.streams.values():
-        for pending, trials_stored, missing in stream.at_most():
-            plans[pending.experiment].trials_stored += trials_stored * stream.width
+    for cell_progress in ledger.in_progress.values():
+        for pending, trials_stored, missing in cell_progress.at_most():
+            plans[pending.experiment].trials_stored += trials_stored * cell_progress.width
             if missing and not is_reused:
-                to_do[pending.experiment][stream] += missing
+                to_do[pending.experiment][cell_progress] += missing
                 plans[pending.experiment].at_most |= pending.cell.trials.has_target
-    for walk in () if is_reused else ledger.walks:
+    for search in () if is_reused else ledger.searches:
         # Where it will go is not known, so each visit is priced as the far end of its range.
-        far_end = config.experiments[walk.experiment].cell_at(walk.line[-1])
-        plans[walk.experiment].cells += walk.most_visits_to_come
-        plans[walk.experiment].at_most = True
-        if trials := walk.most_visits_to_come * far_end.trials.maximum:
-            to_do[walk.experiment][CellProgress(far_end, walk.experiment)] = trials
-    with TimingProcess(config) as pricer:
-        for number, streams in to_do.items():
-            plans[number].trials_to_do = sum(each.width * n for each, n in streams.items())
-            plans[number].cpu_seconds = pricer.seconds(streams, max(2, _CELLS_TIMED // len(to_do)))
+        far_end = config.experiments[search.experiment].cell_at(search.line[-1])
+        plans[search.experiment].cells += search.most_visits_to_come
+        plans[search.experiment].at_most = True
+        if trials := search.most_visits_to_come * far_end.trials.maximum:
+            to_do[search.experiment][CellProgress(far_end, search.experiment)] = trials
+    with TimingProcess(config) as timer:
+        for number, in_progress in to_do.items():
+            plans[number].trials_to_do = sum(each.width * n for each, n in in_progress.items())
+            plans[number].cpu_seconds = timer.seconds(
+                in_progress, max(2, _CELLS_TIMED // len(to_do))
+            )
     return plans

@@ -21,7 +21,7 @@ from pipeline.clusters.batch.worker_jobs import BackOff
 from pipeline.clusters.dask.driver_task import (
     driving_from_this_worker,
     is_worker_open,
-    settle_in,
+    release_worker,
     start_driver_task,
 )
 from pipeline.clusters.spec import BatchSpec
@@ -43,7 +43,7 @@ _log = logging.getLogger(__name__)
 _MOST_STARTS_WITHOUT_PROGRESS = 8
 _SECONDS_FOR_THE_JOB_ID = 10
 _SECONDS_UNTIL_FROZEN = 15
-_SECONDS_BETWEEN_LOOKS = 1
+_POLL_SECONDS = 1
 _ENDED = ("finished", "damaged", "cancelled")
 
 
@@ -63,9 +63,9 @@ class PendingRun(NamedTuple):
     submission: Submission
 
 
-def pending_run(order: RunTicket) -> PendingRun | None:
+def pending_run(ticket: RunTicket) -> PendingRun | None:
     """The run, unless it has been finished, cancelled or removed since it was submitted."""
-    store, paths = Store(order.store, patient=True), RunPaths(order.name, order.id)
+    store, paths = Store(ticket.store, patient=True), RunPaths(ticket.name, ticket.id)
     status = store.status(paths)
     if status is None or status.submission is None or status.state in _ENDED:
         return None
@@ -73,7 +73,7 @@ def pending_run(order: RunTicket) -> PendingRun | None:
     return None if is_cancelled else PendingRun(store, status, status.submission)
 
 
-def _drive(order: RunTicket, pending: PendingRun, start_pool: PoolFactory) -> None:
+def _drive(ticket: RunTicket, pending: PendingRun, start_pool: PoolFactory) -> None:
     """Carry the run on. However that ends, its status says so."""
     store, status, submission = pending
     has_advanced = status.progress.trials > submission.trials_at_start
@@ -83,7 +83,7 @@ def _drive(order: RunTicket, pending: PendingRun, start_pool: PoolFactory) -> No
         if submission.fruitless_starts >= _MOST_STARTS_WITHOUT_PROGRESS:
             raise ClusterError("Its driver died again and again without getting any further.")
         job = store.files.read(paths_of(status).file("job"))
-        if job is None or checksum(job) != order.checksum:
+        if job is None or checksum(job) != ticket.checksum:
             raise DamagedError("Its job file is missing or was changed. Submit it again.")
         status.state, status.failures = "queued", []
         store.write_status(status)
@@ -96,11 +96,11 @@ def _drive(order: RunTicket, pending: PendingRun, start_pool: PoolFactory) -> No
     carry_out(config, store, status, journal, start_pool)
 
 
-async def check_store(order: RunTicket) -> None:
+async def check_store(ticket: RunTicket) -> None:
     """Run on each worker: it must see the launcher's own store, and be able to write to it."""
 
     def check() -> None:
-        files, job = Store(order.store).files, RunPaths(order.name, order.id).file("job")
+        files, job = Store(ticket.store).files, RunPaths(ticket.name, ticket.id).file("job")
         if not files.exists(job):
             raise StoreError(f"it does not see {files.locate(job)}, which was just written")
         files.check_writable(job)
@@ -108,58 +108,60 @@ async def check_store(order: RunTicket) -> None:
     await asyncio.to_thread(check)
 
 
-def drive_on_worker(key: str, order_json: str) -> None:
+def drive_on_worker(key: str, ticket_json: str) -> None:
     """The driver's dask task. If its worker dies, the scheduler runs it again on another."""
-    order = RunTicket(**json.loads(order_json))
-    if (pending := pending_run(order)) is None:
+    ticket = RunTicket(**json.loads(ticket_json))
+    if (pending := pending_run(ticket)) is None:
         return
     if pending.submission.driver == key:
         # dask gives up on a task after a few deaths, and a long run may see many: start afresh.
-        start_driver_task(order_json)
+        start_driver_task(ticket_json)
         return
     pending.submission.driver = key
     with (
         contextlib.suppress(PipelineError),
-        driving_from_this_worker(key, order_json) as start_pool,
+        driving_from_this_worker(key, ticket_json) as start_pool,
     ):
-        _drive(order, pending, start_pool)
+        _drive(ticket, pending, start_pool)
 
 
-def stand_by_on_worker(key: str, order_json: str, driver: str) -> None:
+def stand_by_on_worker(key: str, ticket_json: str, driver: str) -> None:
     """A dask task that takes the run over, should the task `driver` fall silent."""
-    order, heartbeat, silence = RunTicket(**json.loads(order_json)), 0.0, Stopwatch()
-    settle_in()
+    ticket, heartbeat, silence = RunTicket(**json.loads(ticket_json)), 0.0, Stopwatch()
+    release_worker()
     while is_worker_open():
-        pending = pending_run(order)
+        pending = pending_run(ticket)
         if not pending or pending.submission.driver != driver or pending.status.state == "failed":
             return
         if pending.status.updated != heartbeat:
             heartbeat, silence = pending.status.updated, Stopwatch()
         elif silence.seconds() > _SECONDS_UNTIL_FROZEN:
-            drive_on_worker(key, order_json)
+            drive_on_worker(key, ticket_json)
             return
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
 
 
-def submit_driver_job(order: RunTicket, spec: BatchSpec, after: str | None = None) -> str:
-    folder = PrivateFolder(spec.log_directory, order.id)
-    script = driver_script(spec, folder, json.dumps([asdict(order), asdict(spec)]))
+def submit_driver_job(ticket: RunTicket, spec: BatchSpec, after: str | None = None) -> str:
+    folder = PrivateFolder(spec.log_directory, ticket.id)
+    script = driver_script(spec, folder, json.dumps([asdict(ticket), asdict(spec)]))
     return QUEUES[spec.system].submit(script, Path(spec.log_directory), after)
 
 
-def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
+def _drive_in_job(ticket: RunTicket, spec: BatchSpec) -> None:
     # `submit` learns this job's id only once the job exists, and may not have noted it yet.
     deadline = time.monotonic() + _SECONDS_FOR_THE_JOB_ID
     while (
-        (pending := pending_run(order))
+        (pending := pending_run(ticket))
         and not pending.submission.jobs
         and time.monotonic() < deadline
     ):
         time.sleep(0.5)
-    folder = PrivateFolder(spec.log_directory, order.id)
+    folder = PrivateFolder(spec.log_directory, ticket.id)
     if pending is None or not pending.submission.jobs:
         folder.remove()
-        print(f"There is no pending run {order.name}@{order.id} in {order.store}, seen from here.")
+        print(
+            f"There is no pending run {ticket.name}@{ticket.id} in {ticket.store}, seen from here."
+        )
         return
     submission, queue = pending.submission, QUEUES[spec.system]
     submission.driver = own_job = queue.own_job(submission.jobs)
@@ -176,8 +178,8 @@ def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
         folder.remove()
 
     try:
-        with _with_a_successor(order, spec, submission):
-            _drive(order, pending, start_pool)
+        with _with_a_successor(ticket, spec, submission):
+            _drive(ticket, pending, start_pool)
     except TakenOverError:
         raise
     except (UnavailableError, KeyboardInterrupt):
@@ -192,20 +194,20 @@ def _drive_in_job(order: RunTicket, spec: BatchSpec) -> None:
 
 
 @contextlib.contextmanager
-def _with_a_successor(order: RunTicket, spec: BatchSpec, submission: Submission) -> Iterator[None]:
+def _with_a_successor(ticket: RunTicket, spec: BatchSpec, submission: Submission) -> Iterator[None]:
     """Queue the next driver now, so that neither the wall time nor a lost node ends the run."""
     is_over = threading.Event()
 
     def try_once() -> str | None:
         try:
-            submission.jobs.append(submit_driver_job(order, spec, after=submission.jobs[0]))
+            submission.jobs.append(submit_driver_job(ticket, spec, after=submission.jobs[0]))
         except ClusterError as error:
             return str(error)
         return None
 
     def keep_trying() -> None:
         tries = BackOff(2)
-        while not is_over.wait(_SECONDS_BETWEEN_LOOKS):
+        while not is_over.wait(_POLL_SECONDS):
             if tries.is_due():
                 if try_once() is None:
                     return
@@ -228,9 +230,9 @@ def run_driver_job() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("pipeline").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    order, spec = json.load(sys.stdin)
+    ticket, spec = json.load(sys.stdin)
     try:
-        _drive_in_job(RunTicket(**order), BatchSpec(**spec))
+        _drive_in_job(RunTicket(**ticket), BatchSpec(**spec))
     except KeyboardInterrupt:
         sys.exit("Stopped by a signal. The next job takes over.")
     except PipelineError as error:

@@ -31,7 +31,6 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Finished:
     status: Status
-    store: Store
     trials_played: int = 0
     seconds: float = 0
 
@@ -116,10 +115,10 @@ def reusable(config: Config, matching: MatchingRuns, journal: Journal) -> Status
     keys = {key for each in config.experiments for key in each.keys}
     for _ in journal.read(keys):
         pass
-    return None if journal.damaged else _answering(config, matching.intact)
+    return None if journal.damaged else _with_wording(config, matching.intact)
 
 
-def _answering(config: Config, status: Status) -> Status:
+def _with_wording(config: Config, status: Status) -> Status:
     """The status, which now lists this wording of its config too."""
     if (wording := _wording_of(config)) not in status.wordings:
         status.wordings.append(wording)
@@ -149,7 +148,7 @@ def run_config(
     for damage in matching.damage:
         _log.warning(f"{damage} The results will be published anew.")
     if earlier := reusable(config, matching, journal):
-        return Finished(mark_reused(store, earlier), store)
+        return Finished(mark_reused(store, earlier))
     store.create()
     return carry_out(config, store, new_status(config), journal, start_pool, on_progress)
 
@@ -174,9 +173,9 @@ def carry_out(
                 delete_run(store, abandoned)
 
         status.progress = ledger.progress()
-        if ledger.streams:
+        if ledger.in_progress:
             journal.check_writable()
-            warn_of_long_blocks(config, ledger.streams.values())
+            warn_of_long_blocks(config, ledger.in_progress.values())
             with start_pool(config) as pool:
                 Driver(config.experiments, ledger, pool, recorder, on_progress).run(gaps)
             recorder.flush()
@@ -195,7 +194,7 @@ def carry_out(
         if published is not status:
             delete_run(store, status)
     return Finished(
-        published, store, ledger.trials_done - ledger.trials_stored, time.time() - status.started
+        published, ledger.trials_done - ledger.trials_stored, time.time() - status.started
     )
 
 
@@ -210,7 +209,7 @@ def _publish(config: Config, store: Store, status: Status, contents: dict[str, b
             beyond_repair.append(run)
     # A submitted run's own id has been given out, so it must come to exist.
     if published and published.id != status.id and not status.submission:
-        mark_reused(store, _answering(config, published))
+        mark_reused(store, _with_wording(config, published))
     else:
         datasets.publish(store.files, paths_of(status).dataset, contents)
         published = status

@@ -41,7 +41,7 @@ def with_queue_state(status: Status) -> Status:
 
 def may_go_on(status: Status) -> bool:
     """Whether a run that looks stopped may only be between two drivers, and so must be kept."""
-    if not (status.submission and _may_revive(status)):
+    if not (status.submission and _may_restart(status)):
         return False
     if status.submission.jobs:
         return _listed_drivers(status.submission) is None or with_queue_state(status).is_live
@@ -72,7 +72,7 @@ def follow(store: Store, status: Status, on_progress: ProgressCallback | None) -
     # A submitted run whose driver is lost gets another, so a short death is not its end.
     patience = _SECONDS_FOR_A_NEW_DRIVER if status.submission else 0
     last_live, said = time.monotonic(), set[str]()
-    while status.is_live or (_may_revive(status) and time.monotonic() - last_live < patience):
+    while status.is_live or (_may_restart(status) and time.monotonic() - last_live < patience):
         if on_progress:
             on_progress(status.progress)
         for text in (*status.failures, *status.progress.waiting):
@@ -88,7 +88,7 @@ def follow(store: Store, status: Status, on_progress: ProgressCallback | None) -
 
 def cancel_run(store: Store, status: Status) -> Status:
     """Ask the run to stop, wait a little for that, and give its status then."""
-    if not status.is_live and not _may_revive(status):
+    if not status.is_live and not _may_restart(status):
         return status
     store.files.write(paths_of(status).file("cancel"), b"")
     deadline = time.monotonic() + _SECONDS_TO_STOP
@@ -115,7 +115,7 @@ def clear_leftovers(status: Status) -> None:
         PrivateFolder(submission.log_directory, status.id).remove()
 
 
-def _may_revive(status: Status) -> bool:
+def _may_restart(status: Status) -> bool:
     return status.submission is not None and status.state in ("dead", "interrupted")
 
 

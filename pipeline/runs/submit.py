@@ -13,7 +13,7 @@ from pipeline.clusters.batch.private_folder import PrivateFolder
 from pipeline.clusters.batch.queues import QUEUES, log_tail
 from pipeline.clusters.dask.clients import existing_scheduler
 from pipeline.clusters.dask.driver_task import start_driver_task
-from pipeline.clusters.dask.worker_monitor import Roster
+from pipeline.clusters.dask.worker_monitor import WorkerMonitor
 from pipeline.clusters.spec import BatchSpec, ClusterSpec, SchedulerSpec
 from pipeline.config.model import Config
 from pipeline.runs.manifest_builder import provenance
@@ -55,19 +55,19 @@ def submit_config(config: Config, store: Store, cluster: ClusterSpec) -> Status:
 
 def _to_scheduler(config: Config, store: Store, status: Status, spec: SchedulerSpec) -> None:
     status.submission = Submission(cluster=spec.address)
-    with existing_scheduler(spec) as client, _registered(config, store, status) as order:
-        roster = Roster(client)
+    with existing_scheduler(spec) as client, _registered(config, store, status) as ticket:
+        monitor = WorkerMonitor(client)
 
         def has_workers() -> bool:
-            roster.count()
-            roster.refuse_unfit()
-            return bool(roster.fit)
+            monitor.count()
+            monitor.refuse_unfit()
+            return bool(monitor.fit)
 
         if not has_workers():
             _log.info(f"Waiting for workers to join {spec.address}.")
             if not _comes_true(has_workers, _SECONDS_FOR_WORKERS):
                 raise ClusterError(f"{spec.address} has no workers. Start some, and submit again.")
-        answers = roster.ask_each(check_store, order)
+        answers = monitor.ask_each(check_store, ticket)
         for worker, answer in answers.items():
             if answer is not None:
                 raise ClusterError(
@@ -76,7 +76,7 @@ def _to_scheduler(config: Config, store: Store, status: Status, spec: SchedulerS
                 )
         if not answers:
             raise ClusterError(f"No worker of {spec.address} answers. Submit again when one does.")
-        start_driver_task(json.dumps(vars(order)), client, random.choice(list(answers)))
+        start_driver_task(json.dumps(vars(ticket)), client, random.choice(list(answers)))
         if not _comes_true(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
             _log.info("It starts when a worker is free.")
 
@@ -85,9 +85,9 @@ def _to_batch_system(config: Config, store: Store, status: Status, spec: BatchSp
     status.submission = Submission(
         cluster=spec.system, user=getpass.getuser(), log_directory=spec.log_directory
     )
-    with _registered(config, store, status) as order:
+    with _registered(config, store, status) as ticket:
         PrivateFolder(spec.log_directory, status.id).create(spec)
-        job = submit_driver_job(order, spec)
+        job = submit_driver_job(ticket, spec)
         status.submission.jobs = [job]
         store.write_status(status)
         if _comes_true(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):

@@ -25,7 +25,7 @@ _SECONDS_FOR_ALL = 6
 _SECONDS_TO_SCALE_FROM = 0.1
 _SECONDS_WORTH_A_WARNING = 60
 _CHEAP_MOVES = 20_000
-_MOVES_WORTH_PRICING = 20_000_000
+_MOVES_WORTH_TIMING = 20_000_000
 
 
 class TimingProcess(ChildProcess):
@@ -40,37 +40,42 @@ class TimingProcess(ChildProcess):
 
     def seconds(self, to_do: Mapping[CellProgress[Cell], int], most_timed: int) -> float:
         """Time a few cells from all over a sweep, and scale up to those trials of all of them."""
-        streams, timed = list(to_do), dict[CellProgress[Cell], float]()
-        cards = {stream: cards_dealt(stream, trials) for stream, trials in to_do.items()}
-        for stream in streams[:: -(-len(streams) // most_timed)]:
+        in_progress, timed = list(to_do), dict[CellProgress[Cell], float]()
+        cards = {
+            cell_progress: cards_dealt(cell_progress, trials)
+            for cell_progress, trials in to_do.items()
+        }
+        for cell_progress in in_progress[:: -(-len(in_progress) // most_timed)]:
             is_late = self._spent > _SECONDS_FOR_ALL * (1 if timed else 2)
             if not is_late:
-                timed[stream] = self.seconds_for(stream, to_do[stream])
+                timed[cell_progress] = self.seconds_for(cell_progress, to_do[cell_progress])
         if timed:
             self._seconds_per_card = sum(timed.values()) / sum(map(cards.__getitem__, timed))
         return (self._seconds_per_card or 0) * sum(cards.values())
 
-    def seconds_for(self, stream: CellProgress[Cell], trials: int) -> float:
+    def seconds_for(self, cell_progress: CellProgress[Cell], trials: int) -> float:
         """A long shuffle is timed at ever greater lengths, until its cost is plain."""
-        whole, before = stream.cell.simulation, None
+        whole, before = cell_progress.cell.simulation, None
         for cheaper in _cheaper(whole):
-            seconds = self._timed(stream, cheaper, BLOCK)
+            seconds = self._timed(cell_progress, cheaper, BLOCK)
             if before and seconds > max(_SECONDS_TO_SCALE_FROM, 2 * before[1]):
                 slope = (seconds - before[1]) / (_moves(cheaper) - _moves(before[0]))
                 block = seconds + slope * (_moves(whole) - _moves(cheaper))
-                return block * stream.width * math.ceil(trials / BLOCK)
+                return block * cell_progress.width * math.ceil(trials / BLOCK)
             if seconds >= _SECONDS_FOR_A_BLOCK:
-                return seconds * stream.width * math.ceil(trials / BLOCK)
+                return seconds * cell_progress.width * math.ceil(trials / BLOCK)
             before = cheaper, seconds
-        return self._timed(stream, stream.cell.played, max(trials, BLOCK))
+        return self._timed(cell_progress, cell_progress.cell.played, max(trials, BLOCK))
 
     def _timed(
-        self, stream: CellProgress[Cell], played: Simulation | PairedGroup, trials: int
+        self, cell_progress: CellProgress[Cell], simulation: Simulation | PairedGroup, trials: int
     ) -> float:
         for stop in (BLOCK, trials):  # The first loads the kernels.
-            task = Task([TrialRange(played.key, played, 0, stop, stop)], 0, _SECONDS_PER_TIMING)
+            task = Task(
+                [TrialRange(simulation.key, simulation, 0, stop, stop)], 0, _SECONDS_PER_TIMING
+            )
             result = self.try_out(self._sources, task, _SECONDS_FOR_A_BLOCK)
-            number, cell = stream.cell_with(result.failed_key)
+            number, cell = cell_progress.cell_with(result.failed_key)
             experiment = self._config.experiments[number]
             if cause := result.failure or (result.crash and f"its process {result.crash}."):
                 advice = experiment.replay_advice(cell, result.failed_trial)
@@ -86,15 +91,20 @@ class TimingProcess(ChildProcess):
         return result.seconds * trials / result.reached
 
 
-def warn_of_long_blocks(config: Config, streams: Collection[CellProgress[Cell]]) -> None:
+def warn_of_long_blocks(config: Config, in_progress: Collection[CellProgress[Cell]]) -> None:
     """No cell plays less than a block, and nothing is seen or kept until one ends."""
-    by_setting = {stream.cell.simulation.setting.key_text: stream for stream in streams}
-    dearest = max(by_setting.values(), key=lambda stream: _moves(stream.cell.simulation))
-    if _moves(dearest.cell.simulation) < _MOVES_WORTH_PRICING:
+    by_setting = {
+        cell_progress.cell.simulation.setting.key_text: cell_progress
+        for cell_progress in in_progress
+    }
+    costliest = max(
+        by_setting.values(), key=lambda cell_progress: _moves(cell_progress.cell.simulation)
+    )
+    if _moves(costliest.cell.simulation) < _MOVES_WORTH_TIMING:
         return
-    with contextlib.suppress(SimulationError), TimingProcess(config) as pricer:
-        if (seconds := pricer.seconds_for(dearest, BLOCK)) > _SECONDS_WORTH_A_WARNING:
-            cell = config.experiments[dearest.experiment].describe(dearest.cell)
+    with contextlib.suppress(SimulationError), TimingProcess(config) as timer:
+        if (seconds := timer.seconds_for(costliest, BLOCK)) > _SECONDS_WORTH_A_WARNING:
+            cell = config.experiments[costliest.experiment].describe(costliest.cell)
             _log.warning(
                 f"One block of {cell} will take about {seconds / 60:,.0f} min, and no progress "
                 f"shows within one. A block is {BLOCK:,} trials, the fewest that are played."

@@ -42,12 +42,12 @@ class StoredCounts:
     counts: PackedTally
     pairs: Mapping[str, PackedTally] = dataclasses.field(default_factory=dict)
 
-    def holds_for(self, result: CellResult) -> bool:
-        played = result.pairs or {}
+    def agrees_with(self, result: CellResult) -> bool:
+        new_pairs = result.pairs or {}
         return (
             self.trials == result.trials
             and _are_equal(self.counts, result.counts)
-            and all(_are_equal(counts, played[key]) for key, counts in self.pairs.items())
+            and all(_are_equal(counts, new_pairs[key]) for key, counts in self.pairs.items())
         )
 
 
@@ -83,11 +83,11 @@ def verify_run(
     """Play a run again: all of it, or a `sample` of that many cells or that share of its trials."""
     fetched = fetch_finished(reference, location)
     config = restore_config(fetched.attributes, trust_plugins=trust_plugins)
-    claims = every = _claims(config, fetched)
+    to_check = every = _stored_counts(config, fetched)
     if sample is not None:
-        claims = _sampled(every, sample, journal_beside(reference, location))
-    trials, differing = _check(config, claims, start_pool, on_progress)
-    checked = Verification(len(claims), len(every), trials)
+        to_check = _sampled(every, sample, journal_beside(reference, location))
+    trials, differing = _check(config, to_check, start_pool, on_progress)
+    checked = Verification(len(to_check), len(every), trials)
     if differing:
         damage = f" {fetched.damage()}" if fetched.damaged else ""
         raise CountsDifferError(
@@ -99,14 +99,14 @@ def verify_run(
     return checked
 
 
-def _claims(config: Config, fetched: Fetched) -> list[StoredCounts]:
+def _stored_counts(config: Config, fetched: Fetched) -> list[StoredCounts]:
     """A damaged dataset is read as far as it can be, so that the cells it misstates are named."""
     try:
         tree = decode(fetched.contents, fetched.location)
         return [
-            claim
+            stored
             for experiment in config.experiments
-            for claim in _experiment_claims(experiment, tree[experiment.name].to_dataset())
+            for stored in _stored_counts_of(experiment, tree[experiment.name].to_dataset())
         ]
     except Exception:
         fetched.sound()
@@ -114,29 +114,29 @@ def _claims(config: Config, fetched: Fetched) -> list[StoredCounts]:
 
 
 def _sampled(
-    claims: list[StoredCounts], size: int | Fraction, journal: Journal | None
+    to_check: list[StoredCounts], size: int | Fraction, journal: Journal | None
 ) -> list[StoredCounts]:
     """`size` random cells, or random cells that make up that fraction of the trials.
 
     A cell too long for what is left of the fraction is cut to its first trials, if the journal
     has counts for those that are part of the published ones.
     """
-    claims = [_on_its_own(claim) for claim in random.sample(claims, len(claims))]
+    to_check = [_on_its_own(stored) for stored in random.sample(to_check, len(to_check))]
     if isinstance(size, int):
-        return claims[:size]
-    room = size * sum(claim.trials for claim in claims)
-    for count, claim in enumerate(claims):
-        if claim.trials >= room:
-            stored = journal.read([claim.cell.key]) if journal else ()
-            entries = [entry for _, record in stored for entry in unpack_record(record)]
-            return [*claims[:count], _first_trials(claim, int(room), entries)]
-        room -= claim.trials
-    return claims
+        return to_check[:size]
+    room = size * sum(stored.trials for stored in to_check)
+    for count, stored in enumerate(to_check):
+        if stored.trials >= room:
+            records = journal.read([stored.cell.key]) if journal else ()
+            entries = [entry for _, record in records for entry in unpack_record(record)]
+            return [*to_check[:count], _first_trials(stored, int(room), entries)]
+        room -= stored.trials
+    return to_check
 
 
 def _check(
     config: Config,
-    claims: list[StoredCounts],
+    to_check: list[StoredCounts],
     start_pool: PoolFactory,
     on_progress: ProgressCallback | None,
 ) -> tuple[int, list[str]]:
@@ -144,45 +144,45 @@ def _check(
     groups: dict[str, list[StoredCounts]] = {
         experiment.name: [] for experiment in config.experiments
     }
-    for claim in sorted(claims, key=lambda claim: claim.cell.index):
-        groups[claim.experiment.name].append(claim)
+    for stored in sorted(to_check, key=lambda stored: stored.cell.index):
+        groups[stored.experiment.name].append(stored)
     experiments = [
         dataclasses.replace(
-            each, cells=tuple(claim.cell for claim in groups[each.name]), search=None
+            each, cells=tuple(stored.cell for stored in groups[each.name]), search=None
         )
         for each in config.experiments
     ]
     ledger, gaps = open_ledger(dataclasses.replace(config, experiments=tuple(experiments)))
-    if ledger.streams:
+    if ledger.in_progress:
         with start_pool(config) as pool:
             Driver(experiments, ledger, pool, WorkSink(), on_progress).run(gaps)
     differing = [
-        claim.experiment.describe(claim.cell)
+        stored.experiment.describe(stored.cell)
         for group, results in zip(groups.values(), ledger.results(), strict=True)
-        for claim, result in zip(group, results, strict=True)
-        if not claim.holds_for(result)
+        for stored, result in zip(group, results, strict=True)
+        if not stored.agrees_with(result)
     ]
     return ledger.trials_done, differing
 
 
-def _on_its_own(claim: StoredCounts) -> StoredCounts:
+def _on_its_own(stored: StoredCounts) -> StoredCounts:
     """Where a paired cell stops depends on the rest of its group, which may not be checked."""
-    if not claim.cell.group:
-        return claim
+    if not stored.cell.group:
+        return stored
     return dataclasses.replace(
-        claim, cell=dataclasses.replace(claim.cell, trials=Trials(claim.trials))
+        stored, cell=dataclasses.replace(stored.cell, trials=Trials(stored.trials))
     )
 
 
-def _experiment_claims(experiment: Experiment, dataset: xr.Dataset) -> Iterator[StoredCounts]:
+def _stored_counts_of(experiment: Experiment, dataset: xr.Dataset) -> Iterator[StoredCounts]:
     built, pairs = experiment.cells, StoredPairs(dataset)
     if experiment.search:
         built = tuple(
             map(experiment.cell_at, np.flatnonzero(flat(dataset, RULE_SET) >= 0).tolist())
         )
     places = experiment.places_of(built)
-    stored = cell_counts(dataset, np.array(places))
-    cells = list(zip(built, map(stored.get, places), strict=True))
+    by_place = cell_counts(dataset, np.array(places))
+    cells = list(zip(built, map(by_place.get, places), strict=True))
     layouts = {cell.key: own.layout for cell, own in cells if own}
     for cell, own in cells:
         if own is None:
@@ -197,15 +197,15 @@ def _experiment_claims(experiment: Experiment, dataset: xr.Dataset) -> Iterator[
         yield StoredCounts(experiment, cell, own.trials, pack_tally(own.tally), joint)
 
 
-def _first_trials(claim: StoredCounts, most: int, entries: list[Entry]) -> StoredCounts:
+def _first_trials(stored: StoredCounts, most: int, entries: list[Entry]) -> StoredCounts:
     trials = BLOCK << max(0, (most // BLOCK).bit_length() - 1)
-    whole, gaps = cover(entries, claim.trials)
-    if trials >= claim.trials or gaps or not _are_equal(claim.counts, add_tallies(whole)):
-        return claim
+    whole, gaps = cover(entries, stored.trials)
+    if trials >= stored.trials or gaps or not _are_equal(stored.counts, add_tallies(whole)):
+        return stored
     first, gaps = cover(whole, trials)
-    cell = dataclasses.replace(claim.cell, trials=Trials(trials))
-    return claim if gaps else StoredCounts(claim.experiment, cell, trials, add_tallies(first))
+    cell = dataclasses.replace(stored.cell, trials=Trials(trials))
+    return stored if gaps else StoredCounts(stored.experiment, cell, trials, add_tallies(first))
 
 
-def _are_equal(stored: PackedTally, played: PackedTally) -> bool:
-    return unpack_tally(stored) == unpack_tally(played) if stored and played else stored == played
+def _are_equal(stored: PackedTally, new: PackedTally) -> bool:
+    return unpack_tally(stored) == unpack_tally(new) if stored and new else stored == new

@@ -46,16 +46,16 @@ class InstantPool(Pool):
         return _WORKERS
 
     def submit(self, tasks: Sequence[Task]) -> None:
-        self._first = self._first or play(Task(tasks[0].pieces[:1], 0, math.inf))[0]
+        self._first = self._first or play(Task(tasks[0].ranges[:1], 0, math.inf))[0]
         self._tasks += [task for task in tasks if packed(task)]
 
     def collect(self, timeout: float) -> list[Outcome]:
         tasks, self._tasks = self._tasks, []
-        return [Outcome(task, pickle.loads(self._answer(len(task.pieces)))) for task in tasks]
+        return [Outcome(task, pickle.loads(self._answer(len(task.ranges)))) for task in tasks]
 
-    def _pickled_answer(self, pieces: int) -> bytes:
+    def _pickled_answer(self, ranges: int) -> bytes:
         # Copies, or pickle would send one and refer to it.
-        return pickle.dumps([pickle.loads(pickle.dumps(self._first)) for _ in range(pieces)])
+        return pickle.dumps([pickle.loads(pickle.dumps(self._first)) for _ in range(ranges)])
 
 
 def launcher() -> Rows:

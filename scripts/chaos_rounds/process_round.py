@@ -97,15 +97,15 @@ class ProcessRound(Services):
         parents = targets["launcher"] + targets.get("worker", [])
         for child in (each for parent in parents for each in children_of(parent)):
             with contextlib.suppress(psutil.Error):
-                kind = "player" if "player" in " ".join(child.cmdline()) else "worker"
+                kind = "child" if "child_main" in " ".join(child.cmdline()) else "worker"
                 targets.setdefault(kind, []).append(child)
         kinds = sorted(kind for kind, own in targets.items() if own)
-        weights = [3 if kind in ("worker", "player") else 1 for kind in kinds]
+        weights = [3 if kind in ("worker", "child") else 1 for kind in kinds]
         if not kinds:
             return None
         [kind] = self.chance.choices(kinds, weights)
         process = self.chance.choice(targets[kind])
-        if self.chance.random() < (0.4 if kind in ("worker", "player") else 0.25):
+        if self.chance.random() < (0.4 if kind in ("worker", "child") else 0.25):
             return f"killed a {kind}" if signal(process.kill) else None
         self.frozen[process] = time.monotonic() + self.chance.choice((0.3, 1, 1, 3, 3, 16))
         return f"froze a {kind}" if signal(process.suspend) else None

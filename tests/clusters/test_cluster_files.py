@@ -56,10 +56,10 @@ def test_an_order_reaches_the_driver_as_it_is(tmp_path):
     (tmp_path / "python").chmod(0o755)
     spec = dataclasses.replace(read_cluster(str(EXAMPLES / "slurm.yaml")), python="./python")
     FOLDER.path.mkdir(parents=True)
-    order = """["$(touch hacked) `id` 'q' \\n $HOME"]"""
+    ticket = """["$(touch hacked) `id` 'q' \\n $HOME"]"""
     assert (
-        subprocess.check_output(["bash", "-c", driver_script(spec, FOLDER, order)], text=True)
-        == f"{order}\n"
+        subprocess.check_output(["bash", "-c", driver_script(spec, FOLDER, ticket)], text=True)
+        == f"{ticket}\n"
     )
 
 

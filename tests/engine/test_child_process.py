@@ -20,22 +20,22 @@ from tests.support import CountingPool, counts, match_config, on_warning, run_on
 def played(tmp_path):
     """Play that many blocks of a cell for each fault."""
 
-    def played(player, faults, blocks=1, patience=60):
+    def played(process, faults, blocks=1, patience=60):
         config = load_config(slow_config(tmp_path, 1, faults))
         cells = config.experiments[0].cells[::3]
-        pieces = [
+        ranges = [
             TrialRange(cell.key, cell.simulation, 0, blocks * BLOCK, blocks * BLOCK)
             for cell in cells
         ]
-        task = Task(pieces, 0, 600)
-        return task, player.play(packed(config.plugins), packed(task), patience)
+        task = Task(ranges, 0, 600)
+        return task, process.play(packed(config.plugins), packed(task), patience)
 
     return played
 
 
 def test_it_counts_what_this_process_would(played):
-    with ChildProcess() as player:
-        task, [result] = played(player, ["none"], 37)
+    with ChildProcess() as process:
+        task, [result] = played(process, ["none"], 37)
     assert result._replace(seconds=0) == play(task)[0]._replace(seconds=0)
 
 
@@ -43,22 +43,22 @@ def test_it_counts_what_this_process_would(played):
     ("fault", "ending"), [("crash", "exited with the status 0"), ("segfault", "Segmentation")]
 )
 def test_a_crash_is_laid_to_its_cell_and_the_work_before_is_kept(played, fault, ending):
-    with ChildProcess() as player:
-        _, (sound, crashed) = played(player, ["none", fault])
+    with ChildProcess() as process:
+        _, (sound, crashed) = played(process, ["none", fault])
         assert (sound.reached, sound.crash, crashed.reached) == (BLOCK, None, 0)
         assert ending in crashed.crash
-        assert played(player, ["none"])[1][0].record == sound.record
+        assert played(process, ["none"])[1][0].record == sound.record
 
 
 def test_a_block_that_holds_the_gil_is_stopped(played):
-    with ChildProcess() as player:
-        _, [result] = played(player, ["hold_the_gil"], patience=0.5)
+    with ChildProcess() as process:
+        _, [result] = played(process, ["hold_the_gil"], patience=0.5)
     assert (result.is_stuck, result.reached) == (True, 0)
 
 
 def test_a_leak_gets_a_fresh_process(played):
-    with ChildProcess(most_bytes=2 * 10**9) as player:
-        _, [result] = played(player, ["leak"], 300)
+    with ChildProcess(most_bytes=2 * 10**9) as process:
+        _, [result] = played(process, ["leak"], 300)
     assert 0 < result.reached < 300 * BLOCK
     assert (result.crash, result.failure) == (None, None)
 
@@ -66,15 +66,15 @@ def test_a_leak_gets_a_fresh_process(played):
 def test_a_child_that_is_killed_as_it_starts_is_started_again(played, monkeypatch):
     start, killed = ChildProcess.start, []
 
-    def start_and_kill_once(player):
-        child = start(player)
+    def start_and_kill_once(process):
+        child = start(process)
         if not killed:
             killed.append(child.process.kill())
         return child
 
     monkeypatch.setattr(ChildProcess, "start", start_and_kill_once)
-    with ChildProcess() as player:
-        _, [result] = played(player, ["none"])
+    with ChildProcess() as process:
+        _, [result] = played(process, ["none"])
     assert (len(killed), result.reached, result.crash) == (1, BLOCK, None)
 
 

@@ -41,12 +41,12 @@ def test_tasks_spare_the_scheduler_and_shrink_towards_the_end(slots):
 
 def test_small_cells_are_packed_together():
     backlog = backlog_of(match_config(1000, seed="$s", sweep={"s": "1..500"}))
-    assert len(backlog.next_task(2).pieces) == 1000
+    assert len(backlog.next_task(2).ranges) == 1000
 
 
 def test_a_huge_run_is_cut_only_as_it_is_needed_and_its_cells_take_turns():
     backlog = backlog_of(match_config(10**15))
-    first, second, third = (backlog.next_task(2).pieces[0] for _ in range(3))
+    first, second, third = (backlog.next_task(2).ranges[0] for _ in range(3))
     assert first.key == third.key != second.key
     assert (first.start, third.start) == (0, first.stop)
     assert first.stop < 10**8
@@ -54,8 +54,8 @@ def test_a_huge_run_is_cut_only_as_it_is_needed_and_its_cells_take_turns():
 
 def test_a_task_that_overruns_hands_the_rest_back():
     simulation = load_config(match_config(1)).experiments[0].cells[0].simulation
-    piece = TrialRange(simulation.key, simulation, 0, 10**15, 10**15)
-    [played] = play(Task([piece, piece], 0, 0))
+    trial_range = TrialRange(simulation.key, simulation, 0, 10**15, 10**15)
+    [played] = play(Task([trial_range, trial_range], 0, 0))
     assert played.reached == BLOCK
 
 
@@ -92,7 +92,7 @@ def test_lost_tasks_are_played_again(tmp_path):
 def test_only_the_cell_that_kills_workers_fails():
     class Deadly(CountingPool):
         def outcome(self, task):
-            if any(piece.simulation.setting.deck.size == 13 for piece in task.pieces):
+            if any(trial_range.simulation.setting.deck.size == 13 for trial_range in task.ranges):
                 return Outcome(task, killed=True)
             return super().outcome(task)
 
@@ -205,7 +205,7 @@ def test_a_block_gets_one_copy_and_a_stuck_cell_one_worker(monkeypatch):
             if not self.reports or self.waiting[0].patience > PATIENCE:
                 return []
             task = self.waiting.pop(0)
-            return [Outcome(task, [RangeResult(task.pieces[0].start, b"", 0, is_stuck=True)])]
+            return [Outcome(task, [RangeResult(task.ranges[0].start, b"", 0, is_stuck=True)])]
 
     for pool, trials, tasks in ((Silent(False), 1000, 2), (Silent(True), 10**12, 1)):
         with pytest.raises(KeyboardInterrupt):

@@ -65,26 +65,26 @@ def play(config, stored, random, most_pieces=10**9):
     """Fill random parts of random gaps, adding to `stored`. Gives the ledger and trials played."""
     (ledger, gaps), played = opened(config, stored), []
     while gaps and len(played) < most_pieces:
-        stream, start, stop = gaps.pop(random.randrange(len(gaps)))
+        cell_progress, start, stop = gaps.pop(random.randrange(len(gaps)))
         cut = min(stop, start + BLOCK * random.randint(1, 8))
-        gaps += [(stream, cut, stop)] * (cut < stop)
-        new = record(stream.cell.key, start, cut, stream.goal)
-        stored[stream.cell.key] += new
+        gaps += [(cell_progress, cut, stop)] * (cut < stop)
+        new = record(cell_progress.cell.key, start, cut, cell_progress.goal)
+        stored[cell_progress.cell.key] += new
         played.append(cut - start)
-        gaps += ledger.add([(stream, new, cut - start)])
+        gaps += ledger.add([(cell_progress, new, cut - start)])
     return ledger, sum(played)
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(configs, configs, st.integers(0, 12), st.randoms(use_true_random=False))
 def test_results_follow_the_rule_whatever_was_stored_and_in_any_order(
-    earlier, config, pieces, random
+    earlier, config, ranges, random
 ):
     stored = {"a": b"", "b": b""}
-    play(earlier, stored, random, pieces)
+    play(earlier, stored, random, ranges)
     ledger, _ = play(config, stored, random)
 
-    assert not ledger.streams
+    assert not ledger.in_progress
     progress = ledger.progress()
     assert (progress.trials, progress.cells_done) == (progress.trials_wanted, progress.cells)
     assert not progress.is_open_ended
@@ -101,9 +101,9 @@ def test_results_follow_the_rule_whatever_was_stored_and_in_any_order(
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(configs, st.integers(0, 12), st.randoms(use_true_random=False))
-def test_a_run_that_was_cut_off_reads_as_its_driver_saw_it(config, pieces, random):
+def test_a_run_that_was_cut_off_reads_as_its_driver_saw_it(config, ranges, random):
     stored = {"a": b"", "b": b""}
-    driven, _ = play(config, stored, random, pieces)
+    driven, _ = play(config, stored, random, ranges)
     read, _ = opened(config, stored)
     assert read.results() == driven.results()
     for own, results in zip(config, read.results(), strict=True):
@@ -116,6 +116,10 @@ def test_a_run_that_was_cut_off_reads_as_its_driver_saw_it(config, pieces, rando
             else:
                 assert (result.trials, result.stop_reason) == by_the_rule(cell)
 
-    planned = sum(to_do for stream in read.streams.values() for *_, to_do in stream.at_most())
+    planned = sum(
+        to_do
+        for cell_progress in read.in_progress.values()
+        for *_, to_do in cell_progress.at_most()
+    )
     if not any(cell.trials.has_target for own in config for cell in own):
         assert play(config, stored, random)[1] == planned

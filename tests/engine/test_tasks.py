@@ -41,17 +41,17 @@ def stacks(monkeypatch):
         return real(setting, spans)
 
     monkeypatch.setattr(tasks, "tally_stacked", tally_stacked)
-    monkeypatch.setattr(tasks, "_SECONDS_BETWEEN_LOOKS_AT_THE_CLOCK", math.inf)
+    monkeypatch.setattr(tasks, "_SECONDS_BETWEEN_DEADLINE_CHECKS", math.inf)
     return sizes
 
 
 def test_stacked_pieces_have_the_entries_that_they_have_alone(stacks):
-    pieces = [piece for setting in SETTINGS for piece in pieces_of(setting, SPANS * 6)]
-    together = play(Task(pieces, 0, math.inf))
+    ranges = [trial_range for setting in SETTINGS for trial_range in pieces_of(setting, SPANS * 6)]
+    together = play(Task(ranges, 0, math.inf))
     assert max(stacks) > 10
-    alone = [play(Task([piece], 0, math.inf))[0] for piece in pieces]
+    alone = [play(Task([trial_range], 0, math.inf))[0] for trial_range in ranges]
     assert [each[:2] for each in together] == [each[:2] for each in alone]
-    assert [each.reached for each in together] == [piece.stop for piece in pieces]
+    assert [each.reached for each in together] == [trial_range.stop for trial_range in ranges]
 
 
 def test_a_stack_that_fails_is_played_piece_by_piece(monkeypatch, stacks):
@@ -62,10 +62,10 @@ def test_a_stack_that_fails_is_played_piece_by_piece(monkeypatch, stacks):
 
 def test_a_bulky_tally_is_kept_in_few_entries():
     setting = Setting(GAMES["mixing"](positions=True), RIFFLES, usual_deck(400))
-    [piece] = pieces_of(setting, [(0, 10_000)])
-    entries = unpack_record(play(Task([piece], 0, math.inf))[0].record)
+    [trial_range] = pieces_of(setting, [(0, 10_000)])
+    entries = unpack_record(play(Task([trial_range], 0, math.inf))[0].record)
     assert [entry[:2] for entry in entries] == [(0, 8192), (8192, 9216), (9216, 10_000)]
-    assert unpack_tally(add_tallies(entries)) == piece.simulation.tally(0, 10_000)
+    assert unpack_tally(add_tallies(entries)) == trial_range.simulation.tally(0, 10_000)
 
 
 def test_a_slow_shuffle_still_reports_after_each_block():

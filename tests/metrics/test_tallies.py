@@ -126,7 +126,7 @@ def test_too_many_values_fail_long_before_the_last_trial(way, with_toy):
 
 def test_too_many_values_fail_even_if_no_task_sees_that_many(with_toy, monkeypatch):
     monkeypatch.setattr("pipeline.stats.tallies.MAX_DISTINCT_VALUES", 1500)
-    monkeypatch.setattr("pipeline.engine.tasks._SECONDS_BETWEEN_LOOKS_AT_THE_CLOCK", 0)
+    monkeypatch.setattr("pipeline.engine.tasks._SECONDS_BETWEEN_DEADLINE_CHECKS", 0)
     for trials in (2 * BLOCK, 2 * BLOCK, 10**15):  # The second finds all of it in the journal.
         with pytest.raises(pipeline.SimulationError, match="'x' more than 1,500 distinct"):
             blocks_played(with_toy(uniform("compiled", 10**9), trials=trials))

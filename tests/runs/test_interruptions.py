@@ -37,7 +37,7 @@ def test_a_signal_stops_the_local_cluster_and_keeps_its_work(tmp_path, cli, clea
     config = slow_config(tmp_path, 5000)
     with running(*PIPELINE, "run", config, "--workers", 2, env=SLOW) as launcher:
         seen = wait_for_workers(2).progress.trials
-        wait_for(lambda: len(launcher.children()) == 2, 10)  # The first player has made way.
+        wait_for(lambda: len(launcher.children()) == 2, 10)  # The first child has made way.
         workers, addresses = launcher.children(), listening(launcher)
         launcher.send_signal(stop)
         output, errors = launcher.communicate(timeout=30)

@@ -15,7 +15,7 @@ from pipeline.store.status import Progress
 from pipeline.util.errors import ClusterError
 
 if TYPE_CHECKING:
-    from pipeline.clusters.dask.worker_monitor import Roster
+    from pipeline.clusters.dask.worker_monitor import WorkerMonitor
 
 _log = logging.getLogger(__name__)
 
@@ -53,8 +53,8 @@ class WorkerJobs:
         self._changing = threading.Lock()
         self._cancelled = False
         self._failed_jobs = self._workers = 0
-        self._looks, self._submissions = BackOff(1.25), BackOff(2)
-        self._looks.wait_longer()
+        self._polls, self._submissions = BackOff(1.25), BackOff(2)
+        self._polls.wait_longer()
         self._troubles: dict[str, str] = {}
         """By kind, what is amiss now."""
 
@@ -86,22 +86,22 @@ class WorkerJobs:
         if not self._workers:
             progress.waiting += list(self._troubles.values())
 
-    def keep_up(self, roster: Roster) -> None:
-        if len(roster.unfit) == roster.size:
-            roster.refuse_unfit()
-        if len(roster.fit) != self._workers and self._looks.is_slow():
-            self._looks = BackOff(1.25)
-        self._workers = len(roster.fit)
+    def keep_up(self, monitor: WorkerMonitor) -> None:
+        if len(monitor.unfit) == monitor.size:
+            monitor.refuse_unfit()
+        if len(monitor.fit) != self._workers and self._polls.is_slow():
+            self._polls = BackOff(1.25)
+        self._workers = len(monitor.fit)
         is_short = self._workers < self._spec.jobs * self._spec.cores
-        if (is_short or set(self._states.values()) != {"running"}) and self._looks.is_due():
-            self._look(roster.arrivals)
-            self._looks.wait_longer()
+        if (is_short or set(self._states.values()) != {"running"}) and self._polls.is_due():
+            self._poll_queue(monitor.arrivals)
+            self._polls.wait_longer()
         # A few at a time, so that the queue is looked at meanwhile.
         for _ in range(min(self._spec.jobs - len(self._states), _SUBMISSIONS_AT_ONCE)):
             if self._submissions.is_due():
-                self.submit_one(roster.arrivals)
+                self.submit_one(monitor.arrivals)
 
-    def _look(self, arrivals: int) -> None:
+    def _poll_queue(self, arrivals: int) -> None:
         listed = self._queue.jobs(asked := list(self._states))
         if listed is None:
             self._trouble("listing", f"{self._queue.list_command[0]} fails, or gives no answer.")

@@ -9,7 +9,7 @@ from distributed import Client, Reschedule, fire_and_forget, get_client, get_wor
 from distributed import Status as WorkerStatus
 
 from pipeline.clusters.dask.pool import call_by_name, dask_pool
-from pipeline.clusters.dask.worker_monitor import Roster, Upkeep
+from pipeline.clusters.dask.worker_monitor import Upkeep, WorkerMonitor
 from pipeline.config.model import Config
 from pipeline.engine.pool import HandOverError, Pool, PoolFactory
 from pipeline.util.errors import ClusterError
@@ -19,12 +19,12 @@ _STAND_BY = "pipeline.engine.submitted:stand_by_on_worker"
 _PRIORITY = 1000
 
 
-def start_driver_task(order: str, client: Client | None = None, worker: str | None = None) -> None:
+def start_driver_task(ticket: str, client: Client | None = None, worker: str | None = None) -> None:
     """Leave a task on the scheduler that drives the run. A worker needs to give neither.
 
     dask might choose a frozen `worker`, so name one that has just answered.
     """
-    _leave_task(client or get_client(), _FUNCTION, order, worker=worker or get_worker().address)
+    _leave_task(client or get_client(), _FUNCTION, ticket, worker=worker or get_worker().address)
 
 
 def _leave_task(client: Client, function: str, *arguments: str, worker: str | None = None) -> None:
@@ -35,7 +35,7 @@ def _leave_task(client: Client, function: str, *arguments: str, worker: str | No
 
 
 @contextlib.contextmanager
-def driving_from_this_worker(key: str, order: str) -> Iterator[PoolFactory]:
+def driving_from_this_worker(key: str, ticket: str) -> Iterator[PoolFactory]:
     """Free this task's thread for games, and give the way to a pool of the whole cluster.
 
     dask takes minutes to give a frozen worker up, so a task on another one stands by.
@@ -43,20 +43,20 @@ def driving_from_this_worker(key: str, order: str) -> Iterator[PoolFactory]:
     client, worker = get_client(), get_worker()
     stand_by: str | None = None
 
-    def keep_a_stand_by(roster: Roster) -> None:
+    def keep_a_stand_by(monitor: WorkerMonitor) -> None:
         nonlocal stand_by
-        if stand_by not in roster.fit and (others := roster.fit.keys() - {worker.address}):
+        if stand_by not in monitor.fit and (others := monitor.fit.keys() - {worker.address}):
             stand_by = secrets.choice(sorted(others))
-            _leave_task(client, _STAND_BY, order, key, worker=stand_by)
+            _leave_task(client, _STAND_BY, ticket, key, worker=stand_by)
 
-    settle_in()
+    release_worker()
     try:
         yield lambda config: _pool(client, config, keep_a_stand_by)
     except HandOverError:
         raise Reschedule from None
 
 
-def settle_in() -> None:
+def release_worker() -> None:
     """For a task that mostly waits: its worker may play games meanwhile.
 
     It also gives up its choice of worker. If that died while there was no other, dask would never

@@ -14,14 +14,14 @@ from pipeline.engine.pool import Pool
 
 @contextlib.contextmanager
 def local_cluster(config: Config, cores: int) -> Iterator[Pool]:
-    with ChildProcesses(cores, play_all=True) as players:
+    with ChildProcesses(cores, play_all=True) as processes:
         _compile_kernels(config)
         # Imported only now, so that the children start up in the meantime.
         from pipeline.clusters.dask.in_process import in_process_cluster
         from pipeline.clusters.dask.pool import dask_pool
 
         with (
-            in_process_cluster(cores, players) as client,
+            in_process_cluster(cores, processes) as client,
             dask_pool(client, config.plugins, sizes_itself=True) as pool,
         ):
             yield pool

@@ -17,7 +17,7 @@ import dask.task_spec
 from distributed import Client, Future, KilledWorker, as_completed
 
 from pipeline.clusters.dask.clients import RequestQueue, in_background
-from pipeline.clusters.dask.worker_monitor import Roster, Upkeep
+from pipeline.clusters.dask.worker_monitor import Upkeep, WorkerMonitor
 from pipeline.engine.child_process import packed
 from pipeline.engine.pool import Outcome, Pool
 from pipeline.engine.tasks import Task
@@ -63,17 +63,17 @@ def dask_pool(
 
     Unless it `sizes_itself`, the cluster is someone else's, and may be adaptive.
     """
-    roster = Roster(client, upkeep)
-    roster.count()
+    monitor = WorkerMonitor(client, upkeep)
+    monitor.count()
     if refuse_unfit:
-        roster.refuse_unfit()
-    roster.keep_counting()
-    pool = DaskPool(client, roster, plugins, advice, describe)
-    pool.seconds_in_hand = 0 if sizes_itself else _SECONDS_THAT_SHOW_DEMAND
+        monitor.refuse_unfit()
+    monitor.keep_counting()
+    pool = DaskPool(client, monitor, plugins, advice, describe)
+    pool.seconds_queued_ahead = 0 if sizes_itself else _SECONDS_THAT_SHOW_DEMAND
     try:
         yield pool
     finally:
-        roster.close()
+        monitor.close()
         pool.abandon()
 
 
@@ -83,20 +83,20 @@ class DaskPool(Pool):
     def __init__(
         self,
         client: Client,
-        roster: Roster,
+        monitor: WorkerMonitor,
         plugins: Sequence[PluginSource],
         advice: str,
         describe: Callable[[Progress], None],
     ) -> None:
         self._describe = describe
         self._client = client
-        self._roster = roster
-        self._waiting = f"Waiting for workers to join {roster.address}. {advice}".strip()
+        self._monitor = monitor
+        self._waiting = f"Waiting for workers to join {monitor.address}. {advice}".strip()
         self._digests = frozenset(plugin.identity for plugin in plugins)
         self._sources = packed(tuple(plugins))
         self._sources_asked_for = 0
         self._tasks: dict[Future[Any], Task] = {}
-        self._choosy: dict[Future[Any], frozenset[str]] = {}
+        self._restricted: dict[Future[Any], frozenset[str]] = {}
         """The tasks that only some workers may take."""
         # Results are fetched apart: with_results=True can hang on one that a dead worker held.
         self._finished = as_completed(loop=client.loop)
@@ -109,23 +109,23 @@ class DaskPool(Pool):
         self._erring_since: float | None = None
 
     def slots(self, seconds_left: float) -> int:
-        self._roster.check()
-        if not (reason := self._standstill()):
+        self._monitor.check()
+        if not (reason := self._reason_for_waiting()):
             self._next_reminder = time.monotonic() + _SECONDS_BEFORE_SAYING_SO
         elif time.monotonic() > self._next_reminder:
             _log.info(reason)
             self._next_reminder = time.monotonic() + _SECONDS_BETWEEN_REMINDERS
-        return sum(self._roster.fit.values())
+        return sum(self._monitor.fit.values())
 
     def describe(self, progress: Progress) -> None:
-        if reason := self._standstill():
-            progress.waiting += [reason, *list(self._roster.dormant.values())[:_MOST_NAMED]]
+        if reason := self._reason_for_waiting():
+            progress.waiting += [reason, *list(self._monitor.dormant.values())[:_MOST_NAMED]]
         self._describe(progress)
 
-    def _standstill(self) -> str | None:
-        if self._roster.is_scheduler_silent():
-            return f"The scheduler at {self._roster.address} does not answer."
-        return None if self._roster.fit else self._waiting
+    def _reason_for_waiting(self) -> str | None:
+        if self._monitor.is_scheduler_silent():
+            return f"The scheduler at {self._monitor.address} does not answer."
+        return None if self._monitor.fit else self._waiting
 
     def submit(self, tasks: Sequence[Task]) -> None:
         graph = {}
@@ -138,17 +138,17 @@ class DaskPool(Pool):
             arguments = key, digests, sources, packed(task), task.patience
             graph[key] = call_by_name(key, self.function, *arguments)
         # A rule, not a preference, or a silent worker would steal them: it always looks idle.
-        fit = list(self._roster.fit)
-        only = fit if 0 < len(fit) < self._roster.size else None
+        fit = list(self._monitor.fit)
+        only = fit if 0 < len(fit) < self._monitor.size else None
         try:
             futures = self._client.get(graph, list(graph), sync=False, workers=only)
         except Exception:
-            self._roster.check()
+            self._monitor.check()
             raise
         self._tasks.update(zip(futures, tasks, strict=True))
         self._finished.update(futures)
         if only:
-            self._choosy.update(dict.fromkeys(futures, frozenset(only)))
+            self._restricted.update(dict.fromkeys(futures, frozenset(only)))
 
     def collect(self, timeout: float) -> list[Outcome]:
         deadline = time.monotonic() + timeout
@@ -174,7 +174,7 @@ class DaskPool(Pool):
         if fetch := self._fetches.pop(future, None):
             fetch.cancel()
         future.release()
-        self._choosy.pop(future, None)
+        self._restricted.pop(future, None)
         return self._tasks.pop(future)
 
     def _outcomes(self) -> list[Outcome]:
@@ -182,9 +182,9 @@ class DaskPool(Pool):
 
     def _stranded(self) -> Iterator[Outcome]:
         """Take back tasks whose chosen workers are all gone: dask gives them to none that joins."""
-        fit = set(self._roster.fit)
-        gone = {each for each in set(self._choosy.values()) if fit and fit.isdisjoint(each)}
-        for future in [future for future, each in self._choosy.items() if each in gone]:
+        fit = set(self._monitor.fit)
+        gone = {each for each in set(self._restricted.values()) if fit and fit.isdisjoint(each)}
+        for future in [future for future, each in self._restricted.items() if each in gone]:
             yield Outcome(self._forget(future))
 
     def _arrived(self) -> Iterator[Outcome]:
@@ -203,13 +203,13 @@ class DaskPool(Pool):
 
     def _recalled(self) -> Iterator[Outcome]:
         """Take back what silent and paused workers hold, if there are others to play it."""
-        dormant, recall = list(self._roster.dormant), self._recall
+        dormant, recall = list(self._monitor.dormant), self._recall
         if recall and recall.done():
             self._recall = None
             keys = set() if recall.exception() else recall.result()
             for future in [future for future in self._tasks if future.key in keys]:
                 yield Outcome(self._forget(future))
-        elif not recall and dormant and self._roster.fit and time.monotonic() > self._next_recall:
+        elif not recall and dormant and self._monitor.fit and time.monotonic() > self._next_recall:
             self._next_recall = time.monotonic() + _SECONDS_BETWEEN_RECALLS
             self._recall = in_background(self._client, partial(self._keys_on, dormant))
 
@@ -229,7 +229,7 @@ class DaskPool(Pool):
         except KilledWorker:
             return Outcome(task, killed=True)
         except (Exception, asyncio.CancelledError, concurrent.futures.CancelledError) as error:
-            self._roster.check()
+            self._monitor.check()
             if is_error:
                 self._note_error(error)
             return Outcome(task)
@@ -241,12 +241,12 @@ class DaskPool(Pool):
 
     def _note_error(self, error: BaseException) -> None:
         """A cell's own faults come back as results, so this is a fault of the worker."""
-        if self._roster.unfit and self._roster.fit:
+        if self._monitor.unfit and self._monitor.fit:
             return
         message = f"A worker could not take a task: {type(error).__name__}: {error}"
         self._erring_since = self._erring_since or time.monotonic()
         if time.monotonic() - self._erring_since > _SECONDS_OF_ERRORS:
-            raise ClusterError(next(iter(self._roster.unfit.values()), message))
+            raise ClusterError(next(iter(self._monitor.unfit.values()), message))
         if message not in self._errors:
             self._errors.add(message)
             _log.warning(message)

@@ -10,7 +10,7 @@ from pipeline.engine.child_processes import ChildProcesses
 from pipeline.engine.tasks import Task, play
 from pipeline.util.memory import insist_on_keeping_freed_memory
 
-PLAYERS = "pipeline-players"
+CHILD_PROCESSES = "pipeline-child-processes"
 """The name of a worker's `ChildProcesses` among its extensions."""
 
 _sources: dict[frozenset[str], bytes] = {frozenset(): packed(())}
@@ -21,14 +21,14 @@ def play_packed(
 ) -> bytes | None:
     """`plugins` are the hashes of those that the task needs. None asks for their `sources`."""
     worker = get_worker()
-    players = _players_of(worker)
+    processes = _processes_of(worker)
 
     def is_withdrawn() -> bool:
         state = worker.state.tasks.get(key)
         return state is None or state.state == "cancelled" or worker.status.name.startswith("clos")
 
     if plugins is None:
-        if not players.play_all:
+        if not processes.play_all:
             if worker.nanny:
                 insist_on_keeping_freed_memory()
             unpacked: Task = pickle.loads(task)
@@ -39,13 +39,13 @@ def play_packed(
         _sources[plugins] = sources
     if plugins not in _sources:
         return None
-    with players.borrowed() as player:
-        return pickle.dumps(player.play(_sources[plugins], task, patience, is_withdrawn))
+    with processes.borrowed() as process:
+        return pickle.dumps(process.play(_sources[plugins], task, patience, is_withdrawn))
 
 
-def _players_of(worker: Worker) -> ChildProcesses:
-    if PLAYERS not in worker.extensions:
+def _processes_of(worker: Worker) -> ChildProcesses:
+    if CHILD_PROCESSES not in worker.extensions:
         made = ChildProcesses(worker.state.nthreads, worker.memory_manager.memory_limit)
-        worker.extensions.setdefault(PLAYERS, made)  # Another thread may have been quicker.
-    players: ChildProcesses = worker.extensions[PLAYERS]
-    return players
+        worker.extensions.setdefault(CHILD_PROCESSES, made)  # Another thread may have been quicker.
+    processes: ChildProcesses = worker.extensions[CHILD_PROCESSES]
+    return processes

@@ -26,11 +26,11 @@ _SECONDS_FOR_AN_ANSWER = 30
 _SECONDS_UNTIL_SILENT = 12
 _SECONDS_UNTIL_GONE = 90
 
-Upkeep = Callable[["Roster"], None]
+Upkeep = Callable[["WorkerMonitor"], None]
 """Called after each count of the workers, to replace lost ones. It may raise `ClusterError`."""
 
 
-class Roster:
+class WorkerMonitor:
     """Counts workers from a thread and asks each on its own, so that a frozen one stops nothing."""
 
     def __init__(self, client: Client, upkeep: Upkeep | None = None) -> None:
@@ -81,7 +81,7 @@ class Roster:
     def keep_counting(self) -> None:
         """From now on, unfit workers that join are named and passed over."""
         self._silence = Stopwatch()
-        threading.Thread(target=self._keep_counting, name="roster", daemon=True).start()
+        threading.Thread(target=self._keep_counting, name="worker monitor", daemon=True).start()
 
     def close(self) -> None:
         self._closing.set()
@@ -144,7 +144,7 @@ class Roster:
             workers = request.result(_SECONDS_FOR_AN_ANSWER)["workers"]
         finally:
             request.cancel()
-        unfit = self._vet(workers)
+        unfit = self._check_versions(workers)
         now, dormant = self._clock.seconds(), {}
         self._heard = {address: self._heard.get(address, (0, now)) for address in workers}
         for address, worker in workers.items():
@@ -161,7 +161,7 @@ class Roster:
         }
         self.unfit, self.dormant, self.size = unfit, dormant, len(workers)
 
-    def _vet(self, workers: Collection[str]) -> dict[str, str]:
+    def _check_versions(self, workers: Collection[str]) -> dict[str, str]:
         """Ask new workers what they have, take in any answers, and give the unfit."""
         self._approved &= set(workers)
         unfit = {address: why for address, why in self.unfit.items() if address in workers}
@@ -176,7 +176,7 @@ class Roster:
                 if answer == IDENTITY:
                     self._approved.add(address)
                 else:
-                    unfit[address] = _complaint(address, answer)
+                    unfit[address] = _describe_mismatch(address, answer)
         for address in set(workers) - self._approved - unfit.keys() - self._asked.keys():
             name = "pipeline.clusters.dask.identity:IDENTITY"
             self._asked[address] = self._ask(address, pkgutil.resolve_name, name)
@@ -196,7 +196,7 @@ def _answer(request: concurrent.futures.Future[Any], address: str) -> object:
         return OSError(error)
 
 
-def _complaint(address: str, answer: object) -> str:
+def _describe_mismatch(address: str, answer: object) -> str:
     advice = f"Install pipeline {__version__} in the workers' environment."
     if not isinstance(answer, dict):
         return f"The worker {address} cannot import the pipeline package ({answer}). {advice}"
