@@ -76,10 +76,10 @@ def each_sound(runs: Sequence[_Run], read: Callable[[_Run], _Read]) -> Iterator[
 
 def _indexed(store: Store, status: Status, index: Index) -> IndexedRun:
     def open_dataset() -> xr.DataTree:
-        from pipeline.store.zarr_files import decode_values  # Slow to import, and seldom needed.
+        from pipeline.store.zarr_files import decode  # Slow to import, and seldom needed.
 
         fetched = datasets.fetch(store.files, paths_of(status).dataset)
-        return decode_values(fetched.sound(), fetched.location)
+        return decode(fetched.sound(), fetched.location)
 
     is_whole = status.state == "finished"
     return IndexedRun(status.label, open_dataset, index.entry(status.label) if is_whole else None)

@@ -46,7 +46,7 @@ def open_run(
     """
     from pipeline.runs.open import read_run
 
-    return read_run(run, store, partial=partial, lazy=True)
+    return read_run(run, store, partial=partial)
 
 
 @public

@@ -33,7 +33,7 @@ from pipeline.store.entries import (
     unpack_record,
 )
 from pipeline.store.manifest import CellResult
-from pipeline.store.packed_tallies import NO_TALLY, PackedTally, format_of, parts_of, unpack_tally
+from pipeline.store.packed_tallies import NO_TALLY, PackedTally, is_dense, parts_of, unpack_tally
 from pipeline.store.status import Progress
 
 _RECORDS_AT_ONCE = 1000
@@ -247,7 +247,7 @@ class Ledger(Generic[C]):
         return gaps
 
     def _is_crowded(self, cell_progress: CellProgress[C], counts: PackedTally) -> bool:
-        if format_of(counts) == 1:
+        if is_dense(counts):
             return False
         parts, group = parts_of(cell_progress.key, counts), cell_progress.cell.group
         for key in group.cells if group else parts:

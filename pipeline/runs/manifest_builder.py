@@ -21,7 +21,7 @@ from pipeline.kernels.blocks import STREAM_REVISION
 from pipeline.runs.exact_values import decided_exactly, exact_in
 from pipeline.stats.rules import RuleSet
 from pipeline.store.cell_settings import Settings, code_digest, collapsed, gathered
-from pipeline.store.format import STORE_FORMAT
+from pipeline.store.format import FORMAT
 from pipeline.store.manifest import Exact, ExperimentManifest, Manifest
 from pipeline.util.dataset_names import PLUGIN_SIGNATURES
 from pipeline.version import __version__
@@ -33,7 +33,7 @@ _LIBRARIES = ("numpy", "numba", "scipy", "dask", "distributed", "xarray", "zarr"
 
 def run_digest(config: Config) -> str:
     """The start of a run's id. Runs with the same digest hold the same results."""
-    revisions = [STORE_FORMAT, stats.REVISION, exact.REVISION]
+    revisions = [stats.REVISION, exact.REVISION]
     digest = hashlib.sha256(json.dumps([config.resolved, revisions]).encode())
     for experiment in config.experiments:
         digest.update("".join(experiment.keys).encode())
@@ -89,11 +89,8 @@ class ManifestBuilder:
         outlines = [
             self._unsearched.get(each.name) or self._experiment(each) for each in experiments
         ]
-        is_as_released = not any(each.deal_keys or each.search for each in outlines) and all(
-            rules.is_as_released() for each in outlines for rules in each.rule_sets
-        )
         attributes = {
-            "format_version": 1 if is_as_released else 2,
+            "format_version": FORMAT,
             "name": config.name,
             "description": config.description,
             "experiments": [experiment.name for experiment in config.experiments],

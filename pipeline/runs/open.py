@@ -112,18 +112,12 @@ def fetch_finished(reference: RunReference, location: StoreLocation) -> datasets
         raise DamagedError(f"{error} {REPAIR_ADVICE}") from None
 
 
-def read_run(
-    reference: RunReference,
-    location: StoreLocation,
-    *,
-    partial: bool,
-    lazy: bool = False,
-) -> xr.DataTree:
-    """If `lazy`, it is just as xarray opens it. Otherwise a small one is unpacked at once."""
+def read_run(reference: RunReference, location: StoreLocation, *, partial: bool) -> xr.DataTree:
+    """Return a run's dataset. If `partial`, an unfinished run gives its results so far."""
     files, source = _files_of(reference, location, partial=partial)
-    from pipeline.store.zarr_files import decode, decode_values
+    from pipeline.store.zarr_files import decode
 
-    return (decode if lazy else decode_values)(files, source)
+    return decode(files, source)
 
 
 def _files_of(

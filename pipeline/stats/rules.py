@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from pipeline import released
 from pipeline.stats.metrics.base import KINDS, Metric
 from pipeline.stats.observables import Observable
 from pipeline.stats.tallies import TallyLayout
@@ -15,6 +14,12 @@ from pipeline.util.names import shortened
 OPEN_RANGE_NOTE = (
     "the range is open, so no interval can allow for a rare, huge value that is yet to be seen."
 )
+
+_ALWAYS_STORED = {
+    *("low", "high", "cards"),
+    *("observable", "note", "at_least", "at_most", "payout", "law"),
+}
+"""The fields that a stored observable or metric has even at their defaults."""
 
 _Rule = TypeVar("_Rule", bound=Observable | Metric)
 
@@ -42,15 +47,6 @@ class RuleSet:
         notes = metric.note, OPEN_RANGE_NOTE * metric.is_unbounded(self.observables)
         return [note for note in notes if note]
 
-    def is_as_released(self) -> bool:
-        """Whether release 1.0 can read these rules, and the tallies that they ask for."""
-        rules: list[Observable | Metric] = [*self.observables.values(), *self.metrics.values()]
-        return (
-            all(metric.kind in released.METRIC_KINDS for metric in self.metrics.values())
-            and not any(each.is_open for each in self.observables.values())
-            and all(name in released.RULE_FIELDS for rule in rules for name in _stored(rule))
-        )
-
     def to_json(self) -> dict[str, Any]:
         return {
             "observables": {name: _stored(each) for name, each in self.observables.items()},
@@ -74,8 +70,7 @@ def _stored(rule: Observable | Metric) -> dict[str, Any]:
     return {
         field.name: value
         for field in fields(rule)
-        if (value := getattr(rule, field.name)) != field.default
-        or field.name in released.RULE_FIELDS
+        if (value := getattr(rule, field.name)) != field.default or field.name in _ALWAYS_STORED
     }
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.store.format import FORMAT
 from pipeline.util.dataset_names import (
     FIXED_SETTINGS,
     JSON_SETTINGS,
@@ -40,7 +41,7 @@ def read_settings(tree: xr.DataTree, experiment: str) -> dict[str, NDArray[np.ob
     dataset = tree[experiment].dataset
     is_cell = np.ravel(dataset[RULE_SET].values) >= 0
     found: dict[str, Any] = dict.fromkeys(MAIN_FIELDS)
-    if FIXED_SETTINGS in dataset.attrs:
+    if tree.attrs["format_version"] == FORMAT:
         found |= dataset.attrs[FIXED_SETTINGS]
         for name in map(str, dataset.data_vars):
             if (field := name.removeprefix(SETTING_PREFIX)) != name:
@@ -48,7 +49,7 @@ def read_settings(tree: xr.DataTree, experiment: str) -> dict[str, NDArray[np.ob
                 is_json = field in dataset.attrs[JSON_SETTINGS]
                 found[field] = json.loads(f"[{','.join(values)}]") if is_json else values
     else:
-        from pipeline.store.migrations.settings import settings_from_config
+        from pipeline.store.migrations.datasets import settings_from_config
 
         found |= settings_from_config(tree, experiment, is_cell)
     columns = {field: np.full(len(is_cell), None) for field in found}

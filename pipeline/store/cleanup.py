@@ -137,6 +137,7 @@ def _unneeded_work(
         for prefix in prefixes:
             if (records := store_journal.merged(objects[prefix])) and records.keys() & dropped:
                 kept = {key: record for key, record in records.items() if key not in dropped}
+                store.create()
                 store_journal.rewrite(prefix, objects[prefix], kept)
 
     deletions = []
@@ -169,7 +170,7 @@ def _leftovers(store: Store, runs: list[Status]) -> dict[str, int]:
     """Files of writes that were cut off, and side files that outlived their run."""
     in_use = {(run.name, run.id) for run in runs if run.state != "finished"}
     found = {}
-    for folder in (*journal.FOLDERS.values(), *store.names()):
+    for folder in (*journal.FOLDERS, *store.names()):
         for name, info in store.files.list_folder(folder).files.items():
             target = _target_of(name)
             run_file = RUN_FILE.fullmatch(target)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.store.files import Files
-from pipeline.store.format import NEWEST_RUN_FORMAT, DamagedError, checksum, refuse_newer
+from pipeline.store.format import DamagedError, checksum, refuse_newer
 
 ROOT = "zarr.json"
 REPAIR_ADVICE = "Running its config again makes it good."
@@ -70,9 +70,7 @@ def read_root(files: Files, folder: str) -> tuple[bytes, dict[str, Any]]:
         raise DamagedError(f"The dataset {location} is damaged or unfinished: {ROOT} is missing.")
     try:
         root = json.loads(content)
-        refuse_newer(
-            root["attributes"]["format_version"], NEWEST_RUN_FORMAT, f"The dataset {location}"
-        )
+        refuse_newer(root["attributes"]["format_version"], f"The dataset {location}")
         if root["attributes"]["checksums"][ROOT] == _root_checksum(root):
             return content, root["attributes"]
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, NewType
 
 from pipeline.kernels.blocks import BLOCK
-from pipeline.store.packed_tallies import PackedTally, add_packed, format_of, pack_parts, parts_of
+from pipeline.store.packed_tallies import PackedTally, add_packed, is_dense, pack_parts, parts_of
 
 Span = tuple[int, int]
 """Trials from a start up to, but not including, a stop."""
@@ -107,14 +107,9 @@ def tidy(record: PackedRecord) -> PackedRecord:
     return pack_record(entry for kept in by_tile.values() for entry in kept)
 
 
-def record_format(record: PackedRecord) -> int:
-    """The format of its tallies."""
-    return format_of(PackedTally(record[_HEADER.size : _HEADER.size + 1]))
-
-
 def split_record(key: str, record: PackedRecord) -> dict[str, PackedRecord]:
     """A group's record as one for each of its cells and pairs; any other as it is."""
-    if record_format(record) == 1:
+    if is_dense(PackedTally(record[_HEADER.size : _HEADER.size + 1])):
         return {key: record}
     parts = defaultdict(list)
     for entry in unpack_record(record):

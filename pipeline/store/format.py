@@ -5,10 +5,8 @@ import hashlib
 from pipeline.util.errors import StoreError
 from pipeline.version import __version__
 
-STORE_FORMAT = 1
-"""Of a store as a whole. Were it raised, release 1.0 could no longer share one."""
-NEWEST_RUN_FORMAT = 2
-"""A run is in format 1 unless it holds something that release 1.0 cannot read."""
+FORMAT = 3
+"""Of all that this release writes. `store.migrations` reads the formats before it."""
 
 
 class DamagedError(StoreError):
@@ -19,9 +17,10 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def refuse_newer(version: object, newest: int, where: str) -> None:
-    if isinstance(version, int) and version > newest:
+def refuse_newer(version: object, where: str) -> None:
+    """Raise `StoreError` if what lies `where` is in a format that this release cannot read."""
+    if isinstance(version, int) and version > FORMAT:
         raise StoreError(
             f"{where} is in format {version}, which is newer than this release can read "
-            f"(pipeline {__version__} reads formats up to {newest}). Upgrade the package."
+            f"(pipeline {__version__} reads formats up to {FORMAT}). Upgrade the package."
         )

@@ -1,7 +1,5 @@
 """The journal: finished work, in immutable objects that each hold many cells' records.
 
-Tallies of format 2 have a folder of their own, since release 1.0 would add them up as format 1.
-
 An object's name gives a prefix of all the cell keys in it. New work has the empty prefix, and
 compaction moves it down to longer ones, so a reader fetches little however large the store grows.
 """
@@ -14,13 +12,16 @@ from collections.abc import Iterable, Iterator
 
 import msgpack
 
-from pipeline.store.entries import NO_RECORD, PackedRecord, joined, record_format, tidy
+from pipeline.store.entries import NO_RECORD, PackedRecord, joined, tidy
 from pipeline.store.files import Files
 from pipeline.store.format import checksum
+from pipeline.store.migrations.files import SECOND_JOURNAL
 
 _log = logging.getLogger(__name__)
 
-FOLDERS = {1: ".journal", 2: ".journal-2"}
+_FOLDER = ".journal"
+FOLDERS = _FOLDER, SECOND_JOURNAL
+"""Those that are read. Only the first is written."""
 OBJECT_NAME = re.compile(r"k(?P<prefix>[0-9a-f]*)-(?P<checksum>[0-9a-f]{16})-[0-9a-f]{8}\.tally")
 
 _LONGEST_PREFIX = 4
@@ -42,19 +43,16 @@ class Journal:
         self.damaged: set[str] = set()
 
     def append(self, records: Records, prefix: str = "") -> None:
-        by_folder: dict[str, Records] = defaultdict(dict)
-        for key, record in records.items():
-            by_folder[FOLDERS[record_format(record)]][key] = record
-        for folder, own in by_folder.items():
-            content = msgpack.packb(own)
+        """Write the records, whose keys all begin with `prefix`, as one new object."""
+        if records:
+            content = msgpack.packb(records)
             # The random part makes every write a new object, which no compaction has read yet.
             name = f"k{prefix}-{checksum(content)}-{secrets.token_hex(4)}.tally"
-            self._files.write(f"{folder}/{name}", content)
+            self._files.write(f"{_FOLDER}/{name}", content)
 
     def check_writable(self) -> None:
-        """Before any trial is played, since its counts would be lost."""
-        for folder in FOLDERS.values():
-            self._files.check_writable(f"{folder}/k-{'0' * 16}-{'0' * 8}.tally")
+        """Raise `StoreError` if counts could not be kept. Call it before any trial is played."""
+        self._files.check_writable(f"{_FOLDER}/k-{'0' * 16}-{'0' * 8}.tally")
 
     def read(self, keys: Iterable[str]) -> Iterator[tuple[str, PackedRecord]]:
         """Each key with its record (maybe empty), in key order, holding few objects at a time."""
@@ -79,7 +77,7 @@ class Journal:
     def objects(self) -> dict[str, dict[str, int]]:
         """For each prefix, the paths and sizes of its objects."""
         objects: dict[str, dict[str, int]] = defaultdict(dict)
-        for folder in FOLDERS.values():
+        for folder in FOLDERS:
             for name, info in self._files.list_folder(folder).files.items():
                 path = f"{folder}/{name}"
                 if (match := OBJECT_NAME.fullmatch(name)) and path not in self.damaged:

@@ -19,10 +19,11 @@ from pipeline.stats.rules import RuleSet
 from pipeline.stats.search import Search
 from pipeline.stats.trials import Threshold, Trials
 from pipeline.store.cell_settings import Settings
+from pipeline.store.migrations.files import manifest_data
 from pipeline.store.packed_tallies import PackedTally
 
-_FORMAT_2 = b"2"
-"""Release 1.0 cannot unpack an outline that begins so. Its `gc` then leaves the journal alone."""
+_MARK = b"3"
+"""The first byte of a manifest of format 3."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,37 +98,24 @@ class Manifest:
     experiments: list[ExperimentManifest]
 
     def to_bytes(self) -> bytes:
+        # What may hold a config's integers is JSON, since msgpack cannot hold all of them.
         experiments = [
-            {name: value for name, value in vars(each).items() if value not in ((), None)}
-            for each in self.experiments
+            vars(each) | {"settings": json.dumps(each.settings)} for each in self.experiments
         ]
-        targets = {}
-        for each in experiments:
-            each["settings"] = json.dumps(each["settings"])
-            trials = each.pop("trials")
-            each["most_trials"] = [cell.maximum for cell in trials]
-            if any(cell.has_target for cell in trials):
-                targets[each["name"]] = [
-                    (t.half_width, t.relative, t.metric, *(t.threshold or ())) for t in trials
-                ]
-        # Targets go with the attributes, since release 1.0 refuses a new field of an experiment.
-        # Those are JSON, since a config may hold integers that msgpack cannot.
-        data = [json.dumps({**self.attributes, "targets": targets}), experiments]
-        mark = _FORMAT_2 if self.attributes["format_version"] > 1 else b""
-        return mark + zlib.compress(msgpack.packb(data, default=_plain), 1)
+        data = msgpack.packb([json.dumps(self.attributes), experiments], default=_plain)
+        return _MARK + zlib.compress(data, 1)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        text, experiments = msgpack.unpackb(zlib.decompress(content.removeprefix(_FORMAT_2)))
-        attributes = json.loads(text)
-        targets = attributes.pop("targets", {})
+        if content.startswith(_MARK):
+            text, experiments = msgpack.unpackb(zlib.decompress(content.removeprefix(_MARK)))
+            attributes = json.loads(text)
+        else:
+            attributes, experiments = manifest_data(content)
         for each in experiments:
-            cells = zip(
-                each.pop("most_trials"), targets.get(each["name"], repeat(())), strict=False
-            )
-            each["trials"] = [_trials(most, target) for most, target in cells]
-            each["settings"] = json.loads(each.get("settings", "{}"))
-            each["search"] = Search(**each["search"]) if "search" in each else None
+            each["settings"] = json.loads(each["settings"])
+            each["trials"] = list(map(_trials, each["trials"]))
+            each["search"] = Search(**each["search"]) if each.get("search") else None
             each["rule_sets"] = [RuleSet.from_json(data) for data in each["rule_sets"]]
             each["exacts"] = [
                 Exact({name: np.frombuffer(law, "<f8") for name, law in laws.items()}, values)
@@ -136,12 +124,15 @@ class Manifest:
         return cls(attributes, [ExperimentManifest(**each) for each in experiments])
 
 
-def _trials(most: int, target: Sequence[Any]) -> Trials:
-    trials = Trials(most, *target[:3])
-    return replace(trials, threshold=Threshold(*target[3:])) if target[3:] else trials
+def _trials(data: Sequence[Any]) -> Trials:
+    trials = Trials(*data[:4])
+    return replace(trials, threshold=Threshold(*data[4:])) if data[4:] else trials
 
 
-def _plain(value: RuleSet | Exact | Search) -> object:
+def _plain(value: Trials | RuleSet | Exact | Search) -> object:
+    if isinstance(value, Trials):
+        target = value.half_width, value.relative, value.metric
+        return [value.maximum, *target, *(value.threshold or ())]
     if isinstance(value, Search):
         return vars(value)
     if isinstance(value, RuleSet):

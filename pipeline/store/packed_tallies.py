@@ -18,8 +18,8 @@ PackedTally = NewType("PackedTally", bytes)
 
 NO_TALLY = PackedTally(b"")
 
-# A dense tally is a bare zlib stream, as in format 1, and that begins with neither of these.
-_FORMAT_2, _GROUP = b"2", b"G"
+# A dense tally is a bare zlib stream, which begins with neither of these.
+_GENERAL, _GROUP = b"2", b"G"
 
 
 def pack_tally(tally: Tally | Mapping[str, Tally]) -> PackedTally:
@@ -28,11 +28,11 @@ def pack_tally(tally: Tally | Mapping[str, Tally]) -> PackedTally:
     if tally.is_dense:
         return PackedTally(zlib.compress(tally.dense.astype("<i8", copy=False).tobytes(), 1))
     limit = [] if tally.joint_limit == MAX_JOINT_VALUES else [tally.joint_limit]
-    return PackedTally(_FORMAT_2 + zlib.compress(msgpack.packb(tally.plain() + limit), 1))
+    return PackedTally(_GENERAL + zlib.compress(msgpack.packb(tally.plain() + limit), 1))
 
 
 def unpack_tally(counts: PackedTally) -> Tally:
-    if format_of(counts) == 1:
+    if is_dense(counts):
         return Tally(np.frombuffer(zlib.decompress(counts), "<i8"))
     dense, sparse, joint, products, *limit = msgpack.unpackb(zlib.decompress(counts[1:]))
     return Tally(
@@ -46,15 +46,16 @@ def unpack_tally(counts: PackedTally) -> Tally:
 
 def dense_parts(tallies: Collection[PackedTally], part: slice) -> Counts:
     """A row for each, with that part of its `dense` counts."""
-    if format_of(next(iter(tallies))) > 1:
+    if not is_dense(next(iter(tallies))):
         return np.array([unpack_tally(each).dense[part] for each in tallies])
     start, stop = 8 * part.start, 8 * part.stop
     content = b"".join([zlib.decompress(each)[start:stop] for each in tallies])
     return np.frombuffer(content, "<i8").reshape(len(tallies), -1)
 
 
-def format_of(counts: PackedTally) -> int:
-    return 2 if counts[:1] in (_FORMAT_2, _GROUP) else 1
+def is_dense(counts: PackedTally) -> bool:
+    """Return whether this is one cell's tally, of nothing but histograms of closed ranges."""
+    return counts[:1] not in (_GENERAL, _GROUP)
 
 
 def pack_parts(parts: Mapping[str, PackedTally]) -> PackedTally:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.stats.estimates import Counts
+from pipeline.stats.estimates import Counts, Floats
+from pipeline.stats.late_stops import LATE_STOPS
 from pipeline.stats.metrics import Metric
 from pipeline.stats.metrics.base import Evidence
 from pipeline.stats.observables import Observable
@@ -25,6 +27,7 @@ from pipeline.util.dataset_names import (
     DEAL_KEY,
     IS_PAIRED,
     PENDING_TARGETS,
+    PLACE,
     RULE_SET,
     SEARCH,
     STOP_REASON,
@@ -71,10 +74,10 @@ class CellRules:
     def __init__(
         self, rule_sets: Sequence[RuleSet], indices: NDArray[np.int64], stopped: NDArray[np.bool_]
     ) -> None:
-        self.rule_sets = rule_sets
-        self.layouts = [each.layout for each in rule_sets]
+        self._rule_sets = rule_sets
         self._indices = indices
         self._stopped = stopped
+        self._in_use = [rule_sets[index] for index in np.unique(indices[indices >= 0])]
 
     def observable_samples(self, histograms: Histograms) -> Iterator[Sample]:
         groups = self._groups(
@@ -103,7 +106,7 @@ class CellRules:
             metric = rules.metrics.get(name)
             return metric if metric and not metric.reads_a_histogram else None
 
-        if not any(map(rule_of, self.rule_sets)):
+        if not any(map(rule_of, self._in_use)):
             return
         for metric, cells in self._groups(range(len(self._indices)), rule_of).items():
             alike: dict[Observable, dict[int, Evidence]] = defaultdict(dict)
@@ -116,7 +119,8 @@ class CellRules:
                 yield MetricSample(observable, own, counts, law, self._stopped[own], metric)
 
     def histograms_of(self, metric: str) -> set[str]:
-        return {each.metrics[metric].histogram for each in self.rule_sets if metric in each.metrics}
+        """Return the names of the histograms that the metric reads in any of the cells."""
+        return {each.metrics[metric].histogram for each in self._in_use if metric in each.metrics}
 
     def _groups(
         self, cells: range, rule_of: Callable[[RuleSet], _Rule | None]
@@ -126,7 +130,7 @@ class CellRules:
         present, starts = np.unique(indices[order], return_index=True)
         groups = defaultdict(list)
         for index, members in zip(present, np.split(order + cells.start, starts[1:]), strict=True):
-            if index >= 0 and (rule := rule_of(self.rule_sets[index])) is not None:
+            if index >= 0 and (rule := rule_of(self._rule_sets[index])) is not None:
                 groups[rule].append(members)
         return {rule: np.concatenate(members) for rule, members in groups.items()}
 
@@ -159,8 +163,8 @@ def places_of(observable: Observable, axis: Counts) -> slice | Cells:
 def observable_samples(
     dataset: xr.Dataset, name: str, wanted: Cells | None = None
 ) -> Iterator[Sample]:
-    """Given `wanted`, slabs that hold none of those cells are not read."""
-    rules = _cell_rules(dataset)
+    """Yield an observable's histograms in the `wanted` cells, or in all."""
+    rules = _cell_rules(dataset, wanted)
     for histograms in _histograms(dataset, name, wanted):
         yield from rules.observable_samples(histograms)
 
@@ -168,35 +172,33 @@ def observable_samples(
 def metric_samples(
     dataset: xr.Dataset, name: str, wanted: Cells | None = None
 ) -> Iterator[MetricSample]:
-    rules = _cell_rules(dataset)
+    """Yield the counts that a metric is estimated from in the `wanted` cells, or in all."""
+    rules = _cell_rules(dataset, wanted)
     for histogram in sorted(rules.histograms_of(name)):
         for histograms in _histograms(dataset, histogram, wanted):
             yield from rules.metric_samples(histograms, name)
 
-    def read(cells: Cells) -> Iterable[tuple[int, CellCounts]]:
-        return cell_counts(
-            dataset, cells if wanted is None else cells[np.isin(cells, wanted)]
-        ).items()
-
-    yield from rules.sum_samples(name, read)
+    yield from rules.sum_samples(name, lambda cells: cell_counts(dataset, cells).items())
 
 
 def cell_counts(dataset: xr.Dataset, cells: Cells) -> dict[int, CellCounts]:
     """The whole tally of each of these cells that has trials."""
     trials, indices = flat(dataset, TRIALS), flat(dataset, RULE_SET)
-    layouts, cells = [each.layout for each in rule_sets(dataset)], cells[trials[cells] > 0]
+    rules, cells = rule_sets(dataset), cells[trials[cells] > 0]
+    layouts = {index: rules[index].layout for index in np.unique(indices[cells])}
     histograms: dict[int, dict[str, tuple[Observable, Counts]]] = {
         cell: {} for cell in cells.tolist()
     }
     for name in dataset.attrs["observables"]:
         for sample in observable_samples(dataset, name, cells):
             for cell, counts in zip(sample.cells.tolist(), sample.counts, strict=True):
-                if cell in histograms:
-                    own = sample.observable
-                    if own.is_open and counts.any():  # Keep no bins for other cells' values.
-                        own, counts = own.over(own.values[counts > 0]), counts[counts > 0]
+                own = sample.observable
+                seen = counts > 0
+                if own.is_open and seen.any():  # Keep no bins for other cells' values.
+                    histograms[cell][name] = own.over(own.values[seen]), counts[seen]
+                else:
                     histograms[cell][name] = own, counts
-    products = {product_name(*pair) for layout in layouts for pair in layout.products}
+    products = {product_name(*pair) for layout in layouts.values() for pair in layout.products}
     words = {name: flat(dataset, name).reshape(len(trials), -1) for name in products}
     found = {}
     for cell, own_histograms in histograms.items():
@@ -207,9 +209,23 @@ def cell_counts(dataset: xr.Dataset, cells: Cells) -> dict[int, CellCounts]:
     return found
 
 
-def rule_sets(dataset: xr.Dataset) -> list[RuleSet]:
-    """The experiment's distinct rules. Each cell's `rule_set` is an index into them."""
-    return [RuleSet.from_json(data) for data in dataset.attrs["rule_sets"]]
+class _StoredRuleSets(Sequence[RuleSet]):
+    """Parses a rule set when it is first used. A sweep of payouts has one for every cell."""
+
+    def __init__(self, stored: Sequence[Mapping[str, Any]]) -> None:
+        self._stored = stored
+        self._parsed = functools.cache(lambda index: RuleSet.from_json(stored[index]))
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._parsed(index)
+
+
+def rule_sets(dataset: xr.Dataset) -> Sequence[RuleSet]:
+    """Return the experiment's distinct rules. Each cell's `rule_set` is an index into them."""
+    return _StoredRuleSets(dataset.attrs["rule_sets"])
 
 
 def search_of(dataset: xr.Dataset) -> Search | None:
@@ -229,12 +245,29 @@ def deal_keys(dataset: xr.Dataset) -> NDArray[Any]:
 def cells_with_targets(dataset: xr.Dataset) -> NDArray[np.bool_]:
     """For each cell, whether it has a precision target, or is in a search."""
     has_target = np.isin(flat(dataset, STOP_REASON), ("precision", "max", *SIDES))
-    has_target[dataset.attrs.get(PENDING_TARGETS, [])] = True
-    return has_target
+    return has_target | np.isin(_places(dataset), dataset.attrs.get(PENDING_TARGETS, []))
 
 
-def _cell_rules(dataset: xr.Dataset) -> CellRules:
-    return CellRules(rule_sets(dataset), flat(dataset, RULE_SET), cells_with_targets(dataset))
+def stored_divisors(dataset: xr.Dataset) -> Floats:
+    """Return what each cell's error rate was divided by: 1, unless the cell stopped late."""
+    places = _places(dataset)
+    divisors = np.ones(len(places))
+    for divisor, late in dataset.attrs.get(LATE_STOPS, ()):
+        divisors[np.isin(places, late)] = divisor
+    return divisors
+
+
+def _places(dataset: xr.Dataset) -> Cells:
+    """Return each cell's flat index in the grid as it was stored, before any selection."""
+    return flat(dataset, PLACE) if PLACE in dataset else np.arange(dataset[RULE_SET].size)
+
+
+def _cell_rules(dataset: xr.Dataset, wanted: Cells | None) -> CellRules:
+    """Return the rules of the `wanted` cells, or of all. Any other is as if it were excluded."""
+    indices = flat(dataset, RULE_SET)
+    if wanted is not None:
+        indices = np.where(np.isin(np.arange(len(indices)), wanted), indices, -1)
+    return CellRules(rule_sets(dataset), indices, cells_with_targets(dataset))
 
 
 def _histograms(dataset: xr.Dataset, name: str, wanted: Cells | None) -> Iterator[Histograms]:
@@ -243,7 +276,9 @@ def _histograms(dataset: xr.Dataset, name: str, wanted: Cells | None) -> Iterato
     is_wanted[slice(None) if wanted is None else wanted] = True
     if names.counts not in dataset:
         chances = dataset[sparse.exact_law].to_numpy() if sparse.exact_law in dataset else None
-        yield from histograms_in(name, dataset[sparse.rows].to_numpy(), chances, is_wanted)
+        yield from histograms_in(
+            name, dataset[sparse.rows].to_numpy(), chances, _places(dataset), is_wanted
+        )
         return
     counts, laws = dataset[names.counts].variable, dataset.variables.get(names.exact_law)
     values, per_cell = dataset[names.value].to_numpy(), counts.shape[grid.ndim :]

@@ -69,10 +69,19 @@ def _rows_of(histograms: Histograms, values: Sequence[Counts]) -> tuple[Counts, 
 
 
 def histograms_in(
-    name: str, rows: Counts, chances: Floats | None, is_wanted: NDArray[np.bool_]
+    name: str,
+    rows: Counts,
+    chances: Floats | None,
+    places: NDArray[np.intp],
+    is_wanted: NDArray[np.bool_],
 ) -> Iterator[Histograms]:
-    """The inverse of `sparse_variables`, for the slabs that hold a cell which `is_wanted`."""
-    cell, value, count = rows.T
+    """Yield the histograms of the cells at these `places`, from what `sparse_variables` gave.
+
+    A slab is left out unless it holds a cell that `is_wanted`.
+    """
+    firsts, ends = rows[:, 0].searchsorted([places, places + 1])
+    chosen = np.concatenate(list(map(np.arange, firsts, ends)))
+    cell, (_, value, count) = np.repeat(np.arange(len(places)), ends - firsts), rows[chosen].T
     starts = cell.searchsorted(np.arange(len(is_wanted) + 1))
     for cells, axis in small_slabs(np.split(value, starts[1:-1])):
         if not is_wanted[cells.start : cells.stop].any():
@@ -83,6 +92,6 @@ def histograms_in(
         counts[bins] = count[own]
         if chances is not None:
             laws = np.zeros(counts.shape)
-            laws[bins] = chances[own]
+            laws[bins] = chances[chosen[own]]
             laws[np.isnan(laws).any(axis=1)] = np.nan
         yield Histograms(name, axis, cells, counts, laws)

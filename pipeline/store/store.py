@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from pipeline.store import datasets
 from pipeline.store.files import Files, LocalFiles
-from pipeline.store.format import STORE_FORMAT, DamagedError, refuse_newer
+from pipeline.store.format import FORMAT, DamagedError, refuse_newer
 from pipeline.store.manifest import Manifest
 from pipeline.store.retries import PatientFiles
 from pipeline.store.status import Progress, Status
@@ -83,15 +83,17 @@ class Store:
         self.files = PatientFiles(files) if patient else files
         self.url = self.files.url
         marker = self.files.read(_FORMAT_FILE)
-        self._exists = marker is not None
-        if marker is not None:
-            self._check_format(marker)
+        self._format = None if marker is None else self._checked_format(marker)
 
     def create(self) -> None:
-        if not self._exists:
-            self.files.create()
-            self.files.write(_FORMAT_FILE, json.dumps({"format_version": STORE_FORMAT}).encode())
-            self._exists = True
+        """Make the store if need be, and mark it as of this format, which older releases refuse."""
+        if self._format == FORMAT:
+            return
+        self.files.create()
+        # Another user's mark may be beyond reach. An older release still refuses each newer run.
+        if self._format is None or self.files.may_delete(_FORMAT_FILE):
+            self.files.write(_FORMAT_FILE, json.dumps({"format_version": FORMAT}).encode())
+        self._format = FORMAT
 
     def names(self) -> list[str]:
         return sorted(name for name in self.files.list_folder("").folders if name[:1] != ".")
@@ -180,7 +182,7 @@ class Store:
             progress=Progress(trials=trials, trials_wanted=trials),
         )
 
-    def _check_format(self, marker: bytes) -> None:
+    def _checked_format(self, marker: bytes) -> object:
         try:
             version = json.loads(marker)["format_version"]
         except (ValueError, LookupError, TypeError):
@@ -188,7 +190,8 @@ class Store:
                 f"{self.files.locate(_FORMAT_FILE)} is damaged. If no newer release has written "
                 "to this store, delete that file and the next run will write it again."
             ) from None
-        refuse_newer(version, STORE_FORMAT, f"The store {self.url}")
+        refuse_newer(version, f"The store {self.url}")
+        return version
 
 
 def _damaged(paths: RunPaths) -> Status:

@@ -52,7 +52,7 @@ class ExperimentVariables:
         rule_sets = outline.rule_sets
         self._has_target = self._per_cell([each.has_target for each in outline.trials], False, bool)
         self._rules = CellRules(rule_sets, self._rule_set, self._has_target)
-        self._layouts = self._rules.layouts
+        self._layouts = [each.layout for each in rule_sets]
         self._observables = list({name: 0 for each in self._layouts for name in each.histograms})
         self._metrics = list({name: 0 for each in rule_sets for name in each.metrics})
         self._divisors = self._error_divisors()
@@ -66,7 +66,7 @@ class ExperimentVariables:
             "metrics": self._metrics,
             "observables": self._observables,
             "rule_sets": [each.to_json() for each in self._outline.rule_sets],
-            **(setting_attributes(self._outline.settings) if self._outline.settings else {}),
+            **setting_attributes(self._outline.settings),
             **({names.IS_PAIRED: True} if self._outline.deal_keys else {}),
             **({names.SEARCH: vars(self._outline.search)} if self._outline.search else {}),
             **({names.PENDING_TARGETS: pending} if pending else {}),
@@ -82,6 +82,7 @@ class ExperimentVariables:
         yield self._on_grid(names.CELL_KEY, self._per_cell(self._outline.keys, ""))
         yield self._on_grid(names.STOP_REASON, self._stop_reason)
         yield self._on_grid(names.RULE_SET, self._rule_set)
+        yield self._on_grid(names.PLACE, np.arange(self._size))
         for name, values, absent, dtype in setting_arrays(self._outline.settings):
             yield self._on_grid(name, self._per_cell(values, absent, dtype))
         if self._outline.search:

@@ -1,89 +1,74 @@
 """Datasets to and from the files of a zarr hierarchy, in memory."""
 
-import functools
-import json
-import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import xarray as xr
 import zarr
 from zarr.buffer.cpu import Buffer
+from zarr.codecs import ZstdCodec
 from zarr.storage import MemoryStore
 
-from pipeline.store.arrays import array_files, is_one_chunk, read_one_chunk
-from pipeline.store.datasets import ROOT
+from pipeline.store.format import FORMAT
 from pipeline.store.manifest import CellResult, Manifest
+from pipeline.store.slabs import Variable, chunk_shape
 from pipeline.store.status import Status, iso_time
 from pipeline.store.variables import ExperimentVariables
 from pipeline.util.dataset_names import CELL_KEY, IS_PAIRED, PAIR_KEY
 
-_MOST_VALUES_UNPACKED = 1 << 21
+# What plain zarr reads where a chunk is lost: never anything that could pass for a count.
+_FILL_VALUES = {"i": -1, "f": np.nan, "b": False, "O": ""}
 
 
 def encode(
-    outline: Manifest, results: Sequence[Sequence[CellResult]], status: Status, *, state: str
+    manifest: Manifest, results: Sequence[Sequence[CellResult]], status: Status, *, state: str
 ) -> dict[str, bytes]:
-    """The dataset's files by path. `results` has a list for each experiment."""
+    """Return the dataset's files by path. `results` has a list for each experiment."""
     attributes = {
-        **outline.attributes,
+        **manifest.attributes,
         "id": status.id,
         "state": state,
-        "trials": _distinct_trials(outline, results),
+        "trials": _distinct_trials(manifest, results),
         "started": iso_time(status.started),
         "finished": iso_time(status.updated),
         "seconds": round(status.updated - status.started, 3),
         "host": status.process.host if status.process else "",
         "workers": status.progress.workers,
     }
-    files: dict[str, bytes] = {}
-    for experiment, cells in zip(outline.experiments, results, strict=True):
+    buffers: dict[str, Any] = {}
+    root = zarr.create_group(MemoryStore(buffers), attributes=attributes, zarr_format=3)
+    for experiment, cells in zip(manifest.experiments, results, strict=True):
         variables = ExperimentVariables(
-            experiment, cells, outline.attributes["confidence"], outline.attributes["interval"]
+            experiment, cells, attributes["confidence"], attributes["interval"]
         )
-        files[f"{experiment.name}/{ROOT}"] = json.dumps(
-            _group(variables.attributes()), indent=2
-        ).encode()
-        files |= {f"{experiment.name}/{path}": content for path, content in array_files(variables)}
-    root = _group(attributes) | _consolidated(_descriptions(files))
-    return files | {ROOT: json.dumps(root).encode()}
+        buffers |= _group_files(experiment.name, variables, variables.attributes())
+    with warnings.catch_warnings():
+        # zarr warns that this is not yet in its standard, and xarray warns where it is missing.
+        warnings.filterwarnings("ignore", "Consolidated metadata")
+        zarr.consolidate_metadata(root.store)
+    return {path: buffers.pop(path).to_bytes() for path in list(buffers)}
 
 
 def decode(files: Mapping[str, bytes], source: str) -> xr.DataTree:
-    """The dataset as xarray opens it, with arrays that are unpacked when they are used."""
-    tree = xr.open_datatree(_in_memory(files), engine="zarr", zarr_format=3, cache=False)
+    """Return the dataset as xarray opens it. Its arrays are unpacked when they are used."""
+    tree = xr.open_datatree(_in_memory(files), engine="zarr", zarr_format=3)
     tree.encoding["source"] = source
-    return tree
+    return in_current_form(tree)
 
 
-def decode_values(files: Mapping[str, bytes], source: str) -> xr.DataTree:
-    """The same values and attributes, far sooner if the dataset is small enough to unpack whole."""
-    root = json.loads(files[ROOT])
-    described = (root.get("consolidated_metadata") or {}).get("metadata", {})
-    arrays = {path: each for path, each in described.items() if each["node_type"] == "array"}
-    size = sum(math.prod(each["shape"]) for each in arrays.values())
-    if not arrays or size > _MOST_VALUES_UNPACKED or not all(map(is_one_chunk, arrays.values())):
-        return decode(files, source)
-    variables: dict[str, dict[str, Any]] = defaultdict(dict)
-    for path, each in arrays.items():
-        group, _, name = path.rpartition("/")
-        values = read_one_chunk(files, path, each)
-        variables[group][name] = xr.Variable(each.get("dimension_names", ()), values, fastpath=True)
-    groups = {
-        path: xr.Dataset(variables[path], attrs=each["attributes"])
-        for path, each in described.items()
-        if path in variables
-    }
-    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=root["attributes"]), **groups})
-    tree.encoding["source"] = source
-    return tree
+def in_current_form(tree: xr.DataTree) -> xr.DataTree:
+    """Return a run of any format, or a selection from one, as this release's readers take it."""
+    if tree.attrs["format_version"] == FORMAT:
+        return tree
+    from pipeline.store.migrations.datasets import with_places
+
+    return with_places(tree)
 
 
 def journal_keys(files: Mapping[str, bytes]) -> list[str]:
-    """The keys of all the dataset's cells and pairs, without the cost of decoding the rest."""
+    """Return the keys of all the dataset's cells and pairs, without decoding the rest."""
     root = zarr.open_group(_in_memory(files), mode="r", zarr_format=3)
     arrays: list[Any] = []
     for _, group in root.groups():
@@ -93,10 +78,35 @@ def journal_keys(files: Mapping[str, bytes]) -> list[str]:
     return [key for array in arrays for key in np.ravel(array[...]).tolist()]
 
 
-def _distinct_trials(outline: Manifest, results: Sequence[Sequence[CellResult]]) -> int:
-    """Cells with one key share their trials, which count once."""
+def _group_files(
+    path: str, variables: Iterable[Variable], attributes: dict[str, Any]
+) -> dict[str, Buffer]:
+    """Return the files of a group with these variables. A large one may come in several parts."""
+    buffers: dict[str, Any] = {}
+    group = zarr.create_group(MemoryStore(buffers), zarr_format=3)
+    arrays: dict[str, Any] = {}
+    for name, dimensions, values, where, whole in variables:
+        if name not in arrays:
+            shape = whole or values.shape
+            arrays[name] = group.create_array(
+                name,
+                shape=shape,
+                dtype=str if values.dtype.hasobject else values.dtype,
+                chunks=chunk_shape(shape),
+                fill_value=_FILL_VALUES[values.dtype.kind],
+                dimension_names=dimensions,
+                compressors=ZstdCodec(level=3, checksum=True),
+                config={"write_empty_chunks": True},
+            )
+        arrays[name][(*where, ...)] = values
+    group.update_attributes(attributes)
+    return {f"{path}/{name}": content for name, content in buffers.items()}
+
+
+def _distinct_trials(manifest: Manifest, results: Sequence[Sequence[CellResult]]) -> int:
+    """Return the run's number of trials. Cells with one key share theirs, which count once."""
     most: dict[str, int] = {}
-    for experiment, cells in zip(outline.experiments, results, strict=True):
+    for experiment, cells in zip(manifest.experiments, results, strict=True):
         for key, cell in zip(experiment.keys, cells, strict=True):
             most[key] = max(most.get(key, 0), cell.trials)
     return sum(most.values())
@@ -105,21 +115,3 @@ def _distinct_trials(outline: Manifest, results: Sequence[Sequence[CellResult]])
 def _in_memory(files: Mapping[str, bytes]) -> Any:
     buffers: dict[str, Any] = {path: Buffer.from_bytes(content) for path, content in files.items()}
     return MemoryStore(buffers, read_only=True)
-
-
-def _group(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    return {"attributes": attributes, "zarr_format": 3, "node_type": "group"}
-
-
-def _descriptions(files: Mapping[str, bytes]) -> dict[str, Any]:
-    """Of every group and array, in zarr's own order: its reader needs siblings to lie together."""
-    paths = [path.removesuffix(f"/{ROOT}") for path in files if path.endswith(f"/{ROOT}")]
-    paths.sort(key=lambda path: (path.count("/"), normalize("NFKC", path).casefold()))
-    parsed = functools.cache(json.loads)
-    found = {path: parsed(files[f"{path}/{ROOT}"]) for path in paths}
-    return {path: each if "/" in path else each | _consolidated({}) for path, each in found.items()}
-
-
-def _consolidated(descriptions: dict[str, Any]) -> dict[str, Any]:
-    own = {"kind": "inline", "must_understand": False, "metadata": descriptions}
-    return {"consolidated_metadata": own}

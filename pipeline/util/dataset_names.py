@@ -21,6 +21,9 @@ IS_PAIRED = "is_paired"
 WORD = "sum_word"
 """The axis along which a sum too large for an int64 is spelt out."""
 
+PLACE = "cell.place"
+"""Each cell's flat index in the whole grid, by which attributes and sparse rows refer to it."""
+
 SETTING_PREFIX = "setting."
 """Begins the name of each variable that says what cells simulated. No user's name has a dot."""
 SETTING_KEY = "setting_key"

@@ -72,7 +72,7 @@ def test_rows_are_the_same(observed):
     assert widened == WIDENED
 
 
-def test_rules_are_stored_with_no_field_that_the_release_would_refuse(observed):
+def test_rules_are_stored_in_the_same_form(observed):
     assert observed["rule_sets"] == EXPECTED["rule_sets"]
 
 

@@ -41,7 +41,6 @@ def test_match_first_pays_at_80_swaps():
     profit = rows.where("metric", {"profit"})
     assert list(profit["low"] > 0) == list(profit["stop_reason"] == "above")
     assert list(profit["high"] < 0) == list(profit["stop_reason"] == "below")
-    assert tree.attrs["format_version"] == 2
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import pipeline
 from pipeline.config.loader import load_config
 from pipeline.runs.manifest_builder import ManifestBuilder
 from pipeline.runs.reuse import open_ledger
 from pipeline.runs.run import new_status
 from pipeline.store.cell_settings import read_settings
-from pipeline.store.zarr_files import decode, encode
+from pipeline.store.samples import cell_counts, stored_divisors
+from pipeline.store.zarr_files import decode, encode, in_current_form
 
 CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
 
@@ -25,9 +28,10 @@ def unplayed(source):
 
 def as_format_2(tree):
     tree = tree.copy()
+    tree.attrs["format_version"] = 2
     for name in tree.attrs["experiments"]:
         dataset = tree[name].to_dataset()
-        dataset = dataset.drop_vars([each for each in dataset if each.startswith("setting.")])
+        dataset = dataset.drop_vars([each for each in dataset if "." in each])
         del dataset.attrs["fixed_settings"], dataset.attrs["json_settings"]
         tree[name].dataset = dataset
     return tree
@@ -81,6 +85,25 @@ def test_a_selection_has_the_settings_of_its_own_cells(stored):
     assert listed(tree.sel(k=[10, 9], seed=2))["shuffle"] == ["{riffle: 10}", "{riffle: 9}"]
     assert listed(tree.sel(k=7))["seed"] == [1, 2]
     assert listed(tree.sel(k=7, seed=1))["shuffle.riffle.times"] == [7]
+
+
+@either_format
+def test_a_selection_knows_which_of_its_cells_stopped_late(stored):
+    tree = stored(unplayed(sweep(sweep={"deck_size": [4, 5, 6], "seed": [1, 2]})))
+    tree["e"].attrs["late_stops"] = [(4.0, [3])]
+    chosen = in_current_form(tree.sel(deck_size=[6, 5], seed=2))
+    assert stored_divisors(chosen["e"].dataset).tolist() == [1, 4]
+
+
+@either_format
+def test_a_selection_has_the_sparse_counts_of_its_own_cells(stored, monkeypatch):
+    monkeypatch.setattr("pipeline.store.variables.is_better_sparse", lambda *_: True)
+    experiment = {"game": {"roll": "$r"}, "sweep": {"r": ["d4!", "d4!+50", "d4!+99"]}}
+    tree = stored(pipeline.run({"experiments": {"e": {**experiment, "trials": 99}}}))
+    chosen = in_current_form(tree.sel(r=["d4!+99", "d4!"]))["e"].dataset
+    cells = cell_counts(chosen, np.arange(2)).values()
+    assert "total_sparse" in chosen
+    assert [cell.tally.sparse["total"][0, 0] for cell in cells] == [100, 1]
 
 
 def test_plain_xarray_shows_what_varies_on_the_grid():

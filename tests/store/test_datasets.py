@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-import zarr
 
 import pipeline
-from pipeline.runs.open import read_run
 from pipeline.store.files import LocalFiles
 from pipeline.store.store import Store
 from tests.support import CountingPool, blocks_played, counts, match_config, run_on
@@ -133,7 +131,7 @@ def test_a_run_cut_off_at_any_write_never_opens_and_then_resumes(tmp_path, monke
         assert counts(pipeline.run(CONFIG, store)) == clean
 
 
-@pytest.mark.parametrize(("file", "newer"), [("../../.format.json", 2), ("zarr.json", 3)])
+@pytest.mark.parametrize(("file", "newer"), [("../../.format.json", 4), ("zarr.json", 4)])
 def test_a_newer_format_is_refused_and_left_alone(dataset, file, newer):
     data = json.loads((dataset / file).read_text())
     data.get("attributes", data)["format_version"] = newer
@@ -187,67 +185,3 @@ def test_a_store_that_is_a_file_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(pipeline.StoreError, match=r"cannot create .*file"):
         pipeline.run(CONFIG, tmp_path / "file")
-
-
-VARIED = {
-    "name": "varied",
-    "experiments": {
-        "Single": {"game": "high_low"},
-        "a": {
-            "game": {"match": {"payout": "$pays"}},
-            "shuffle": {"swaps": {"distinct": "$apart", "times": "$n"}},
-            "sweep": {"pays": [0.5, 2], "apart": [False, True], "n": {"few": 1, "洗牌": 9}},
-            "exclude": [{"pays": 2, "apart": True}],
-        },
-        "a-b": {"game": {"roll": "2d6!"}},
-        "a_b": {
-            "game": {"penney": {"player": "RRB", "opponent": "$o"}},
-            "sweep": {"o": ["RBB", "BBR"]},
-            "paired": "o",
-        },
-    },
-    "defaults": {"trials": 100},
-}
-
-
-def test_zarr_would_write_the_same_files(tmp_path):
-    ours, theirs = Path(pipeline.run(VARIED).encoding["source"]), tmp_path / "theirs.zarr"
-    root = zarr.create_group(theirs, zarr_format=3)
-    for name, group in zarr.open_group(ours, use_consolidated=False).groups():
-        copy = root.create_group(name, attributes=dict(group.attrs))
-        for variable, array in group.arrays():
-            copy.create_array(
-                variable,
-                shape=array.shape,
-                dtype=array.dtype,
-                chunks=array.chunks,
-                fill_value=array.fill_value,
-                dimension_names=array.metadata.dimension_names,
-                compressors=array.compressors,
-                config={"write_empty_chunks": True},
-            )[...] = array[...]
-
-    def files(folder):
-        paths = (path for path in folder.glob("*/**/*") if path.is_file())
-        return {path.relative_to(folder): path.read_bytes() for path in paths}
-
-    assert files(ours) == files(theirs)
-    with pytest.warns(UserWarning, match="Consolidated"):
-        zarr.consolidate_metadata(theirs)
-    own, other = (json.loads((each / "zarr.json").read_text()) for each in (ours, theirs))
-    assert own["consolidated_metadata"] == other["consolidated_metadata"]
-
-
-def test_values_unpacked_at_once_are_those_that_xarray_reads():
-    lazy = pipeline.run(VARIED)
-    whole = read_run("varied", None, partial=False)
-    assert (whole.attrs, whole.encoding) == (lazy.attrs, lazy.encoding)
-    assert list(whole.children) == list(lazy.children)
-    for name, expected in lazy.children.items():
-        found = whole[name]
-        assert (found.attrs, set(found.coords)) == (expected.attrs, set(expected.coords))
-        assert list(found.data_vars) == list(expected.data_vars)
-        for variable, values in expected.variables.items():
-            assert not found[variable].encoding  # So it did not come through zarr.
-            assert found[variable].dims == values.dims
-            assert repr(found[variable].values.tolist()) == repr(values.values.tolist())

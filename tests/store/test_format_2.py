@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import warnings
 from pathlib import Path
 
@@ -15,10 +14,9 @@ from pipeline.runs.stored_config import restore_config
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
 from tests.metrics.support import bets, records, run
-from tests.support import blocks_played, counts, match_config
+from tests.support import counts
 
 STORED = Path(__file__).with_name("format_2")
-RELEASE = "91ddf46"
 
 
 @pytest.fixture
@@ -59,58 +57,21 @@ def test_its_unfinished_run_opens():
     assert so_far.pair_trials.values.tolist() == [131_072]
 
 
-@pytest.mark.parametrize(
-    ("config", "version", "journals"),
-    [
-        (match_config(100), 1, [".journal"]),
-        (
-            match_config(100, metrics={"m": {"probability": "matches", "equals": 1}}),
-            1,
-            [".journal"],
-        ),
-        (match_config(100, metrics={"m": {"mean": "matches", "scale": 2}}), 2, [".journal"]),
-        (bets(), 2, [".journal-2"]),
-    ],
-)
-def test_only_what_the_release_cannot_read_is_in_format_2(config, version, journals, tmp_path):
-    assert run(config).attrs["format_version"] == version
-    assert [path.name for path in (tmp_path / "store").glob(".journal*")] == journals
-    assert json.loads((tmp_path / "store/.format.json").read_text()) == {"format_version": 1}
-
-
-@pytest.mark.slow
 @pytest.mark.usefixtures("_stored")
-@pytest.mark.parametrize("kept", ["sample", "unfinished"])
-def test_the_release_itself_runs_and_collects_garbage_beside_it(kept, cli, tmp_path):
-    root, code = Path(__file__).parents[2], tmp_path / "release"
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, "pipeline"], cwd=root, capture_output=True, check=False
-    )
-    if archive.returncode:
-        pytest.skip(f"needs the commit {RELEASE} in the repository's history")
-    code.mkdir()
-    subprocess.run(["tar", "x"], input=archive.stdout, cwd=code, check=True)
+def test_a_new_run_marks_the_store_and_writes_to_one_journal(tmp_path):
+    marker, old = tmp_path / "store/.format.json", set(tmp_path.glob("store/.journal-2/*"))
+    pipeline.query("sample")
+    assert json.loads(marker.read_text()) == {"format_version": 1}
+    assert run(bets()).attrs["format_version"] == 3
+    assert json.loads(marker.read_text()) == {"format_version": 3}
+    assert set(tmp_path.glob("store/.journal-2/*")) <= old
 
-    def release(*arguments, status=0):
-        return cli(*arguments, status=status, env={"PYTHONPATH": str(code)})
 
-    def ours():
-        """Its dense tallies lie in the journal that the release compacts."""
-        return match_config(5000, "ours", metrics={"m": {"quantile": "matches", "at": 0.5}})
-
-    cli("rm", *{"sample", "unfinished"} - {kept}, "--yes")
-    run(ours())
-    before = {path: path.read_bytes() for path in (tmp_path / "store").glob(".journal-2/*")}
-    for path in list((tmp_path / "store/.journal").iterdir()):
-        for copy in range(16):  # Enough objects for the release to compact them.
-            shutil.copy(path, path.with_name(f"{path.stem[:-8]}{copy:08}.tally"))
-    (tmp_path / "c.yaml").write_text(json.dumps(match_config(5000, "theirs", deck_size=[8, 9])))
-    assert "1.0" in release("--version").stdout
-    assert "simulated 5,000 trials" in release("run", "c.yaml").stderr
-    assert len(list((tmp_path / "store/.journal").iterdir())) == 1
-    assert "ours" in release("ls").stdout
-    assert "format 2, which is newer" in release("query", "ours", status=1).stderr
-    assert "journal is left alone" in release("gc", "--yes").stderr
-    assert {path: path.read_bytes() for path in before} == before
-    assert kept in {each.name for each in Store().runs()}
-    assert blocks_played(ours() | {"name": "again"}) == []
+@pytest.mark.usefixtures("_stored")
+def test_compaction_moves_its_second_journal_into_the_first(tmp_path):
+    journal = Journal(Store().files)
+    for prefix, objects in journal.objects().items():
+        journal.rewrite(prefix, objects, journal.merged(objects))
+    assert [path.name for path in tmp_path.glob("store/.journal*")] == [".journal"]
+    config = restore_config(pipeline.open_run("sample").attrs, trust_plugins=True)
+    assert open_ledger(config, journal.read)[1] == []

@@ -40,6 +40,15 @@ def test_in_a_sticky_store_others_can_add_but_neither_change_nor_delete(public):
     assert counts(pipeline.open_run("bets", public)) == counts(first)
 
 
+def test_in_a_sticky_store_another_users_older_mark_stops_no_run(public):
+    (public / ".format.json").write_text('{"format_version": 1}')
+    with as_nobody():
+        Store(public).create()
+    assert (public / ".format.json").read_text() == '{"format_version": 1}'
+    Store(public).create()
+    assert (public / ".format.json").read_text() == '{"format_version": 3}'
+
+
 def test_in_a_sticky_store_each_user_compacts_their_own_work(public):
     pipeline.run(match_config(100), public)
     journal = Journal(Store(public).files)

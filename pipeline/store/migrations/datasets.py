@@ -1,4 +1,4 @@
-"""Works out from its stored config what the cells of a run of format 1 or 2 simulated.
+"""Works out from its stored config what a dataset of format 1 or 2 lacks: places and settings.
 
 No plug-in's code is run, so a plug-in is described by what the config and the run say of it.
 """
@@ -30,9 +30,17 @@ from pipeline.config.variables import Choice, Variables
 from pipeline.games import GAMES
 from pipeline.plugins.registry import REPEAT, Registry
 from pipeline.simulation.keys import fingerprint
+from pipeline.stats.late_stops import LATE_STOPS
 from pipeline.store.cell_settings import code_digest, gathered
 from pipeline.store.migrations.configs import upgraded_config
-from pipeline.util.dataset_names import PLUGIN_SIGNATURES, RULE_SET
+from pipeline.util.dataset_names import (
+    PENDING_TARGETS,
+    PLACE,
+    PLUGIN_SIGNATURES,
+    RULE_SET,
+    sparse_names,
+)
+from pipeline.util.errors import InputError
 
 _BUILT_INS_OF_RELEASE_1_0 = {
     "game": "ace_two_three dice guess high_low magic_square match mixing packets",
@@ -43,6 +51,20 @@ _BUILT_INS_OF_RELEASE_1_0 = {
 _Part = TypeVar("_Part")
 
 
+def with_places(tree: xr.DataTree) -> xr.DataTree:
+    """Return the run with `PLACE` in each experiment that refers to cells by their flat index."""
+    for experiment in tree.children:
+        dataset = tree[experiment].to_dataset()
+        is_sparse = any(sparse_names(each).rows in dataset for each in dataset.attrs["observables"])
+        if PLACE not in dataset and (
+            is_sparse or dataset.attrs.keys() & {LATE_STOPS, PENDING_TARGETS}
+        ):
+            places = _Sweep(tree, experiment).places()
+            tree = tree.copy()
+            tree[experiment][PLACE] = dataset[RULE_SET].copy(data=places)
+    return tree
+
+
 def settings_from_config(
     tree: xr.DataTree, experiment: str, is_cell: NDArray[np.bool_]
 ) -> dict[str, Any]:
@@ -51,7 +73,7 @@ def settings_from_config(
     provenance = {str(name): value for name, value in tree.attrs.items()}
     game, shuffles = dataset.attrs["game"], dataset.attrs["shuffles"]
     signatures = provenance.setdefault(PLUGIN_SIGNATURES, _unknown_signatures(game, shuffles))
-    sweep = _Sweep(upgraded_config(provenance)["experiments"][experiment])
+    sweep = _Sweep(tree, experiment)
     reader, code = _Reader(signatures), code_digest(provenance, game, shuffles)
 
     game_of = sweep.part(functools.partial(reader.component, "game"), "game")
@@ -61,7 +83,7 @@ def settings_from_config(
     numbers: dict[tuple[int, ...], int] = {}
     distinct: list[Fields] = []
     indices, seeds = [], []
-    for choice in sweep.choices(dataset, is_cell):
+    for choice in sweep.choices(is_cell):
         parts = game_of(choice), steps_of(choice), deck_of(choice)
         indices.append(numbers.setdefault(tuple(map(id, parts)), len(numbers)))
         if len(numbers) > len(distinct):
@@ -79,25 +101,39 @@ def _unknown_signatures(game: str, shuffles: list[str]) -> dict[str, dict[str, A
 
 
 class _Sweep:
-    """An experiment of a resolved config."""
+    """An experiment of the stored config, and where in its sweep the dataset's cells lie."""
 
-    def __init__(self, resolved: Mapping[str, Any]) -> None:
-        self._resolved = resolved
+    def __init__(self, tree: xr.DataTree, experiment: str) -> None:
+        self._resolved = upgraded_config(tree.attrs)["experiments"][experiment]
         self._dimensions = {
-            name: read_dimension(name, read_python(values, Problems(), STORED))
-            for name, values in resolved.get("sweep", {}).items()
+            name: read_dimension(
+                name, read_python(self._resolved["sweep"][name], Problems(), STORED)
+            )
+            for name in tree[experiment].attrs["dimensions"]
         }
         self._variables = Variables(self._dimensions)
+        self._grid = tree[experiment][RULE_SET]
 
-    def choices(self, dataset: xr.Dataset, is_cell: NDArray[np.bool_]) -> Iterator[Choice]:
-        """Yield each cell's position in the sweep. It goes by labels, as a selection keeps them."""
-        positions = {}
-        for name in dataset.attrs["dimensions"]:
-            places = {label: place for place, label in enumerate(self._dimensions[name].labels)}
-            labels = dataset[name].variable.set_dims(dict(dataset[RULE_SET].sizes)).values
-            positions[name] = [places[each] for each in np.ravel(labels)[is_cell].tolist()]
+    def places(self) -> NDArray[np.intp]:
+        """Return each cell's flat index in the whole sweep, in the shape of the dataset's grid."""
+        places = np.zeros(self._grid.size, np.intp)
+        for name, dimension in self._dimensions.items():
+            places = places * dimension.size + self._positions(name)
+        return places.reshape(self._grid.shape)
+
+    def choices(self, is_cell: NDArray[np.bool_]) -> Iterator[Choice]:
+        """Yield the position of each of these cells along every dimension."""
+        positions = {name: self._positions(name)[is_cell].tolist() for name in self._dimensions}
         for cell in range(is_cell.sum()):
             yield {name: own[cell] for name, own in positions.items()}
+
+    def _positions(self, name: str) -> NDArray[np.intp]:
+        """Find cells by their labels, since the dataset may be a selection."""
+        if name not in self._grid.coords:
+            raise InputError(f"The selection has lost the labels of {name}. Select without `drop`.")
+        position = {label: place for place, label in enumerate(self._dimensions[name].labels)}
+        labels = self._grid[name].variable.set_dims(dict(self._grid.sizes)).values
+        return np.array([position[each] for each in np.ravel(labels).tolist()], np.intp)
 
     def part(self, read: Callable[..., _Part], *keys: str) -> Callable[[Choice], _Part]:
         """Return a function that reads these keys, once for all the cells that agree on them."""

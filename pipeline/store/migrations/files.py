@@ -1,0 +1,23 @@
+"""The journal and the manifests of formats 1 and 2."""
+
+import json
+import zlib
+from itertools import repeat
+from typing import Any
+
+import msgpack
+
+SECOND_JOURNAL = ".journal-2"
+"""Format 2 kept some tallies here. They are read like any others, and compaction moves them."""
+
+
+def manifest_data(content: bytes) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Return an old manifest's attributes and experiments, as format 3 would hold them."""
+    text, experiments = msgpack.unpackb(zlib.decompress(content.removeprefix(b"2")))
+    attributes = json.loads(text)
+    targets = attributes.pop("targets", {})
+    for each in experiments:
+        cells = zip(each.pop("most_trials"), targets.get(each["name"], repeat(())), strict=False)
+        each["trials"] = [[most, *target] for most, target in cells]
+        each["settings"] = "{}"
+    return attributes, experiments
