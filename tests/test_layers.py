@@ -9,8 +9,7 @@ import pipeline
 
 PACKAGE = Path(pipeline.__file__).parent
 LAYERS = [
-    # Entry points. Waiting jobs and tasks name the last two, so they cannot move up.
-    {"__main__", "engine.batch_driver", "engine.submitted"},
+    {"__main__"},
     {"cli"},
     {"__init__"},
     {"api"},

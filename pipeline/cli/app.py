@@ -12,9 +12,9 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand
 
-from pipeline.cli import deleting
+from pipeline.cli import maintenance
 from pipeline.cli.catalog import catalog, schema
 from pipeline.cli.compare import compare
 from pipeline.cli.dice import dice
@@ -24,15 +24,11 @@ from pipeline.cli.init import init
 from pipeline.cli.log import logging_to_stderr
 from pipeline.cli.ls import ls
 from pipeline.cli.output import note
-from pipeline.cli.plan import plan
 from pipeline.cli.plot import plot, report
 from pipeline.cli.query import query
-from pipeline.cli.run import rerun, run
+from pipeline.cli.running import cancel, plan, run, status, submit
 from pipeline.cli.show import show
 from pipeline.cli.sql import sql
-from pipeline.cli.status import cancel, status
-from pipeline.cli.submit import submit
-from pipeline.cli.verify import verify
 from pipeline.util.errors import InputError, PipelineError
 from pipeline.util.hash_seed import restart_with_fixed_hashes
 from pipeline.util.memory import share_one_heap
@@ -43,7 +39,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start": (init, catalog, schema, dice, show),
     "Simulate": (plan, run, submit, status, cancel),
     "Read results": (ls, query, sql, compare, diff, plot, report, export),
-    "Look after a store": (verify, rerun, deleting.rm, deleting.gc),
+    "Look after a store": (maintenance.verify, maintenance.rerun, maintenance.rm, maintenance.gc),
 }
 """By heading in the help."""
 
@@ -51,23 +47,7 @@ _CLOSED_PIPE_STATUS = 141
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-class _PlainHelp:
-    """typer would show Python's types, as `<bool>` on a flag."""
-
-    def get_params(self, ctx: Any) -> list[Any]:
-        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
-        for each in parameters:
-            if getattr(each, "is_flag", False) or each.param_type_name == "argument":
-                each.display_type_rich = lambda ctx: None
-        return parameters
-
-
-class _Group(_PlainHelp, TyperGroup):
-    pass
-
-
 app = typer.Typer(
-    cls=_Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
@@ -121,7 +101,7 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-class _Command(_PlainHelp, TyperCommand):
+class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """An option that takes one value would silently drop all but its last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))

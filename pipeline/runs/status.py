@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.clusters.batch.job_lists import Job
 from pipeline.clusters.batch.private_folder import PrivateFolder
 from pipeline.clusters.batch.queues import DRIVER, QUEUES, WORKER, log_tail
+from pipeline.runs.polling import poll
 from pipeline.store.status import ProgressCallback, Status, Submission
 from pipeline.store.store import Store, paths_of
 from pipeline.util.errors import InputError
@@ -91,9 +92,11 @@ def cancel_run(store: Store, status: Status) -> Status:
     if not status.is_live and not _may_restart(status):
         return status
     store.files.write(paths_of(status).file("cancel"), b"")
-    deadline = time.monotonic() + _SECONDS_TO_STOP
-    while (status := refreshed(store, status)).state == "running" and time.monotonic() < deadline:
-        time.sleep(0.3)
+    status = poll(
+        functools.partial(refreshed, store, status),
+        _SECONDS_TO_STOP,
+        until=lambda now: now.state != "running",
+    )
     stored = store.status(paths_of(status)) or status
     if status.state in ("queued", "dead", "interrupted"):
         # Not `status`, which may quote a job's output: other users can read the store.

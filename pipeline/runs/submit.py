@@ -5,8 +5,7 @@ import getpass
 import json
 import logging
 import random
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.clusters.batch.private_folder import PrivateFolder
@@ -16,8 +15,10 @@ from pipeline.clusters.dask.driver_task import start_driver_task
 from pipeline.clusters.dask.worker_monitor import WorkerMonitor
 from pipeline.clusters.spec import BatchSpec, ClusterSpec, SchedulerSpec
 from pipeline.config.model import Config
+from pipeline.runs.driver_job import submit_driver_job
 from pipeline.runs.manifest_builder import provenance
-from pipeline.runs.remote_driver import RunTicket, check_store, submit_driver_job
+from pipeline.runs.polling import poll
+from pipeline.runs.remote_driver import RunTicket, check_store, drive_on_worker
 from pipeline.runs.run import mark_reused, matching_runs, new_status, reusable
 from pipeline.runs.status import clear_leftovers, with_queue_state
 from pipeline.store.cleanup import delete_run
@@ -65,7 +66,7 @@ def _to_scheduler(config: Config, store: Store, status: Status, spec: SchedulerS
 
         if not has_workers():
             _log.info(f"Waiting for workers to join {spec.address}.")
-            if not _comes_true(has_workers, _SECONDS_FOR_WORKERS):
+            if not poll(has_workers, _SECONDS_FOR_WORKERS):
                 raise ClusterError(f"{spec.address} has no workers. Start some, and submit again.")
         answers = monitor.ask_each(check_store, ticket)
         for worker, answer in answers.items():
@@ -76,8 +77,10 @@ def _to_scheduler(config: Config, store: Store, status: Status, spec: SchedulerS
                 )
         if not answers:
             raise ClusterError(f"No worker of {spec.address} answers. Submit again when one does.")
-        start_driver_task(json.dumps(vars(ticket)), client, random.choice(list(answers)))
-        if not _comes_true(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
+        start_driver_task(
+            drive_on_worker, json.dumps(vars(ticket)), client, random.choice(list(answers))
+        )
+        if not poll(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
             _log.info("It starts when a worker is free.")
 
 
@@ -90,7 +93,7 @@ def _to_batch_system(config: Config, store: Store, status: Status, spec: BatchSp
         job = submit_driver_job(ticket, spec)
         status.submission.jobs = [job]
         store.write_status(status)
-        if _comes_true(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
+        if poll(lambda: _has_started(store, status), _SECONDS_FOR_THE_DRIVER):
             return
         queue = QUEUES[spec.system]
         queued = queue.jobs([job])
@@ -128,12 +131,3 @@ def _registered(config: Config, store: Store, status: Status) -> Iterator[RunTic
 def _has_started(store: Store, status: Status) -> bool:
     stored = store.status(paths_of(status))
     return bool(stored and stored.state != "queued")
-
-
-def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.2)
-    return True

@@ -1,7 +1,9 @@
 import dataclasses
+import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import pipeline
 from pipeline.clusters.batch.job_scripts import driver_script, worker_script
 from pipeline.clusters.batch.private_folder import PrivateFolder
 from pipeline.clusters.spec import SchedulerSpec, read_cluster
+from pipeline.runs.remote_driver import drive_on_worker
 from tests.support import require, slow_config
 
 EXAMPLES = Path(__file__).parents[2] / "configs/clusters"
@@ -36,13 +39,13 @@ def test_the_examples_make_job_scripts(system, directives, cores):
     spec = dataclasses.replace(spec, account="acct", python="/my python/bin/python")
     workers, driver = (
         worker_script(spec, FOLDER, "w", "tls://head:1"),
-        driver_script(spec, FOLDER, "{}"),
+        driver_script(spec, FOLDER, "a.driver", "{}"),
     )
     assert [each for each in directives if each not in workers] == []
     assert f"--nworkers {cores}" in workers
     assert "--nthreads 1" in workers
     assert "--lifetime 14340s" in workers
-    assert "pipeline.engine.batch_driver" in driver
+    assert " -m a.driver " in driver
     for script in (workers, driver):
         assert re.search(r'(?m)^#.* -[AP] "?acct"?$', script)
         assert "'/my python/bin/python' -P -m " in script
@@ -50,7 +53,7 @@ def test_the_examples_make_job_scripts(system, directives, cores):
         subprocess.run(["bash", "-n"], input=script, text=True, check=True)
 
 
-def test_an_order_reaches_the_driver_as_it_is(tmp_path):
+def test_a_ticket_reaches_the_driver_as_it_is(tmp_path):
     require("bash")
     (tmp_path / "python").write_text("#!/bin/sh\ncat")
     (tmp_path / "python").chmod(0o755)
@@ -58,7 +61,9 @@ def test_an_order_reaches_the_driver_as_it_is(tmp_path):
     FOLDER.path.mkdir(parents=True)
     ticket = """["$(touch hacked) `id` 'q' \\n $HOME"]"""
     assert (
-        subprocess.check_output(["bash", "-c", driver_script(spec, FOLDER, ticket)], text=True)
+        subprocess.check_output(
+            ["bash", "-c", driver_script(spec, FOLDER, "a.driver", ticket)], text=True
+        )
         == f"{ticket}\n"
     )
 
@@ -122,7 +127,7 @@ def test_the_driver_asks_for_no_more_than_it_needs(system, large, kept):
     spec = dataclasses.replace(spec, job_extra_directives=[*large, kept])
     workers, driver = (
         worker_script(spec, FOLDER, "w", "tls://head:1"),
-        driver_script(spec, FOLDER, "{}"),
+        driver_script(spec, FOLDER, "a.driver", "{}"),
     )
     assert all(f" {each}\n" in workers and f" {each}\n" not in driver for each in large)
     assert f" {kept}\n" in driver
@@ -131,7 +136,7 @@ def test_the_driver_asks_for_no_more_than_it_needs(system, large, kept):
 def test_grid_engine_is_asked_for_memory():
     spec = read_cluster(str(EXAMPLES / "sge.yaml"))
     assert "#$ -l mem_free=954M" in worker_script(spec, FOLDER, "w", "tls://head:1")
-    assert "#$ -l mem_free=1908M" in driver_script(spec, FOLDER, "{}")
+    assert "#$ -l mem_free=1908M" in driver_script(spec, FOLDER, "a.driver", "{}")
 
 
 @pytest.mark.parametrize(
@@ -145,3 +150,12 @@ def test_another_tools_spelling_gets_ours(tmp_path, line, said):
     (tmp_path / "c.yaml").write_text(f"{(EXAMPLES / 'slurm.yaml').read_text()}{line}\n")
     with pytest.raises(pipeline.ConfigError, match=re.escape(said)):
         read_cluster("c.yaml")
+
+
+def test_a_driver_whose_run_is_gone_ends_quietly(tmp_path):
+    ticket = {"store": str(tmp_path), "name": "gone", "id": "0" * 12 + "-000000", "checksum": ""}
+    assert drive_on_worker("key", json.dumps(ticket)) is None
+    spec = {"system": "slurm", "jobs": 1, "cores": 1, "memory": "1GB", "wall_seconds": 60}
+    job = json.dumps([ticket, spec | {"log_directory": str(tmp_path)}])
+    command = [sys.executable, "-P", "-m", "pipeline.runs.driver_job"]
+    assert "no pending run gone@" in subprocess.check_output(command, input=job, text=True)

@@ -86,6 +86,10 @@ def another_install(folder, fault):
         (copy / "__init__.py").write_text(
             "raise ModuleNotFoundError(\"No module named 'pipeline'\")"
         )
+    elif fault in ("older", "unreleased"):
+        shutil.rmtree(copy / "clusters")
+        if fault == "older":
+            (copy / "version.py").write_text("__version__ = '1.1.0'")
     else:
         with (copy / "games/match.py").open("a") as file:
             file.write("\nMatch.revision = 99\n")
@@ -153,6 +157,19 @@ def test_unfit_workers_are_refused_at_first_and_passed_over_later(
     assert launcher.returncode == 0, errors
     assert message in errors
     assert counts(pipeline.open_run("slow")) == clean(config)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("older", "has pipeline 1.1.0, not "), ("unreleased", "has another build of pipeline ")],
+)
+def test_a_worker_that_cannot_give_its_revisions_is_refused_by_its_version(
+    tmp_path, cluster, fault, message
+):
+    cluster.start_worker(PYTHONPATH=another_install(tmp_path, fault))
+    cluster.wait_for_workers(1)
+    with pytest.raises(pipeline.ClusterError, match=f"{message}{pipeline.__version__}. Install"):
+        pipeline.run(match_config(10), cluster=cluster.address)
 
 
 @pytest.mark.parametrize("command", ["run", "submit"])

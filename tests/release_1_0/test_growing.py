@@ -1,16 +1,11 @@
 """Additions that a later release may make, each made here, and none breaking release 1.0."""
 
 import dataclasses
-import json
-import os
-import subprocess
-import sys
 
 import pytest
 
 import pipeline
 from pipeline.analysis.rows import cell_rows, run_rows
-from pipeline.clusters.dask.identity import IDENTITY
 from pipeline.stats.observables import Observable
 from pipeline.stats.rules import RuleSet
 
@@ -72,15 +67,3 @@ def test_a_new_field_of_a_rule_is_stored_only_off_its_default():
 def test_an_unknown_kind_or_field_of_metric_is_an_error(rule):
     with pytest.raises(pipeline.StoreError, match=r"does not know the run's rule .* Upgrade"):
         RuleSet.from_json({"observables": {}, "metrics": {"m": {"observable": "x", **rule}}})
-
-
-def test_the_names_that_other_releases_ask_for_are_still_there(tmp_path):
-    from pipeline.engine.submitted import drive_on_worker
-
-    assert IDENTITY["pipeline"] == pipeline.__version__
-    order = {"store": str(tmp_path), "name": "gone", "id": "0" * 12 + "-000000", "checksum": ""}
-    assert drive_on_worker("key", json.dumps(order)) is None
-    spec = {"system": "slurm", "jobs": 1, "cores": 1, "memory": "1GB", "wall_seconds": 60}
-    job = json.dumps([order, spec | {"log_directory": os.devnull}])
-    command = [sys.executable, "-P", "-m", "pipeline.engine.batch_driver"]
-    assert "no pending run gone@" in subprocess.check_output(command, input=job, text=True)

@@ -62,7 +62,7 @@ def worker_script(spec: BatchSpec, folder: PrivateFolder, name: str, scheduler: 
     return str(job.job_script())
 
 
-def driver_script(spec: BatchSpec, folder: PrivateFolder, ticket: str) -> str:
+def driver_script(spec: BatchSpec, folder: PrivateFolder, module: str, ticket: str) -> str:
     """`order` is one line. It goes on standard input, where other users cannot see it."""
     job = _job(
         _for_one_core(spec),
@@ -73,7 +73,7 @@ def driver_script(spec: BatchSpec, folder: PrivateFolder, ticket: str) -> str:
         processes=1,
         memory=_DRIVER_MEMORY,
     )
-    command = f"exec {_python(spec)} -m pipeline.engine.batch_driver <<'TICKET'"
+    command = f"exec {_python(spec)} -m {module} <<'TICKET'"
     lines = [job.shebang, job.job_header, *_prologue(spec, folder), command, ticket, "TICKET\n"]
     return "\n".join(lines)
 

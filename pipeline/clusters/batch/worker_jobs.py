@@ -25,7 +25,7 @@ _MOST_FAILED_JOBS = 10
 _SUBMISSIONS_AT_ONCE = 10
 
 
-class BackOff:
+class _BackOff:
     """The batch system is shared, so it is asked ever less often."""
 
     def __init__(self, growth: float) -> None:
@@ -53,7 +53,7 @@ class WorkerJobs:
         self._changing = threading.Lock()
         self._cancelled = False
         self._failed_jobs = self._workers = 0
-        self._polls, self._submissions = BackOff(1.25), BackOff(2)
+        self._polls, self._submissions = _BackOff(1.25), _BackOff(2)
         self._polls.wait_longer()
         self._troubles: dict[str, str] = {}
         """By kind, what is amiss now."""
@@ -90,7 +90,7 @@ class WorkerJobs:
         if len(monitor.unfit) == monitor.size:
             monitor.refuse_unfit()
         if len(monitor.fit) != self._workers and self._polls.is_slow():
-            self._polls = BackOff(1.25)
+            self._polls = _BackOff(1.25)
         self._workers = len(monitor.fit)
         is_short = self._workers < self._spec.jobs * self._spec.cores
         if (is_short or set(self._states.values()) != {"running"}) and self._polls.is_due():
@@ -119,7 +119,7 @@ class WorkerJobs:
             if self._arrivals_at_submission.pop(job) == arrivals:
                 self._note_failure(job, cause, has_ever_worked=arrivals > 0)
             else:
-                self._failed_jobs, self._submissions = 0, BackOff(2)
+                self._failed_jobs, self._submissions = 0, _BackOff(2)
                 self._troubles.pop("failure", None)
 
     def _note_failure(self, job: str, cause: str, *, has_ever_worked: bool) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from distributed import Client, Reschedule, fire_and_forget, get_client, get_worker, secede
@@ -14,40 +14,47 @@ from pipeline.config.model import Config
 from pipeline.engine.pool import HandOverError, Pool, PoolFactory
 from pipeline.util.errors import ClusterError
 
-_FUNCTION = "pipeline.engine.submitted:drive_on_worker"
-_STAND_BY = "pipeline.engine.submitted:stand_by_on_worker"
 _PRIORITY = 1000
 
+TaskFunction = Callable[..., None]
+"""A function of a module. It is called with its task's key, and then with its arguments."""
 
-def start_driver_task(ticket: str, client: Client | None = None, worker: str | None = None) -> None:
+
+def start_driver_task(
+    drive: TaskFunction, ticket: str, client: Client | None = None, worker: str | None = None
+) -> None:
     """Leave a task on the scheduler that drives the run. A worker needs to give neither.
 
     dask might choose a frozen `worker`, so name one that has just answered.
     """
-    _leave_task(client or get_client(), _FUNCTION, ticket, worker=worker or get_worker().address)
+    _leave_task(client or get_client(), drive, ticket, worker=worker or get_worker().address)
 
 
-def _leave_task(client: Client, function: str, *arguments: str, worker: str | None = None) -> None:
+def _leave_task(
+    client: Client, function: TaskFunction, *arguments: str, worker: str | None = None
+) -> None:
     key = f"drive-{secrets.token_hex(16)}"
-    graph = {key: call_by_name(key, function, key, *arguments)}
+    graph = {key: call_by_name(key, f"{function.__module__}:{function.__name__}", key, *arguments)}
     where = {"workers": [worker], "allow_other_workers": True} if worker else {}
     fire_and_forget(client.get(graph, [key], sync=False, priority=_PRIORITY, **where))
 
 
 @contextlib.contextmanager
-def driving_from_this_worker(key: str, ticket: str) -> Iterator[PoolFactory]:
+def driving_from_this_worker(
+    stand_by: TaskFunction, ticket: str, key: str
+) -> Iterator[PoolFactory]:
     """Free this task's thread for games, and give the way to a pool of the whole cluster.
 
     dask takes minutes to give a frozen worker up, so a task on another one stands by.
     """
     client, worker = get_client(), get_worker()
-    stand_by: str | None = None
+    standing_by: str | None = None
 
     def keep_a_stand_by(monitor: WorkerMonitor) -> None:
-        nonlocal stand_by
-        if stand_by not in monitor.fit and (others := monitor.fit.keys() - {worker.address}):
-            stand_by = secrets.choice(sorted(others))
-            _leave_task(client, _STAND_BY, ticket, key, worker=stand_by)
+        nonlocal standing_by
+        if standing_by not in monitor.fit and (others := monitor.fit.keys() - {worker.address}):
+            standing_by = secrets.choice(sorted(others))
+            _leave_task(client, stand_by, ticket, key, worker=standing_by)
 
     release_worker()
     try:

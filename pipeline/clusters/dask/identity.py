@@ -1,4 +1,4 @@
-"""What a worker must share with the launcher. Every release offers `IDENTITY` under this name."""
+"""What a worker must share with the launcher. The launcher asks each worker for `IDENTITY`."""
 
 from pipeline.games import GAMES
 from pipeline.kernels.blocks import STREAM_REVISION

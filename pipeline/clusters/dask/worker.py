@@ -5,8 +5,7 @@ import pickle
 
 from distributed import Worker, get_worker
 
-from pipeline.engine.child_process import packed
-from pipeline.engine.child_processes import ChildProcesses
+from pipeline.engine.child_process import ChildProcesses, packed
 from pipeline.engine.tasks import Task, play
 from pipeline.util.memory import insist_on_keeping_freed_memory
 

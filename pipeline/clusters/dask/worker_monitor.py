@@ -71,7 +71,8 @@ class WorkerMonitor:
 
     def ask_each(self, function: Callable[..., object], *arguments: object) -> dict[str, object]:
         """By address, what a function returns or raises on each fit worker that answers."""
-        asked = {address: self._ask(address, function, *arguments) for address in self.fit}
+        run = partial(self._client.run, function, *arguments, on_error="return")
+        asked = {each: self._questions.add(partial(run, workers=[each])) for each in self.fit}
         answered, _ = concurrent.futures.wait(asked.values(), _SECONDS_FOR_AN_ANSWER)
         for address in [address for address in asked if asked[address] not in answered]:
             asked.pop(address).cancel()
@@ -178,15 +179,16 @@ class WorkerMonitor:
                 else:
                     unfit[address] = _describe_mismatch(address, answer)
         for address in set(workers) - self._approved - unfit.keys() - self._asked.keys():
-            name = "pipeline.clusters.dask.identity:IDENTITY"
-            self._asked[address] = self._ask(address, pkgutil.resolve_name, name)
+            self._asked[address] = self._questions.add(partial(self._identity_of, address))
         return unfit
 
-    def _ask(
-        self, address: str, function: Callable[..., object], *arguments: object
-    ) -> concurrent.futures.Future[Any]:
-        run = partial(self._client.run, function, *arguments, workers=[address], on_error="return")
-        return self._questions.add(run)
+    async def _identity_of(self, address: str) -> dict[str, object]:
+        """Ask a worker for its `IDENTITY`, or only for its version if it has no such module."""
+        ask = partial(self._client.run, pkgutil.resolve_name, workers=[address], on_error="return")
+        answers: dict[str, object] = await ask("pipeline.clusters.dask.identity:IDENTITY")
+        if isinstance(answers[address], ModuleNotFoundError):
+            answers = await ask("pipeline:__version__")
+        return answers
 
 
 def _answer(request: concurrent.futures.Future[Any], address: str) -> object:
@@ -198,6 +200,10 @@ def _answer(request: concurrent.futures.Future[Any], address: str) -> object:
 
 def _describe_mismatch(address: str, answer: object) -> str:
     advice = f"Install pipeline {__version__} in the workers' environment."
+    if answer == __version__:
+        return f"The worker {address} has another build of pipeline {__version__}. {advice}"
+    if isinstance(answer, str):
+        return f"The worker {address} has pipeline {answer}, not {__version__}. {advice}"
     if not isinstance(answer, dict):
         return f"The worker {address} cannot import the pipeline package ({answer}). {advice}"
     differences = [
