@@ -7,7 +7,6 @@ The fields are `game`, `shuffle`, `deck_size`, `deck`, `game.PARAMETER` and
 import functools
 import hashlib
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -32,7 +31,7 @@ class Description(NamedTuple):
     """A game or a shuffle step as plain data. `identity` differs wherever two may play apart."""
 
     name: str
-    parameters: Mapping[str, Any]
+    fields: Fields
     spelling: str
     identity: str
 
@@ -41,16 +40,19 @@ class Description(NamedTuple):
         cls,
         name: str,
         parameters: Mapping[str, Any],
+        is_step: bool,
         defaults: Mapping[str, Any],
         first: str | None,
         left_out_of_key: Mapping[str, Any],
     ) -> "Description":
         """Describe a component, of which `{name: value}` sets the parameter `first`."""
+        prefix = f"shuffle.{name}" if is_step else "game"
+        fields = {f"{prefix}.{key}": _field(value) for key, value in parameters.items()}
         changed = _off_defaults(parameters, defaults)
         given = changed[str(first)] if list(changed) == [first] else changed
         spelling = f"{{{name}: {config_text(given)}}}" if changed else name
-        identity = name + fingerprint(list(_off_defaults(parameters, left_out_of_key).items()))
-        return cls(name, parameters, spelling, identity)
+        identity = fingerprint([name, _off_defaults(parameters, left_out_of_key)])
+        return cls(name, fields, spelling, identity)
 
 
 Described = Component | Description
@@ -58,23 +60,35 @@ Described = Component | Description
 
 
 def setting_fields(
-    game: Described, steps: Iterable[Described] | None, deck: Deck, deck_text: str, code: str
+    game: Described, steps: Sequence[Described] | None, deck: Deck, deck_text: str, code: str
 ) -> Fields:
     """Return the fields of a cell, and its `SETTING_KEY`, which no seed is part of.
 
-    `steps` is None for a game that shuffles nothing. `code` stands for the code that plays it.
+    `steps` are in their simplest form, or None for a game that shuffles nothing. `code` is a
+    digest of the code that plays the cell.
     """
-    described, game_fields = _game_fields(game)
-    parts = [] if steps is None else _simplest_steps(steps, deck.size or None)
-    identities = code, described.identity, *(each.identity for each in parts), deck.digest
+    own, parts = _described(game), list(map(_described, steps or ()))
+    identity = f"{code}{own.identity}{deck.size} {deck.digest}"
+    identity += "".join([each.identity for each in parts])
     return {
-        SETTING_KEY: hashlib.sha256(f"{identities}{deck.size}".encode()).hexdigest()[:32],
+        SETTING_KEY: hashlib.sha256(identity.encode()).hexdigest()[:32],
+        "game": own.name,
         "shuffle": None if steps is None else _steps_text(parts),
         "deck_size": deck.size or None,
         "deck": deck_text if deck.own_faces else None,
-        **game_fields,
+        **own.fields,
         **_step_fields(parts),
     }
+
+
+def simplest_steps(steps: Iterable[Described], deck_size: int | None) -> list[Description]:
+    """Drop idle steps and merge built-in neighbours, which can be done without plug-ins' code."""
+    simplest: list[Described] = []
+    active = (each for each in steps if not _is_idle(_described(each)))
+    for is_built_in, neighbours in itertools.groupby(active, _is_built_in):
+        own: Any = tuple(neighbours)
+        simplest += simplified_steps(own, deck_size) if is_built_in else own
+    return list(map(_described, simplest))
 
 
 def simplest_shuffle(text: str) -> str:
@@ -86,7 +100,7 @@ def simplest_shuffle(text: str) -> str:
         steps = ComponentReader(Registry(use_installed=False), problems).steps(node)
     except LocatedError:
         return text
-    return _steps_text(_simplest_steps(steps, None))
+    return _steps_text(simplest_steps(steps, None))
 
 
 def config_text(value: Any) -> str:
@@ -99,7 +113,7 @@ def config_text(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(config_text, value))}]"
     if isinstance(value, tuple) and all(isinstance(each, Shuffle) for each in value):
-        return _steps_text(_simplest_steps(value, None))
+        return _steps_text(simplest_steps(value, None))
     return config_text(to_jsonable_python(value, fallback=repr))
 
 
@@ -130,46 +144,30 @@ def _described(part: Described) -> Description:
         return part
     defaults, first, left_out = _signature(type(part))
     parameters = {name: getattr(part, name) for name in defaults}
-    return Description.of(part.name, parameters, defaults, first, left_out)
-
-
-@by_identity
-def _game_fields(game: Described) -> tuple[Description, Fields]:
-    described = _described(game)
-    parameters = {f"game.{name}": _field(each) for name, each in described.parameters.items()}
-    return described, {"game": described.name, **parameters}
-
-
-def _simplest_steps(steps: Iterable[Described], deck_size: int | None) -> list[Description]:
-    """Drop idle steps, and merge built-in neighbours. A filter could not merge a plug-in's."""
-    simplest: list[Described] = []
-    active = (each for each in steps if not _is_idle(each))
-    for is_built_in, neighbours in itertools.groupby(active, _is_built_in):
-        own: Any = tuple(neighbours)
-        simplest += simplified_steps(own, deck_size) if is_built_in else own
-    return list(map(_described, simplest))
+    return Description.of(
+        part.name, parameters, isinstance(part, Shuffle), defaults, first, left_out
+    )
 
 
 def _is_built_in(step: Described) -> bool:
     return isinstance(step, Component) and step.is_built_in()
 
 
-def _is_idle(step: Described) -> bool:
-    return (vars(step) if isinstance(step, Component) else step.parameters).get("times") == 0
+def _is_idle(step: Description) -> bool:
+    return step.fields.get(f"shuffle.{step.name}.times") == 0
 
 
 def _step_fields(steps: Sequence[Description]) -> Fields:
     """Of a step that occurs several times, `times` adds up, and other parameters must agree."""
-    found = defaultdict(list)
+    fields: Fields = {}
     for step in steps:
-        found[step.name].append(step.parameters)
-    fields = {}
-    for name, occurrences in found.items():
-        for parameter in {key: 0 for each in occurrences for key in each}:
-            values = [_field(each.get(parameter)) for each in occurrences]
-            if parameter == "times" and None not in values:
-                values = [sum(values)]
-            fields[f"shuffle.{name}.{parameter}"] = values[0] if len(set(values)) == 1 else None
+        for name, value in step.fields.items():
+            if name not in fields:
+                fields[name] = value
+            elif name.endswith(".times") and None not in (value, fields[name]):
+                fields[name] += value
+            elif fields[name] != value:
+                fields[name] = None
     return fields
 
 

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 from pipeline import exact, stats
 from pipeline.components.game import Game, default_deck_of
 from pipeline.config.catalog import default_value
-from pipeline.config.cell_settings import setting_fields
+from pipeline.config.cell_settings import setting_fields, simplest_steps
 from pipeline.config.joint_budget import joint_limit_of
 from pipeline.config.model import Cell, Config, Experiment
 from pipeline.kernels.blocks import STREAM_REVISION
@@ -145,11 +145,12 @@ def _settings(cells: Sequence[Cell], code: str) -> Settings:
     distinct, indices = _distinct(cells, lambda cell: id(cell.written))
     fields = []
     for cell in distinct.values():
-        game, steps, deck_text = cell.written
-        deck = cell.simulation.setting.deck
-        fields.append(
-            setting_fields(game, steps if game.uses_shuffle else None, deck, deck_text, code)
-        )
+        (game, written, deck_text), setting = cell.written, cell.simulation.setting
+        deck = setting.deck
+        # A filter and a migration can merge no steps of a plug-in, so those stay as written.
+        steps = simplest_steps(written, deck.size or None) if setting.plugins else setting.shuffle
+        own = setting_fields(game, steps if game.uses_shuffle else None, deck, deck_text, code)
+        fields.append(own)
     return {
         **gathered(fields, indices),
         "seed": collapsed([cell.simulation.seed for cell in cells]),

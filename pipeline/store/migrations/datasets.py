@@ -19,6 +19,7 @@ from pipeline.config.cell_settings import (
     Fields,
     config_text,
     setting_fields,
+    simplest_steps,
 )
 from pipeline.config.components import ComponentReader, name_and_parameters
 from pipeline.config.decks import is_by_size, read_deck
@@ -87,7 +88,9 @@ def settings_from_config(
         parts = game_of(choice), steps_of(choice), deck_of(choice)
         indices.append(numbers.setdefault(tuple(map(id, parts)), len(numbers)))
         if len(numbers) > len(distinct):
-            distinct.append(setting_fields(parts[0], parts[1], *parts[2], code))
+            component, written, (deck, deck_text) = parts
+            steps = written and simplest_steps(written, deck.size or None)
+            distinct.append(setting_fields(component, steps, deck, deck_text, code))
         seeds.append(seed_of(choice))
     return {**gathered(distinct, indices), "seed": seeds}
 
@@ -204,4 +207,6 @@ class _Reader:
         else:  # It is not known which parameter this sets, but cells still differ by it.
             spelling = config_text({name.text: plain(given)})
             return Description(name.text, {}, spelling, fingerprint(plain(node)))
-        return Description.of(name.text, defaults | parameters, defaults, first, {})
+        return Description.of(
+            name.text, defaults | parameters, kind == "shuffle", defaults, first, {}
+        )
