@@ -32,7 +32,7 @@ _LIBRARIES = ("numpy", "numba", "scipy", "dask", "distributed", "xarray", "zarr"
 
 
 def run_digest(config: Config) -> str:
-    """The start of a run's id. Runs with the same digest hold the same results."""
+    """Return the start of a run's id. Runs with the same digest hold the same results."""
     revisions = [stats.REVISION, exact.REVISION]
     digest = hashlib.sha256(json.dumps([config.resolved, revisions]).encode())
     for experiment in config.experiments:
@@ -55,7 +55,7 @@ def revisions_of(config: Config) -> dict[str, Any]:
 
 
 def provenance(config: Config) -> dict[str, Any]:
-    """All that is needed to make the config again, with nothing but this package."""
+    """Return all that is needed to load the config again, with nothing but this package."""
     return {
         "config": config.text,
         "overrides": list(config.overrides),
@@ -72,7 +72,7 @@ def provenance(config: Config) -> dict[str, Any]:
 
 
 class ManifestBuilder:
-    """Outlines a config's run, again and again as its searches visit more cells."""
+    """Builds the manifest of a config's run, and again as its searches visit more cells."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -80,13 +80,13 @@ class ManifestBuilder:
         self._exacts: dict[Hashable, Exact] = {}
         self._unsearched: dict[str, ExperimentManifest] = {}
 
-    def outline(self, experiments: Sequence[Experiment]) -> Manifest:
-        """`experiments` are the config's, with the cells visited so far."""
+    def build(self, experiments: Sequence[Experiment]) -> Manifest:
+        """Return the manifest. `experiments` are the config's, with the cells visited so far."""
         config = self._config
         for each in experiments:
             if not each.search and each.name not in self._unsearched:
                 self._unsearched[each.name] = self._experiment(each)
-        outlines = [
+        manifests = [
             self._unsearched.get(each.name) or self._experiment(each) for each in experiments
         ]
         attributes = {
@@ -98,10 +98,10 @@ class ManifestBuilder:
             "interval": config.interval,
             **self._provenance,
         }
-        return Manifest(attributes, outlines)
+        return Manifest(attributes, manifests)
 
     def prepared(self, experiment: Experiment, cell: Cell) -> Cell:
-        """A visited cell, once its exact values are known, so that outlining it is quick."""
+        """Work out and keep a visited cell's exact values, and return the cell with them."""
         return decided_exactly(experiment, cell, self._exact(experiment, _setting_of(cell), cell))
 
     def _exact(self, experiment: Experiment, setting: Hashable, cell: Cell) -> Exact:
@@ -158,7 +158,7 @@ def _settings(cells: Sequence[Cell], code: str) -> Settings:
 
 
 def _signatures(experiments: Sequence[Experiment]) -> dict[str, dict[str, Any]]:
-    """What it takes to read a config's plug-in games and shuffles without their code."""
+    """Return what it takes to read a config's plug-in games and shuffles without their code."""
     signatures: dict[str, dict[str, Any]] = {"game": {}, "shuffle": {}}
     for kind in {kind: 0 for each in experiments for kind in each.kinds}:
         if not kind.is_built_in():
@@ -187,7 +187,7 @@ def _excluded(experiment: Experiment) -> list[int]:
 def _distinct(
     items: Iterable[_Item], identify: Callable[[_Item], Hashable]
 ) -> tuple[dict[Hashable, _Item], list[int]]:
-    """The first item of each distinct kind, and which of those kinds each item is."""
+    """Return the first item of each distinct kind, and the number of each item's kind."""
     numbers: dict[Hashable, int] = {}
     firsts: dict[Hashable, _Item] = {}
     indices: list[int] = []

@@ -1,21 +1,22 @@
-"""From what a user calls a run to its dataset."""
+"""Finds and reads the run that a user means by a name, a path or a config's file."""
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.engine.ledger import Ledger
-from pipeline.runs.config_runs import runs_of_config
 from pipeline.store import datasets
 from pipeline.store.datasets import REPAIR_ADVICE
 from pipeline.store.files import Files
 from pipeline.store.format import DamagedError
 from pipeline.store.journal import Journal
-from pipeline.store.status import Status
+from pipeline.store.status import Status, Wording
 from pipeline.store.store import RUN_FILE, Store, StoreLocation, open_files, paths_of
 from pipeline.util.errors import InputError, StoreError
 from pipeline.util.option_names import option
@@ -43,7 +44,7 @@ def _is_config(text: str) -> bool:
 
 
 def locate(reference: RunReference, location: StoreLocation) -> tuple[Store, str]:
-    """The store that holds a run, and its name there. A path brings its own store.
+    """Return the store that holds a run, and the run's name there. A path brings its own store.
 
     It may be the path of the folder of a run's name, or of a dataset or other file in that. The
     path of a config stands for the name that it gives its runs.
@@ -69,15 +70,51 @@ def locate(reference: RunReference, location: StoreLocation) -> tuple[Store, str
 
 
 def _runs_meant(reference: RunReference, location: StoreLocation) -> tuple[Store, list[Status]]:
-    """A store, and its runs whose results may be meant, oldest first."""
+    """Return the store, and the runs in it that the reference may mean, oldest first."""
     store, name = locate(reference, location)
     if _is_config(text := os.fspath(reference)):
-        return store, runs_of_config(Path(text).expanduser(), store, store.find(name))
+        return store, _runs_of_config(Path(text).expanduser(), store, store.find(name))
     return store, store.find(name)
 
 
+def _runs_of_config(path: Path, store: Store, runs: list[Status]) -> list[Status]:
+    """Return the runs of this file's text and plug-ins, preferring those without `--set`."""
+    from pipeline.config.loader import text_and_plugins
+
+    text, plugins = text_and_plugins(path)
+    now = Wording.of(text, [each.digest for each in plugins])
+    found = [
+        (run, then.overrides)
+        for run in runs
+        for then in _wordings(store, run)
+        if then.text == now.text and set(then.plugins) >= set(now.plugins)
+    ]
+    if not found:
+        raise InputError(
+            f"{path} has not been run as it and its plug-ins now read. Run it, which reuses all "
+            f"that it can, or name the earlier run: {runs[-1].label}"
+        )
+    if unchanged := [run for run, overrides in found if not overrides]:
+        return unchanged
+    overrides = found[-1][1]
+    _log.warning(f"{path} was run only with --set {' --set '.join(overrides)}.")
+    return [run for run, own in found if own == overrides]
+
+
+def _wordings(store: Store, run: Status) -> Iterator[Wording]:
+    yield from run.wordings
+    with contextlib.suppress(StoreError):
+        own = (
+            datasets.read_root(store.files, paths_of(run).dataset)[1]
+            if run.has_dataset
+            else store.read_manifest(run).attributes
+        )
+        plugins = [each["digest"] for each in own["plugins"]]
+        yield Wording.of(own["config"], plugins, own["overrides"])
+
+
 def _split(path: str) -> tuple[Files, str]:
-    """The folder that holds a path, and its last part."""
+    """Return the folder that holds a path, and the path's last part."""
     url = open_files(path).url
     parent, _, last = (
         (url if "://" in url else os.path.normpath(url)).replace(os.sep, "/").rpartition("/")
@@ -86,7 +123,7 @@ def _split(path: str) -> tuple[Files, str]:
 
 
 def _dataset_at(reference: RunReference) -> tuple[Files, str] | None:
-    """Where a path leads, if that is a whole dataset, sound or not, in a store or on its own."""
+    """Return the folder and name of the dataset, sound or not, that a path leads to, if any."""
     if not is_path(reference):
         return None
     files, last = _split(os.fspath(reference))
@@ -100,7 +137,7 @@ def _dataset_at(reference: RunReference) -> tuple[Files, str] | None:
 
 
 def fetch_finished(reference: RunReference, location: StoreLocation) -> datasets.Fetched:
-    """The files of a dataset, or of a name's run last finished or reused, sound or not."""
+    """Fetch a dataset, sound or not. A name means its run that was last finished or reused."""
     if found := _dataset_at(reference):
         files, folder = found
     else:
@@ -123,7 +160,7 @@ def read_run(reference: RunReference, location: StoreLocation, *, partial: bool)
 def _files_of(
     reference: RunReference, location: StoreLocation, *, partial: bool
 ) -> tuple[dict[str, bytes], str]:
-    """The dataset's files, and its path."""
+    """Return the dataset's files, and its path."""
     if partial:
         store, runs = _runs_meant(reference, location)
         if (status := runs[-1]).state != "finished":
@@ -135,7 +172,7 @@ def _files_of(
 
 
 def journal_beside(reference: RunReference, location: StoreLocation) -> Journal | None:
-    """The journal of the store that a run is in; None for a dataset that stands alone."""
+    """Return the journal of a run's store, or None for a dataset that stands alone."""
     try:
         return Journal(locate(reference, location)[0].files)
     except InputError:
@@ -159,9 +196,9 @@ def last_finished(runs: list[Status]) -> Status:
 def _partial_files(store: Store, status: Status) -> dict[str, bytes]:
     from pipeline.store.zarr_files import encode
 
-    outline = store.read_manifest(status)
+    manifest = store.read_manifest(status)
     ledger = Ledger(
-        [each.cells() for each in outline.experiments], outline.attributes["confidence"]
+        [each.cells() for each in manifest.experiments], manifest.attributes["confidence"]
     )
     ledger.load(Journal(store.files).read)
-    return encode(outline, ledger.results(), status, state="partial")
+    return encode(manifest, ledger.results(), status, state="partial")

@@ -32,7 +32,7 @@ class TakenOverError(PipelineError):
 
 
 class Recorder(WorkSink):
-    """On leaving the context, what is still unwritten is written, with the state it ended in."""
+    """Records a run within its context. Leaving it writes what is left, and how the run ended."""
 
     def __init__(self, store: Store, status: Status, journal: Journal) -> None:
         self._store = store
@@ -45,8 +45,8 @@ class Recorder(WorkSink):
         self._last_success = time.monotonic()
         self._reason_to_stop: Exception | None = None
         self._writes = self._bytes = 0
-        self._outline: Callable[[], Manifest] | None = None
-        self._cells_outlined = 0
+        self._build_manifest: Callable[[], Manifest] | None = None
+        self._cells_written = 0
 
     def __enter__(self) -> Self:
         self._status.state, self._status.process = "running", Process.current()
@@ -72,12 +72,12 @@ class Recorder(WorkSink):
     def keep(self, key: str, record: PackedRecord) -> None:
         self._unwritten.append((key, record))
 
-    def keep_manifest(self, outline: Callable[[], Manifest]) -> None:
-        """Write it now, and again if a search adds cells: `gc` deletes work that no run names."""
-        first = outline()
+    def keep_manifest(self, build: Callable[[], Manifest]) -> None:
+        """Write the manifest now and as searches add cells, or `gc` would delete their work."""
+        first = build()
         self._write_manifest(first)
         if any(each.search for each in first.experiments):
-            self._outline = outline
+            self._build_manifest = build
 
     def update(self, progress: Progress, failures: list[str]) -> None:
         self._status.progress, self._status.failures = progress, failures
@@ -112,9 +112,9 @@ class Recorder(WorkSink):
 
     def _write(self, *, compact: bool = False) -> None:
         with self._writing:
-            count = len(self._unwritten)  # First, so that the outline has the cells of all these.
-            if self._outline:
-                self._write_manifest(self._outline())
+            count = len(self._unwritten)  # First, so that the manifest has the cells of all these.
+            if self._build_manifest:
+                self._write_manifest(self._build_manifest())
             if count:
                 parts = defaultdict(list)
                 for key, record in self._unwritten[:count]:
@@ -132,10 +132,10 @@ class Recorder(WorkSink):
                 self._journal.compact()
                 self._writes = self._bytes = 0
 
-    def _write_manifest(self, outline: Manifest) -> None:
-        if (cells := sum(len(each.keys) for each in outline.experiments)) > self._cells_outlined:
-            self._store.files.write(paths_of(self._status).file("outline"), outline.to_bytes())
-            self._cells_outlined = cells
+    def _write_manifest(self, manifest: Manifest) -> None:
+        if (cells := sum(len(each.keys) for each in manifest.experiments)) > self._cells_written:
+            self._store.files.write(paths_of(self._status).file("outline"), manifest.to_bytes())
+            self._cells_written = cells
 
     def _write_status(self) -> None:
         if submission := self._status.submission:

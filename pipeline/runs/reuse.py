@@ -14,6 +14,6 @@ def open_ledger(
     read: ReadRecords = lambda keys: zip(keys, repeat(NO_RECORD)),
     prepare: Prepare = decided_exactly,
 ) -> tuple[SearchingLedger, list[Gap[Cell]]]:
-    """A ledger that holds what is stored of these cells, and the trials to play first."""
+    """Return a ledger with what is stored of the config's cells, and the trials to play first."""
     ledger = SearchingLedger(config.experiments, config.confidence, prepare)
     return ledger, ledger.load(read)

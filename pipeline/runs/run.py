@@ -164,9 +164,9 @@ def carry_out(
     """Take the run that `status` names to its end, from wherever the journal has got to."""
     paths = paths_of(status)
     with Recorder(store, status, journal) as recorder:
-        outliner = ManifestBuilder(config)
-        ledger, gaps = open_ledger(config, journal.read, outliner.prepared)
-        recorder.keep_manifest(lambda: outliner.outline(ledger.experiments()))
+        builder = ManifestBuilder(config)
+        ledger, gaps = open_ledger(config, journal.read, builder.prepared)
+        recorder.keep_manifest(lambda: builder.build(ledger.experiments()))
         for abandoned in abandoned_runs(config, store):
             with contextlib.suppress(StoreError):  # It may be another user's.
                 clear_leftovers(abandoned)
@@ -184,8 +184,8 @@ def carry_out(
         from pipeline.store.zarr_files import encode  # Slow to import, so only once work is done.
 
         status.updated = time.time()
-        outline = outliner.outline(ledger.experiments())
-        contents = encode(outline, ledger.results(), status, state="finished")
+        manifest = builder.build(ledger.experiments())
+        contents = encode(manifest, ledger.results(), status, state="finished")
         published = _publish(config, store, status, contents)
     # The results are safe, and `gc` removes what a failure here leaves behind.
     with contextlib.suppress(StoreError):

@@ -16,7 +16,7 @@ from pipeline.util.option_names import option
 
 
 def restore_config(provenance: Mapping[str, Any], *, trust_plugins: bool) -> Config:
-    """The config, if this release would play the very trials that the run's release did."""
+    """Load a run's stored config. Raise `StoreError` if it would play other trials today."""
     plugins = [PluginSource.from_json(data) for data in provenance["plugins"]]
     if plugins and not trust_plugins:
         names = ", ".join(plugin.name for plugin in plugins)

@@ -41,7 +41,7 @@ class RuleSet:
         return TallyLayout(self.observables, dict(sorted(conditions.items())), sorted(products))
 
     def notes_on(self, name: str) -> list[str]:
-        """The caveats of the metric of that name, if there is one."""
+        """Return the caveats of the metric of that name, if there is one."""
         if (metric := self.metrics.get(name)) is None:
             return []
         notes = metric.note, OPEN_RANGE_NOTE * metric.is_unbounded(self.observables)

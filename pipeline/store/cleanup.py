@@ -41,7 +41,7 @@ def delete_run(store: Store, status: Status) -> None:
 
 
 def _run_files(store: Store, status: Status) -> dict[str, int]:
-    """A run's files with their sizes, in the order that is safe to delete them in.
+    """Return a run's files with their sizes, in an order that is safe to delete them in.
 
     The dataset's root goes first, so that nothing half-deleted opens, and the status last, so
     that what is left can still be found.
@@ -82,7 +82,7 @@ def garbage(
     may_go_on: Callable[[Status], bool] = lambda run: False,
     clear_up: ClearUp = lambda run: None,
 ) -> list[Deletion]:
-    """What no run in the store needs. Unfinished runs keep their work until they are removed."""
+    """Return what no run needs. Unfinished runs keep their work until they are removed."""
     # Listed before the runs are, so that no work of a run that starts meanwhile is among them.
     store_journal = Journal(store.files)
     objects = store_journal.objects()
@@ -167,7 +167,7 @@ def _keys_of(store: Store, runs: Iterable[Status]) -> set[str]:
 
 
 def _leftovers(store: Store, runs: list[Status]) -> dict[str, int]:
-    """Files of writes that were cut off, and side files that outlived their run."""
+    """Return the sizes of half-written files, and of side files that outlived their run."""
     in_use = {(run.name, run.id) for run in runs if run.state != "finished"}
     found = {}
     for folder in (*journal.FOLDERS, *store.names()):

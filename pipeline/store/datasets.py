@@ -24,7 +24,7 @@ class Fetched:
     damaged: list[str]
 
     def sound(self) -> dict[str, bytes]:
-        """The files, if none is damaged."""
+        """Return the files, or raise `DamagedError` if any is damaged."""
         if self.damaged:
             raise DamagedError(f"{self.damage()} {REPAIR_ADVICE}")
         return self.contents
@@ -63,7 +63,7 @@ def repair(files: Files, folder: str, fetched: Fetched, contents: Mapping[str, b
 
 
 def read_root(files: Files, folder: str) -> tuple[bytes, dict[str, Any]]:
-    """The root file, checked, and the attributes in it."""
+    """Return the checked root file, and the attributes in it."""
     location = files.locate(folder)
     content = files.read(f"{folder}/{ROOT}")
     if content is None:
@@ -94,7 +94,7 @@ def fetch(files: Files, folder: str) -> Fetched:
 
 
 def recorded_files(files: Files, folder: str) -> set[str] | None:
-    """The paths that the root lists as published, even if it was edited; None if it is lost."""
+    """Return the paths that the root lists, even if it was edited, or None if it is lost."""
     with contextlib.suppress(ValueError):
         attributes = _attributes(json.loads(files.read(f"{folder}/{ROOT}") or b""))
         return {ROOT, *attributes["checksums"]} if "checksums" in attributes else set()
@@ -102,7 +102,7 @@ def recorded_files(files: Files, folder: str) -> set[str] | None:
 
 
 def has_additions(files: Files, folder: str, published: Mapping[str, bytes]) -> bool:
-    """Whether the dataset has a variable or an attribute that these files of its run lack."""
+    """Return whether the stored dataset has a variable or attribute that `published` lacks."""
     for path in (each.removeprefix(f"{folder}/") for each in files.walk(folder)):
         if not path.endswith(ROOT):
             continue
@@ -123,7 +123,7 @@ def _attributes(node: object) -> dict[str, Any]:
 
 
 def _root_checksum(root: dict[str, Any]) -> str:
-    """The checksum of the root's JSON, leaving out the place where that checksum stands."""
+    """Return the checksum of the root's JSON, leaving out that checksum itself."""
     others = {path: each for path, each in root["attributes"]["checksums"].items() if path != ROOT}
     without = root | {"attributes": root["attributes"] | {"checksums": others}}
     return checksum(json.dumps(without, sort_keys=True).encode())

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 
 def add_tallies(entries: list[Entry]) -> PackedTally:
-    """The packed sum of the entries' tallies; empty if there are none."""
+    """Return the packed sum of the entries' tallies, which is empty if there are none."""
     return add_packed([entry.counts for entry in entries])
 
 
@@ -75,7 +75,7 @@ def aligned_spans(start: int, stop: int, *, coarse: bool = False) -> Iterator[Sp
 
 
 def cover(entries: Iterable[Entry], trials: int, start: int = 0) -> tuple[list[Entry], list[Span]]:
-    """The largest entries that fit from `start` to `trials` without overlap, and the gaps left."""
+    """Return the largest entries that fit side by side in `start` to `trials`, and the gaps."""
     used: list[Entry] = []
     gaps: list[Span] = []
     reached = start
@@ -92,7 +92,7 @@ def cover(entries: Iterable[Entry], trials: int, start: int = 0) -> tuple[list[E
 
 
 def tidy(record: PackedRecord) -> PackedRecord:
-    """An equal record with fewer entries: repeats dropped, and halves joined within a tile."""
+    """Return an equal record with fewer entries: no repeats, and halves joined within a tile."""
     if not record or _HEADER.size + _HEADER.unpack_from(record)[-1] == len(record):
         return record
     by_tile: dict[int, list[Entry]] = {}
@@ -108,7 +108,7 @@ def tidy(record: PackedRecord) -> PackedRecord:
 
 
 def split_record(key: str, record: PackedRecord) -> dict[str, PackedRecord]:
-    """A group's record as one for each of its cells and pairs; any other as it is."""
+    """Split a group's record into one for each cell and pair. Any other record stays whole."""
     if is_dense(PackedTally(record[_HEADER.size : _HEADER.size + 1])):
         return {key: record}
     parts = defaultdict(list)
@@ -119,7 +119,7 @@ def split_record(key: str, record: PackedRecord) -> dict[str, PackedRecord]:
 
 
 def group_record(parts: Mapping[str, PackedRecord]) -> PackedRecord:
-    """The inverse of `split_record`: the trials that all the parts have, however they are cut."""
+    """Join records of a group's cells and pairs, over the trials that all of them have."""
     stored = {key: unpack_record(tidy(record)) for key, record in parts.items()}
     entries = []
     for start, stop, tile in {entry[:3] for own in stored.values() for entry in own}:

@@ -46,7 +46,7 @@ class Files(ABC):
 
     @abstractmethod
     def locate(self, path: str) -> str:
-        """The full path or URL, for people and for other programs."""
+        """Return the full path or URL, for people and for other programs."""
 
     @abstractmethod
     def create(self) -> None:
@@ -54,28 +54,28 @@ class Files(ABC):
 
     @abstractmethod
     def read(self, path: str) -> bytes | None:
-        """The file's content, or None if there is no such file."""
+        """Return the file's content, or None if there is no such file."""
 
     @abstractmethod
     def exists(self, path: str) -> bool: ...
 
     @abstractmethod
     def write(self, path: str, content: bytes, *, durable: bool = True) -> None:
-        """Unless it is `durable`, a power cut may undo or empty it until it is synced."""
+        """Write a file. Unless `durable`, a power cut may undo or empty it until it is synced."""
 
     def sync(self, path: str) -> None:  # noqa: B027
         """Make a file, or the names in a folder, outlast a power cut, if they would not yet."""
 
     @abstractmethod
     def list_folder(self, folder: str) -> Listing:
-        """What lies directly in `folder`; nothing if there is no such folder."""
+        """Return what lies directly in `folder`, which is nothing if the folder is missing."""
 
     @abstractmethod
     def delete(self, paths: Iterable[str]) -> None:
         """Delete files. Those that are already gone are no error."""
 
     def may_delete(self, path: str) -> bool:
-        """False for another user's file in a folder with the sticky bit."""
+        """Return False for another user's file in a folder with the sticky bit."""
         return True
 
     def prune(self, folder: str) -> None:  # noqa: B027
@@ -92,7 +92,7 @@ class Files(ABC):
         return self.spread(self.read, paths)
 
     def write_many(self, contents: Mapping[str, bytes]) -> None:
-        """They are durable once it returns. Syncing them afterwards is several times as fast."""
+        """Write files durably. They are synced afterwards, which is several times as fast."""
         self.spread(lambda path: self.write(path, contents[path], durable=False), contents)
         folders = {path.rpartition("/")[0] for path in contents}
         folders |= {str(above) for folder in folders for above in PurePosixPath(folder).parents}
@@ -105,7 +105,7 @@ class Files(ABC):
         self.delete([probe])
 
     def walk(self, folder: str) -> dict[str, FileInfo]:
-        """Every file below `folder`, by its path from the root."""
+        """Return every file below `folder`, by its path from the root."""
         listing = self.list_folder(folder)
         found = {f"{folder}/{name}": info for name, info in listing.files.items()}
         for name in listing.folders:
@@ -193,7 +193,7 @@ class LocalFiles(Files):
                 sync_folder(folder.parent)
 
     def _share(self, path: Path, bits: int) -> None:
-        """In a store that others may write to, take its permissions, whatever the umask."""
+        """Give `path` the permissions of a store that others may write to, whatever the umask."""
         with contextlib.suppress(OSError):
             root = self._root.stat()
             if root.st_mode & (stat.S_IWGRP | stat.S_IWOTH) and os.name == "posix":

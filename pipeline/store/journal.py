@@ -55,7 +55,7 @@ class Journal:
         self._files.check_writable(f"{_FOLDER}/k-{'0' * 16}-{'0' * 8}.tally")
 
     def read(self, keys: Iterable[str]) -> Iterator[tuple[str, PackedRecord]]:
-        """Each key with its record (maybe empty), in key order, holding few objects at a time."""
+        """Yield each key with its record, maybe empty, in key order and in little memory."""
         objects = self.objects()
         loaded: dict[str, Records] = {}
         prefixes: list[str] = []
@@ -75,7 +75,7 @@ class Journal:
             yield key, joined([records.get(key, NO_RECORD) for records in loaded.values()])
 
     def objects(self) -> dict[str, dict[str, int]]:
-        """For each prefix, the paths and sizes of its objects."""
+        """Return the paths and sizes of the objects of each prefix."""
         objects: dict[str, dict[str, int]] = defaultdict(dict)
         for folder in FOLDERS:
             for name, info in self._files.list_folder(folder).files.items():
@@ -97,7 +97,7 @@ class Journal:
                 self.rewrite(prefix, objects, self.merged(objects))
 
     def merged(self, paths: Iterable[str]) -> Records | None:
-        """All that these objects hold, tidied; None if another process has compacted them."""
+        """Return these objects' records, tidied, or None if another process compacted them."""
         try:
             return {key: tidy(record) for key, record in self._load(paths).items()}
         except _GoneError:
@@ -111,7 +111,7 @@ class Journal:
         self._files.delete(path for path in paths if path not in self.damaged)
 
     def _spread(self, prefix: str, records: Records) -> None:
-        """Append them under this prefix, or under as much longer ones as their size takes."""
+        """Append the records under this prefix, or split them over longer ones if large."""
         is_large = sum(map(len, records.values())) > _MOST_BYTES_PER_PREFIX // 2
         if not (is_large and self._splits(prefix)):
             self.append(records, prefix)

@@ -28,16 +28,16 @@ _MARK = b"3"
 
 @dataclass(frozen=True, slots=True)
 class Exact:
-    """The known laws of a cell's observables, and known values of its other metrics.
+    """The known distributions of a cell's observables, and known values of its other metrics.
 
-    The law of an open range is its values, and then their chances.
+    For an open range, an array of `laws` holds the values, and then their chances.
     """
 
     laws: Mapping[str, NDArray[np.float64]]
     values: Mapping[str, float]
 
     def law_of(self, name: str, observable: Observable) -> tuple[Observable, NDArray[np.float64]]:
-        """A known law, with its observable over the values that it gives chances for."""
+        """Return the observable over the values whose chances are known, and those chances."""
         law = self.laws[name]
         if not observable.is_open:
             return observable, law
@@ -54,9 +54,10 @@ class StoredCell(NamedTuple):
 
 @dataclass(frozen=True)
 class ExperimentManifest:
-    """From `places`, which are flat indices into the grid, the fields have an item for each cell.
+    """An experiment as plain data. From `places` on, the lists have an item for each cell.
 
-    `group_indices` is empty unless cells are paired, and `deal_keys` if they are just the `keys`.
+    A place is a flat index into the grid. `group_indices` is empty unless cells are paired, and
+    `deal_keys` is empty if they are just the `keys`.
     With a `search`, the cells are those visited, and all others are skipped but the `excluded`.
     """
 

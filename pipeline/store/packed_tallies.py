@@ -45,7 +45,7 @@ def unpack_tally(counts: PackedTally) -> Tally:
 
 
 def dense_parts(tallies: Collection[PackedTally], part: slice) -> Counts:
-    """A row for each, with that part of its `dense` counts."""
+    """Return a row for each tally, with that part of its `dense` counts."""
     if not is_dense(next(iter(tallies))):
         return np.array([unpack_tally(each).dense[part] for each in tallies])
     start, stop = 8 * part.start, 8 * part.stop
@@ -59,12 +59,12 @@ def is_dense(counts: PackedTally) -> bool:
 
 
 def pack_parts(parts: Mapping[str, PackedTally]) -> PackedTally:
-    """A group's tallies travel as one, and are stored each under its own key."""
+    """Pack a group's tallies as one, to travel. Each is stored under its own key."""
     return PackedTally(_GROUP + msgpack.packb(parts))
 
 
 def parts_of(key: str, counts: PackedTally) -> dict[str, PackedTally]:
-    """By key, each of a group's tallies; or else the one tally, under `key`."""
+    """Return a group's tallies by key, or else the one tally under `key`."""
     return msgpack.unpackb(counts[1:]) if counts[:1] == _GROUP else {key: counts}
 
 

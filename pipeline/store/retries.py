@@ -1,4 +1,4 @@
-"""A store's files for a run, which waits out a store that is away, but says so and not for ever."""
+"""Lets a run wait for a store that is away, with a warning and for a limited time."""
 
 import contextlib
 import logging
@@ -22,7 +22,7 @@ _Answer = TypeVar("_Answer")
 
 
 class PatientFiles(Files):
-    """Every operation can be repeated safely. Threads share one outage, and its one warning."""
+    """Repeats an operation while the store is away. Threads share an outage and its warning."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -88,7 +88,7 @@ class PatientFiles(Files):
 
     @contextlib.contextmanager
     def _watched(self) -> Iterator[None]:
-        """A call on a hung mount can be neither ended nor timed out, but it can be told of."""
+        """Warn if the call within hangs. On a hung mount it can be neither ended nor timed out."""
         self._under_way[token := object()] = Stopwatch()
         if self._watching.acquire(blocking=False):
             threading.Thread(target=self._watch, name="store watch", daemon=True).start()

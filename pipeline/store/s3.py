@@ -42,7 +42,7 @@ class S3Files(Files):
         return f"{self.url}/{path}".rstrip("/")
 
     def create(self) -> None:
-        """A prefix needs no making, and a bucket is its owner's to make."""
+        """Do nothing: a prefix needs no making, and a bucket is its owner's to make."""
 
     def read(self, path: str) -> bytes | None:
         with self._explained("read", path), contextlib.suppress(FileNotFoundError):

@@ -100,7 +100,7 @@ class CellRules:
     def sum_samples(
         self, name: str, read: Callable[[Cells], Iterable[tuple[int, CellCounts]]]
     ) -> Iterator[MetricSample]:
-        """For the cells in which the metric reads sums. `read` gives those that have trials."""
+        """Yield samples where the metric reads sums. `read` gives the cells that have trials."""
 
         def rule_of(rules: RuleSet) -> Metric | None:
             metric = rules.metrics.get(name)
@@ -153,7 +153,7 @@ class CellRules:
 
 
 def places_of(observable: Observable, axis: Counts) -> slice | Cells:
-    """Where its values lie on an axis that has them all."""
+    """Return where the observable's values lie on an axis that has them all."""
     first = int(axis.searchsorted(observable.values[0] if observable.is_open else observable.least))
     if observable.is_open and axis[first + observable.width - 1] != observable.values[-1]:
         return axis.searchsorted(observable.values)
@@ -182,7 +182,7 @@ def metric_samples(
 
 
 def cell_counts(dataset: xr.Dataset, cells: Cells) -> dict[int, CellCounts]:
-    """The whole tally of each of these cells that has trials."""
+    """Return the whole tally of each of these cells that has trials."""
     trials, indices = flat(dataset, TRIALS), flat(dataset, RULE_SET)
     rules, cells = rule_sets(dataset), cells[trials[cells] > 0]
     layouts = {index: rules[index].layout for index in np.unique(indices[cells])}
@@ -233,17 +233,17 @@ def search_of(dataset: xr.Dataset) -> Search | None:
 
 
 def flat(dataset: xr.Dataset, variable: str) -> NDArray[Any]:
-    """A variable's value for each cell."""
+    """Return a variable's value for each cell, in C order."""
     return np.asarray(dataset[variable].values).reshape(-1)
 
 
 def deal_keys(dataset: xr.Dataset) -> NDArray[Any]:
-    """For each cell, the key that seeded its trials."""
+    """Return the key that seeded each cell's trials."""
     return flat(dataset, DEAL_KEY if dataset.attrs.get(IS_PAIRED) else CELL_KEY)
 
 
 def cells_with_targets(dataset: xr.Dataset) -> NDArray[np.bool_]:
-    """For each cell, whether it has a precision target, or is in a search."""
+    """Return whether each cell has a precision target, or is in a search."""
     has_target = np.isin(flat(dataset, STOP_REASON), ("precision", "max", *SIDES))
     return has_target | np.isin(_places(dataset), dataset.attrs.get(PENDING_TARGETS, []))
 

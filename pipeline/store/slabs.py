@@ -22,7 +22,7 @@ class Slab(NamedTuple):
 
 
 def chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Whole trailing axes, and as much of the one before them as fits."""
+    """Return an array's chunks: whole trailing axes, and what fits of the axis before them."""
     chunks: list[int] = []
     room = MOST_VALUES_PER_CHUNK
     for length in reversed(shape):
@@ -32,7 +32,7 @@ def chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def slabs(grid: tuple[int, ...], per_cell: tuple[int, ...]) -> Iterator[Slab]:
-    """The cells of each chunk of an array that has the shape `per_cell` in every cell."""
+    """Yield the cells of each chunk of an array that has the shape `per_cell` in every cell."""
     axes = [
         [slice(start, min(start + step, length)) for start in range(0, length, step)]
         for length, step in zip(grid, chunk_shape(grid + per_cell), strict=False)

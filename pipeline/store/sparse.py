@@ -22,7 +22,7 @@ _BINS_IN_A_SLAB = 1 << 16
 
 @dataclass(frozen=True)
 class Histograms:
-    """One observable's counts and laws in a slab of cells, over the values of an axis."""
+    """An observable's counts and exact chances in a slab of cells, over the values of an axis."""
 
     name: str
     values: Counts
@@ -32,13 +32,13 @@ class Histograms:
 
 
 def is_better_sparse(values: Sequence[Counts], axis: Counts) -> bool:
-    """`values` has those of each cell, and `axis` all of them."""
+    """Return whether cells with these `values` would leave the `axis` of all too empty."""
     bins, used = len(values) * len(axis), sum(map(len, values))
     return bins > min(max(_ALWAYS_DENSE, _MOST_BINS_FOR_A_VALUE * used), MAX_COUNTS)
 
 
 def small_slabs(values: Sequence[Counts]) -> Iterator[tuple[range, Counts]]:
-    """Runs of cells, each with an axis of just their values, that take little room together."""
+    """Yield runs of cells that take little room together, each with an axis of their values."""
     first = used = 0
     for stop, own in enumerate(values, 1):
         used += len(own)
@@ -51,7 +51,7 @@ def small_slabs(values: Sequence[Counts]) -> Iterator[tuple[range, Counts]]:
 def sparse_variables(
     name: str, slabs: Iterable[Histograms], values: Sequence[Counts]
 ) -> Iterator[Variable]:
-    """A row for each of each cell's `values`, and if any law is known, each row's exact chance."""
+    """Yield arrays with a row for each of each cell's `values`, and any exact chances."""
     names = sparse_names(name)
     rows, chances = zip(*(_rows_of(each, values) for each in slabs), strict=True)
     yield Variable(names.column, (names.column,), np.array(_COLUMNS, object))

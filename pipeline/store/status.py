@@ -24,7 +24,7 @@ def iso_time(seconds: float) -> str:
 
 
 class Progress(BaseModel):
-    """While `is_open_ended`, precision targets may yet raise `trials_wanted` and `seconds_left`."""
+    """How far a run has got. While `is_open_ended`, targets may yet raise what is wanted."""
 
     trials: int = 0
     trials_wanted: int = 0
@@ -62,7 +62,7 @@ class Process(BaseModel):
         )
 
     def has_ended(self) -> bool:
-        """True only if that is certain, which it can be only on the process's own machine."""
+        """Return True only if it has surely ended, which only its own machine can tell."""
         if (self.host, self.namespace) != (socket.gethostname(), _pid_namespace()):
             return False
         try:
@@ -76,7 +76,7 @@ class Process(BaseModel):
 
 
 def _pid_namespace() -> str:
-    """Containers may share a host name and still not see each other's processes."""
+    """Return what tells apart containers that share a host name but not their processes."""
     try:
         return os.readlink("/proc/self/ns/pid")  # noqa: PTH115
     except OSError:
@@ -113,7 +113,7 @@ class Wording(BaseModel):
 
 
 class Status(BaseModel):
-    """Times are seconds since the epoch. Reusing a run renews `started` and `updated`."""
+    """How a run stands. Times are seconds since the epoch, and reusing a run renews them."""
 
     name: str
     id: str
@@ -145,11 +145,11 @@ class Status(BaseModel):
 
     @property
     def has_dataset(self) -> bool:
-        """Whether it was published, sound or not."""
+        """Whether the run was published, even if it is damaged now."""
         return self.state in ("finished", "damaged")
 
     def has_died(self) -> bool:
-        """Whether a run that says it is live has stopped. A batch job may be queued for days."""
+        """Return whether a run that says it is live has stopped. A batch job may wait for days."""
         silent = time.time() - self.updated > SECONDS_UNTIL_DEAD
         ended = self.process is not None and self.process.has_ended()
         if self.state == "queued":

@@ -48,7 +48,7 @@ def paths_of(status: Status) -> RunPaths:
 
 
 def without_twins(runs: Iterable[Status]) -> list[Status]:
-    """Two launchers that finish one config together each publish it. The later stands for both."""
+    """Keep only the later of two equal runs, as two launchers of one config publish."""
     runs = list(runs)
     finished = sorted((run for run in runs if run.state == "finished"), key=lambda run: run.updated)
     latest = {(run.name, run.digest): run for run in finished}
@@ -99,7 +99,7 @@ class Store:
         return sorted(name for name in self.files.list_folder("").folders if name[:1] != ".")
 
     def runs(self, names: list[str] | None = None, id_prefix: str = "") -> list[Status]:
-        """The runs of those names, or all runs, in the order in which they were started."""
+        """Return the runs of those names, or all runs, in the order in which they were started."""
         names = self.names() if names is None else names
         listed = [each for found in self.files.spread(self._listed, names) for each in found]
         wanted = [paths for paths in listed if paths.id.startswith(id_prefix)]
@@ -107,7 +107,7 @@ class Store:
         return sorted(runs, key=lambda run: run.started)
 
     def find(self, reference: str) -> list[Status]:
-        """The runs that `name` or `name@id` may mean, oldest first. None at all is an error.
+        """Return the runs that `name` or `name@id` may mean, oldest first. None is an error.
 
         The start of an id will do, if only one run has it.
         """
@@ -126,7 +126,7 @@ class Store:
         return chosen
 
     def status(self, paths: RunPaths) -> Status | None:
-        """How a run stands now. It is finished if its dataset exists, whatever its record says."""
+        """Return how a run stands. It is finished if its dataset exists, whatever is recorded."""
         content = self.files.read(paths.file("status"))
         is_published = self.files.exists(f"{paths.dataset}/{datasets.ROOT}")
         try:
@@ -164,7 +164,7 @@ class Store:
         return [RunPaths(name, id_) for id_ in {match["id"] for match in matches if match}]
 
     def _status_from_dataset(self, paths: RunPaths) -> Status:
-        """For a dataset that was copied here on its own."""
+        """Make up the status of a dataset that was copied here on its own."""
         try:
             _, attributes = datasets.read_root(self.files, paths.dataset)
         except DamagedError:

@@ -1,4 +1,4 @@
-"""The arrays of format 2 that are no cell's histogram: sums of products, and pairs' tallies."""
+"""The arrays that are no cell's histogram: sums of products, and pairs' tallies."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _JOINT_COLUMNS = ("pair", "first", "second", "count")
 
 
 def as_words(totals: Sequence[int]) -> Counts:
-    """A row for each: digits in base 2^62, the lowest first, all with the total's sign."""
+    """Return each total's digits in base 2^62, the lowest first, all with the total's sign."""
     rows = [
         [
             (abs(total) >> _BITS * word) % 2**_BITS * (-1 if total < 0 else 1)
@@ -39,7 +39,7 @@ def from_words(words: Counts) -> int:
 
 
 def pair_variables(pairs: Mapping[tuple[str, int], Tally]) -> Iterator[Variable]:
-    """`pairs` holds joint tallies by their key and their number of trials."""
+    """Yield the arrays of joint tallies, which are given by key and number of trials."""
     if not pairs:
         return
     keys, trials = zip(*pairs, strict=True)
@@ -73,7 +73,7 @@ class StoredPairs:
         self._numbers = {row: number for number, row in enumerate(rows)}
 
     def tally(self, layouts: Mapping[str, TallyLayout], trials: int) -> Tally | None:
-        """The joint tally of two cells, given by key; None if they were not played as a pair."""
+        """Return the joint tally of two cells, by key, or None if they were not paired."""
         number = self._numbers.get((pair_key(*layouts), trials))
         if number is None:
             return None

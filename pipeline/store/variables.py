@@ -1,4 +1,4 @@
-"""An experiment's labelled arrays, made from its outline and its cells' results."""
+"""An experiment's labelled arrays, made from its manifest and its cells' results."""
 
 import functools
 import math
@@ -29,28 +29,30 @@ Fields = NDArray[np.float64]
 
 
 class ExperimentVariables:
-    """Yields the arrays, and the counts among them a slab at a time."""
+    """Yields an experiment's arrays. Histograms come a slab at a time, to bound memory."""
 
     def __init__(
         self,
-        outline: ExperimentManifest,
+        manifest: ExperimentManifest,
         results: Sequence[CellResult],
         confidence: float,
         method: IntervalMethod,
     ) -> None:
-        self._outline = outline
+        self._manifest = manifest
         self._results = results
         self._confidence = confidence
         self._method = method
-        self._shape = tuple(map(len, outline.dimensions.values()))
+        self._shape = tuple(map(len, manifest.dimensions.values()))
         self._size = math.prod(self._shape)
-        self._rule_set = self._per_cell(outline.rule_set_indices, -1, np.int64)
-        absent = "skipped" if outline.search else "excluded"
+        self._rule_set = self._per_cell(manifest.rule_set_indices, -1, np.int64)
+        absent = "skipped" if manifest.search else "excluded"
         self._stop_reason = self._per_cell([each.stop_reason for each in results], absent)
-        self._stop_reason[list(outline.excluded)] = "excluded"
+        self._stop_reason[list(manifest.excluded)] = "excluded"
         self._numbers = self._per_cell(range(len(results)), -1, np.intp)
-        rule_sets = outline.rule_sets
-        self._has_target = self._per_cell([each.has_target for each in outline.trials], False, bool)
+        rule_sets = manifest.rule_sets
+        self._has_target = self._per_cell(
+            [each.has_target for each in manifest.trials], False, bool
+        )
         self._rules = CellRules(rule_sets, self._rule_set, self._has_target)
         self._layouts = [each.layout for each in rule_sets]
         self._observables = list({name: 0 for each in self._layouts for name in each.histograms})
@@ -60,33 +62,33 @@ class ExperimentVariables:
     def attributes(self) -> dict[str, Any]:
         pending = np.flatnonzero(self._has_target & (self._stop_reason == "unfinished")).tolist()
         return {
-            "game": self._outline.game,
-            "shuffles": self._outline.shuffles,
-            "dimensions": list(self._outline.dimensions),
+            "game": self._manifest.game,
+            "shuffles": self._manifest.shuffles,
+            "dimensions": list(self._manifest.dimensions),
             "metrics": self._metrics,
             "observables": self._observables,
-            "rule_sets": [each.to_json() for each in self._outline.rule_sets],
-            **setting_attributes(self._outline.settings),
-            **({names.IS_PAIRED: True} if self._outline.deal_keys else {}),
-            **({names.SEARCH: vars(self._outline.search)} if self._outline.search else {}),
+            "rule_sets": [each.to_json() for each in self._manifest.rule_sets],
+            **setting_attributes(self._manifest.settings),
+            **({names.IS_PAIRED: True} if self._manifest.deal_keys else {}),
+            **({names.SEARCH: vars(self._manifest.search)} if self._manifest.search else {}),
             **({names.PENDING_TARGETS: pending} if pending else {}),
             **({LATE_STOPS: late} if (late := late_stops(self._divisors)) else {}),
         }
 
     def __iter__(self) -> Iterator[Variable]:
-        for name, labels in self._outline.dimensions.items():
+        for name, labels in self._manifest.dimensions.items():
             dtype = object if isinstance(labels[0], str) else None
             yield Variable(name, (name,), np.array(labels, dtype))
         trials = self._per_cell([each.trials for each in self._results], 0, np.int64)
         yield self._on_grid(names.TRIALS, trials)
-        yield self._on_grid(names.CELL_KEY, self._per_cell(self._outline.keys, ""))
+        yield self._on_grid(names.CELL_KEY, self._per_cell(self._manifest.keys, ""))
         yield self._on_grid(names.STOP_REASON, self._stop_reason)
         yield self._on_grid(names.RULE_SET, self._rule_set)
         yield self._on_grid(names.PLACE, np.arange(self._size))
-        for name, values, absent, dtype in setting_arrays(self._outline.settings):
+        for name, values, absent, dtype in setting_arrays(self._manifest.settings):
             yield self._on_grid(name, self._per_cell(values, absent, dtype))
-        if self._outline.search:
-            limits = [each.threshold.value for each in self._outline.trials if each.threshold]
+        if self._manifest.search:
+            limits = [each.threshold.value for each in self._manifest.trials if each.threshold]
             yield self._on_grid(names.SEARCH_THRESHOLD, self._per_cell(limits, np.nan, float))
         yield from self._products()
         yield from self._pairs()
@@ -111,26 +113,29 @@ class ExperimentVariables:
 
     def _per_cell(self, values: Sequence[Any], excluded: Any, dtype: Any = object) -> NDArray[Any]:
         grid = np.full(self._size, excluded, dtype)
-        grid[self._outline.places] = values
+        grid[self._manifest.places] = values
         return grid
 
     def _on_grid(self, name: str, values: NDArray[Any]) -> Variable:
-        return Variable(name, tuple(self._outline.dimensions), values.reshape(self._shape))
+        return Variable(name, tuple(self._manifest.dimensions), values.reshape(self._shape))
 
     def _cells(self, places: Iterable[int]) -> Iterator[tuple[int, CellCounts]]:
-        """Those of these cells that have trials."""
+        """Yield the place and the counts of each of these cells that has trials."""
         for place in places:
             if (result := self._results[self._numbers[place]]).counts:
                 layout = self._layouts[self._rule_set[place]]
                 yield place, CellCounts(layout, unpack_tally(result.counts), result.trials)
 
     def _error_divisors(self) -> Floats:
-        """For each cell, what to divide its error rate by: 1, unless it met a target late."""
-        outline, precise = self._outline, np.flatnonzero(self._stop_reason == "precision").tolist()
+        """Return what to divide each cell's error rate by: 1, unless it met a target late."""
+        manifest, precise = (
+            self._manifest,
+            np.flatnonzero(self._stop_reason == "precision").tolist(),
+        )
         ended = (
             EndedCell(
-                outline.trials[self._numbers[place]],
-                outline.rule_sets[self._rule_set[place]].metrics,
+                manifest.trials[self._numbers[place]],
+                manifest.rule_sets[self._rule_set[place]].metrics,
                 cell,
             )
             for place, cell in self._cells(precise)
@@ -142,28 +147,28 @@ class ExperimentVariables:
     def _products(self) -> Iterator[Variable]:
         pairs = {pair: 0 for layout in self._layouts for pair in layout.products}
         totals = {product_name(*pair): [0] * self._size for pair in pairs}
-        for place, cell in self._cells(self._outline.places if pairs else ()):
+        for place, cell in self._cells(self._manifest.places if pairs else ()):
             for name, total in cell.tally.products.items():
                 totals[name][place] = total
         for name, own in totals.items():
             words = as_words(own).reshape(*self._shape, -1)
-            yield Variable(name, (*self._outline.dimensions, names.WORD), words)
+            yield Variable(name, (*self._manifest.dimensions, names.WORD), words)
 
     def _pairs(self) -> Iterator[Variable]:
-        if self._outline.deal_keys:
-            yield self._on_grid(names.DEAL_KEY, self._per_cell(self._outline.deal_keys, ""))
+        if self._manifest.deal_keys:
+            yield self._on_grid(names.DEAL_KEY, self._per_cell(self._manifest.deal_keys, ""))
             pairs = {
                 (pair_key(key, other), result.trials): unpack_tally(counts)
-                for key, result in zip(self._outline.keys, self._results, strict=True)
+                for key, result in zip(self._manifest.keys, self._results, strict=True)
                 for other, counts in (result.pairs or {}).items()
             }
             yield from pair_variables(pairs)
 
     def _distribution(self, name: str, fields: dict[str, Fields]) -> Iterator[Variable]:
-        """A histogram's arrays. The `fields` of its metrics are filled in on the way."""
+        """Yield a histogram's arrays, and fill in the `fields` of its metrics on the way."""
         ranges = {each for layout in self._layouts if (each := layout.histograms.get(name))}
         values, cards = _span_of(ranges), max(each.cards or 0 for each in ranges)
-        has_laws = any(name in exact.laws for exact in self._outline.exacts)
+        has_laws = any(name in exact.laws for exact in self._manifest.exacts)
 
         def estimated(axis: Counts, cells: range) -> Histograms:
             histograms = self._histograms(name, axis, cards, cells, has_laws=has_laws)
@@ -185,7 +190,7 @@ class ExperimentVariables:
         axes[stored.value] = values
         yield from (Variable(axis, (axis,), labels) for axis, labels in axes.items())
 
-        dimensions, per_cell = (*self._outline.dimensions, *axes), tuple(map(len, axes.values()))
+        dimensions, per_cell = (*self._manifest.dimensions, *axes), tuple(map(len, axes.values()))
         for slab in slabs(self._shape, per_cell):
             histograms = estimated(values, slab.cells)
             parts = {stored.counts: histograms.counts, stored.exact_law: histograms.laws}
@@ -195,13 +200,13 @@ class ExperimentVariables:
                     yield Variable(variable, dimensions, part, slab.where, self._shape + per_cell)
 
     def _values_by_cell(self, name: str) -> list[Counts]:
-        """For each place, its closed range, or the values that its counts and its law have."""
+        """Return each place's closed range, or the values that occur or have a known chance."""
         by_cell = [np.zeros(0, np.int64)] * self._size
-        for place, index in zip(self._outline.places, self._outline.exact_indices, strict=True):
+        for place, index in zip(self._manifest.places, self._manifest.exact_indices, strict=True):
             own = self._layouts[self._rule_set[place]].histograms.get(name)
             if own and own.is_open:
                 found = [cell.tally.sparse[name][:, 0] for _, cell in self._cells([place])]
-                if name in (exact := self._outline.exacts[index]).laws:
+                if name in (exact := self._manifest.exacts[index]).laws:
                     found.append(exact.law_of(name, own)[0].values)
                 by_cell[place] = np.unique(np.concatenate([by_cell[place], *found]))
             elif own:
@@ -209,7 +214,7 @@ class ExperimentVariables:
         return by_cell
 
     def _never_empty(self, name: str, by_cell: list[Counts]) -> Iterator[Counts]:
-        """A cell with no value yet needs one bin all the same, for its metrics to read."""
+        """Yield each cell's values. A cell with none yet gets one, for its metrics to read."""
         for index, values in zip(self._rule_set, by_cell, strict=True):
             own = self._layouts[index].histograms.get(name) if index >= 0 else None
             yield own.over(values).values if own and own.is_open else values
@@ -221,7 +226,7 @@ class ExperimentVariables:
         laws = np.full(counts.shape, np.nan) if has_laws else None
         places = functools.cache(lambda observable: places_of(observable, values))
         for (rule_set, known), rows in self._alike(cells).items():
-            layout, exact = self._layouts[rule_set], self._outline.exacts[known]
+            layout, exact = self._layouts[rule_set], self._manifest.exacts[known]
             if (each := layout.histograms.get(name)) is None:
                 continue
             own = slice(each.cards or 1)
@@ -244,24 +249,24 @@ class ExperimentVariables:
         return Histograms(name, values, cells, counts, laws)
 
     def _alike(self, cells: range) -> dict[tuple[int, int], dict[int, PackedTally]]:
-        """By the indices of their rules and exact values, these cells' rows and their counts."""
-        outline, results = self._outline, self._results
+        """Group these cells' rows and counts by the indices of their rules and exact values."""
+        manifest, results = self._manifest, self._results
         groups: dict[tuple[int, int], dict[int, PackedTally]] = defaultdict(dict)
         for row, number in enumerate(self._numbers[cells.start : cells.stop].tolist()):
             if number >= 0:
-                indices = outline.rule_set_indices[number], outline.exact_indices[number]
+                indices = manifest.rule_set_indices[number], manifest.exact_indices[number]
                 groups[indices][row] = results[number].counts
         return groups
 
     def _blank_fields(self, name: str) -> Fields:
-        """Holding only the exact values that the game gave directly."""
+        """Return a metric's fields, empty but for the exact values that the game gave."""
         fields = np.full((len(names.METRIC_FIELDS), self._size), np.nan)
-        given = np.array([exact.values.get(name, np.nan) for exact in self._outline.exacts])
-        fields[-1, self._outline.places] = given[self._outline.exact_indices]
+        given = np.array([exact.values.get(name, np.nan) for exact in self._manifest.exacts])
+        fields[-1, self._manifest.places] = given[self._manifest.exact_indices]
         return fields
 
     def _estimate(self, name: str, samples: Iterable[MetricSample], fields: Fields) -> None:
-        looks = looks_at(self._outline.search, name)
+        looks = looks_at(self._manifest.search, name)
         for sample in samples:
             found = sample.metric.estimate(
                 sample.observable,
@@ -277,7 +282,7 @@ class ExperimentVariables:
 
 
 def _span_of(ranges: set[Observable]) -> Counts:
-    """All the values from the lowest of these closed ranges to the highest."""
+    """Return all the values from the lowest of these closed ranges to the highest."""
     closed = [each for each in ranges if not each.is_open]
     low = min((each.least for each in closed), default=0)
     return np.arange(low, max((each.most for each in closed), default=-1) + 1)

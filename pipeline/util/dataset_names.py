@@ -52,7 +52,7 @@ def metric_variable(metric: str, field: str) -> str:
 
 
 class ObservableNames(NamedTuple):
-    """The arrays of an observable's histograms and laws, and the axes that they add."""
+    """The arrays of an observable's counts and exact chances, and the axes that they add."""
 
     counts: str
     exact_law: str
@@ -65,7 +65,7 @@ def observable_names(observable: str) -> ObservableNames:
 
 
 class SparseNames(NamedTuple):
-    """The arrays that stand for those where cells share few values, and their axes."""
+    """The arrays and axes that replace `ObservableNames` where cells share few values."""
 
     rows: str
     exact_law: str
@@ -79,7 +79,7 @@ def sparse_names(observable: str) -> SparseNames:
 
 
 def joint_names(histogram: str) -> tuple[str, str]:
-    """The array of all pairs' joint histograms, and its axis of rows."""
+    """Return the names of the array of all pairs' joint histograms, and of its axis of rows."""
     return f"{histogram}_joint", f"{histogram}_joint_row"
 
 

@@ -147,7 +147,7 @@ def test_each_method_may_ask_for_the_deck(load_with):
     config = load_with({"toy.py": source}, "game: toy, deck: {cards: [9S, x, 9S, y]}, trials: 1")
     assert simulation_of(config).setting.rules.observables["score"].high == 600
     assert score_of(simulation_of(config)) == 450
-    assert ManifestBuilder(config).outline(config.experiments).experiments[0].exacts[0].values == {
+    assert ManifestBuilder(config).build(config.experiments).experiments[0].exacts[0].values == {
         "score": 9
     }
 

@@ -22,7 +22,7 @@ def unplayed(source):
     config = load_config(source)
     builder = ManifestBuilder(config)
     ledger, _ = open_ledger(config, prepare=builder.prepared)
-    manifest = builder.outline(ledger.experiments())
+    manifest = builder.build(ledger.experiments())
     return decode(encode(manifest, ledger.results(), new_status(config), state="partial"), "")
 
 

@@ -19,7 +19,7 @@ _Slot = tuple[dict[str, Any], str]
 
 
 def upgraded_config(provenance: Mapping[Any, Any], *, to_play: bool = False) -> Mapping[str, Any]:
-    """A run's resolved config, with the defaults of its own release written out.
+    """Return a run's resolved config, with the defaults of its own release written out.
 
     Only a config that is `to_play` needs to say what the cards of an odd deck size are.
     """
@@ -57,7 +57,7 @@ def _keep_classic_statistics(experiment: dict[str, Any]) -> None:
 
 
 def _written_at(slot: _Slot, sweep: Mapping[str, Any], path: Sequence[str] = ()) -> Iterator[_Slot]:
-    """Where a value is written: in its slot, or among the values of the variable that is there.
+    """Yield where a value is written: in its slot, or among the values of a variable there.
 
     `path` leads on into that value. A sweep that is no mapping holds only numbers or flags.
     """
