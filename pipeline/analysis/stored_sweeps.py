@@ -11,7 +11,7 @@ from pipeline.config.dimensions import read_dimension
 from pipeline.config.reading.nodes import Node
 from pipeline.config.reading.problems import STORED, Problems
 from pipeline.config.reading.python_reader import read_python
-from pipeline.config.templates import SETTINGS
+from pipeline.config.sections import SETTINGS
 from pipeline.config.variables import Variables
 from pipeline.store.migrations.configs import upgraded_config
 

@@ -4,15 +4,16 @@ import inspect
 from types import UnionType
 from typing import Any, get_args, get_origin
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from pipeline.components.base import Component
 from pipeline.components.cards import usual_deck
 from pipeline.components.game import Game, with_deck
 from pipeline.components.shuffle import Shuffle
-from pipeline.config.shapes import Shape, parameter_shapes
+from pipeline.config.sections import DEFAULTS
+from pipeline.config.shapes import Shape, field_shapes
 from pipeline.config.starter_files import example_description, examples
-from pipeline.config.templates import DEFAULTS
 from pipeline.plugins.registry import BUILT_IN, Registry
 
 CatalogEntry = dict[str, Any]
@@ -23,7 +24,7 @@ _BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below"}
 
 
 def catalog_entries(registry: Registry) -> list[CatalogEntry]:
-    """Plain data: games, then shuffles, then examples."""
+    """Return the catalog as plain data: games, then shuffles, then examples."""
     components = [
         _entry(kind, base.__name__.lower(), registry.origin(kind))
         for base in (Game, Shuffle)
@@ -44,12 +45,12 @@ def catalog_entries(registry: Registry) -> list[CatalogEntry]:
 
 
 def summary(kind: type[Component]) -> str:
-    """The first paragraph of the class's own docstring."""
+    """Return the first paragraph of the class's own docstring."""
     return " ".join(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0].split())
 
 
-def default_value(kind: type[Component], name: str) -> Any:
-    """A parameter's default as JSON data; None if it has none."""
+def default_value(kind: type[BaseModel], name: str) -> Any:
+    """Return a parameter's default as JSON data, or None if it has none."""
     info = kind.model_fields[name]
     if info.is_required():
         return None
@@ -66,7 +67,7 @@ def _entry(kind: type[Component], what: str, origin: str) -> CatalogEntry:
             "default": default_value(kind, name),
             "description": kind.model_fields[name].description or "",
         }
-        for name, shape in parameter_shapes(kind).items()
+        for name, shape in field_shapes(kind).items()
     ]
     return {
         "kind": what,
@@ -80,15 +81,13 @@ def _entry(kind: type[Component], what: str, origin: str) -> CatalogEntry:
 
 def _metric_names(kind: type[Game]) -> list[str]:
     try:
-        return list(
-            with_deck(kind.model_construct().metrics, usual_deck(int(DEFAULTS["deck_size"])))
-        )
+        return list(with_deck(kind.model_construct().metrics, usual_deck(DEFAULTS["deck_size"])))
     except Exception:  # They may depend on a parameter that has no default.
         return []
 
 
 def _written_types(metadata: list[Any]) -> str:
-    """What a validator says that it takes, where that differs from what it makes of it."""
+    """Return in words what a parameter's validator declares as its input, if anything."""
     written = [getattr(each, "json_schema_input_type", None) for each in metadata]
     kinds = [
         kind

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from operator import itemgetter
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pipeline.components.cards import Deck, UnknownFacesError, usual_deck
 from pipeline.components.game import Game, default_deck_of, with_deck
@@ -18,10 +18,10 @@ from pipeline.config.model import Cell, Written
 from pipeline.config.reading.nodes import Node, plain
 from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
 from pipeline.config.reading.python_reader import read_python
-from pipeline.config.reading.values import read_count_within
+from pipeline.config.reading.values import read_number
 from pipeline.config.search_lines import WrittenSearch
+from pipeline.config.sections import PrecisionSection, Settings
 from pipeline.config.templates import Template
-from pipeline.config.trials import read_trials
 from pipeline.config.variables import Choice, Variables
 from pipeline.plugins.contract import check_declarations
 from pipeline.plugins.sources import PluginError
@@ -33,7 +33,6 @@ from pipeline.simulation.simulation import Simulation
 from pipeline.stats.metrics import Metric
 from pipeline.stats.rules import RuleSet
 from pipeline.stats.trials import Threshold, Trials
-from pipeline.util.limits import MAX_DECK_SIZE, MAX_SEED
 from pipeline.util.names import find_name, shortened, unknown_name
 from pipeline.util.text import label_text, labels_text
 
@@ -43,27 +42,41 @@ _Metrics = tuple[tuple[str, Metric], ...]
 _ENOUGH_PROBLEMS = 500
 
 
-def read_deck_size(node: Node) -> int:
-    return read_count_within(node, "deck_size", 2, MAX_DECK_SIZE)
+def read_setting(name: str, node: Node, reader: ComponentReader) -> Any:
+    """Return the value of one of an experiment's `Settings`, whose variables are filled in."""
+    match name:
+        case "game":
+            return reader.game(node)
+        case "shuffle":
+            return reader.steps(node)
+        case "deck":
+            return read_deck(node, reader.fields)
+        case "metrics":
+            return read_metrics(node, reader.fields)
+        case "trials":
+            return _as_trials(reader.fields.field(Settings, name, node))
+    return reader.fields.field(Settings, name, node)
 
 
-def read_seed(node: Node) -> int:
-    return read_count_within(node, "seed", 0, MAX_SEED)
+def _as_trials(given: int | PrecisionSection) -> Trials:
+    if isinstance(given, int):
+        return Trials(given)
+    return Trials(given.max, given.half_width, given.relative, given.metric)
 
 
-class _Shared(Generic[T]):
+class _CellPart(Generic[T]):
     """A part of a cell, made once for all the cells that agree on the dimensions it depends on.
 
-    It is None where it could not be made; the reason has then been reported.
+    The part is None where it could not be made, and the reason has then been reported.
     """
 
     def __init__(
-        self, make: Callable[[Choice], T], needs: set[str], of: int, problems: Problems
+        self, make: Callable[[Choice], T], needs: set[str], dimensions: int, problems: Problems
     ) -> None:
         self.needs = needs
         self._make, self._problems = make, problems
         self._key = _key_along(needs)
-        self._recurs = len(needs) < of
+        self._is_shared = len(needs) < dimensions
         self._made: dict[object, T | None] = {}
 
     def __call__(self, choice: Choice) -> T | None:
@@ -73,12 +86,14 @@ class _Shared(Generic[T]):
         part = None
         with self._problems:
             part = self._make(choice)
-        if self._recurs:
+        if self._is_shared:
             self._made[key] = part
         return part
 
 
 class CellBuilder:
+    """Builds one experiment's cells. `layout` grows with each of them."""
+
     def __init__(
         self,
         template: Template,
@@ -91,17 +106,15 @@ class CellBuilder:
         self._template, self._reader, self._problems = template, reader, problems
         self._variables = Variables(template.dimensions)
         kind = template.game or Game
-        self._game = self._part("game", self._read_game, None)
-        no_steps: Steps | None = None if kind.uses_shuffle else ()
-        self._shuffle = self._part("shuffle", reader.steps, no_steps)
+        self._game: _CellPart[Game] = self._part("game", read=self._read_game)
+        self._shuffle: _CellPart[Steps] = self._part("shuffle", None if kind.uses_shuffle else ())
         self._deck = self._deck_part(kind)
-        self._deck_text = self._part(
-            "deck", lambda node: _deck_text(node, kind), _deck_text(None, kind)
+        self._deck_text: _CellPart[str] = self._part(
+            "deck", _deck_text(None, kind), lambda node: _deck_text(node, kind)
         )
-        self._trials = self._part("trials", read_trials, None)
-        self._seed = self._part("seed", read_seed, None)
-        no_metrics: tuple[AddedMetric, ...] = ()
-        self._added = self._part("metrics", read_metrics, no_metrics)
+        self._trials: _CellPart[Trials] = self._part("trials")
+        self._seed: _CellPart[int] = self._part("seed")
+        self._added: _CellPart[tuple[AddedMetric, ...]] = self._part("metrics", ())
         self._metrics: dict[object, tuple[tuple[str, ...], _Metrics]] = {}
         self._rules_key = _key_along(self._game.needs | self._deck.needs | self._added.needs)
         self._targets: dict[tuple[Trials, str], Trials] = {}
@@ -109,10 +122,10 @@ class CellBuilder:
             *(p.needs for p in (self._game, self._shuffle, self._deck, self._trials, self._added))
         )
         needs.update(self._variables.needs(search.threshold) if search else ())
-        self._but_for_seed = _Shared(self._unseeded, needs, len(template.dimensions), problems)
+        self._unseeded = _CellPart(self._make_unseeded, needs, len(template.dimensions), problems)
 
     def cells(self, indices: Iterable[tuple[int, ...]]) -> list[Cell]:
-        """The cells at these places. They are incomplete if there is any problem."""
+        """Return the cells at these indices. Some are missing if there is any problem."""
         cells = []
         most = len(self._problems) + _ENOUGH_PROBLEMS
         for index in indices:
@@ -123,24 +136,28 @@ class CellBuilder:
         return cells
 
     def cell(self, index: tuple[int, ...]) -> Cell:
-        """For a config that is already loaded, so a problem is raised at once."""
+        """Return one more cell of a config that is loaded. A problem is raised at once."""
         cells = self.cells([index])
         self._problems.check()
         return cells[0]
 
-    def _part(self, name: str, read: Callable[[Node], T], absent: T | None) -> _Shared[T | None]:
+    def _part(
+        self, name: str, absent: object = None, read: Callable[[Node], object] | None = None
+    ) -> _CellPart[Any]:
+        """Return the part that a setting gives, which is `absent` if the setting is left out."""
         node = self._template.settings.get(name)
-        return _Shared(
+        read = read or functools.partial(read_setting, name, reader=self._reader)
+        return _CellPart(
             lambda choice: absent if node is None else read(self._variables.fill(node, choice)),
             set(() if node is None else self._variables.needs(node)),
             len(self._template.dimensions),
             self._problems,
         )
 
-    def _deck_part(self, kind: type[Game]) -> _Shared[Deck | None]:
-        """The deck follows from `deck`, `deck_size` and the game's default, in that order."""
-        named = self._part("deck", read_deck, None)
-        size = self._part("deck_size", read_deck_size, None)
+    def _deck_part(self, kind: type[Game]) -> _CellPart[Deck | None]:
+        """Return the deck's part, from `deck`, `deck_size` or the game's default, in that order."""
+        named: _CellPart[Deck] = self._part("deck")
+        size: _CellPart[int] = self._part("deck_size")
         settings = self._template.settings
         by_size = is_by_size(settings.get("deck"))
         is_named = "deck" in settings and not by_size
@@ -168,7 +185,7 @@ class CellBuilder:
             return None
 
         needs = named.needs | size.needs
-        return _Shared(make, needs, len(self._template.dimensions), self._problems)
+        return _CellPart(make, needs, len(self._template.dimensions), self._problems)
 
     def _read_game(self, node: Node) -> Game:
         kind, first = self._reader.game_kind(node), self._template.game
@@ -182,13 +199,13 @@ class CellBuilder:
 
     def _cell(self, index: tuple[int, ...]) -> Cell | None:
         choice = dict(zip(self._template.dimensions, index, strict=True))
-        seed, model = self._seed(choice), self._but_for_seed(choice)
-        if model is None or seed is None or self._problems:
+        seed, unseeded = self._seed(choice), self._unseeded(choice)
+        if unseeded is None or seed is None or self._problems:
             return None
-        setting, trials, written, added = model
+        setting, trials, written, added = unseeded
         return Cell(index, Simulation(setting, seed), trials, written, added)
 
-    def _unseeded(self, choice: Choice) -> tuple[Setting, Trials, Written, _Metrics] | None:
+    def _make_unseeded(self, choice: Choice) -> tuple[Setting, Trials, Written, _Metrics] | None:
         game, steps, deck = self._game(choice), self._shuffle(choice), self._deck(choice)
         trials = self._trials(choice)
         if game is None or deck is None:
@@ -217,7 +234,7 @@ class CellBuilder:
     def _checked_metrics(
         self, game: Game, steps: Steps, deck: Deck, choice: Choice
     ) -> tuple[tuple[str, ...], _Metrics]:
-        """All its metrics' names and the config's own metrics, if the game can use its cards."""
+        """Check the game on its cards. Return all metrics' names, and the config's own metrics."""
         try:
             with_deck(game.check, deck, steps)
         except ValueError as error:
@@ -239,7 +256,7 @@ class CellBuilder:
         return self._metrics[key]
 
     def _with_target(self, trials: Trials, metrics: tuple[str, ...], choice: Choice) -> Trials:
-        """With the search's threshold, if there is one, and the name of the metric to judge."""
+        """Return `trials` with any search's threshold, and the name of the metric to judge."""
         settings, search = self._template.settings, self._search
         if search and trials.has_target:
             raise mistake(
@@ -248,10 +265,9 @@ class CellBuilder:
                 f"for any one cell: `trials: {trials.maximum}`.",
             )
         if search:
-            threshold = Threshold(
-                search.read_threshold(self._variables.fill(search.threshold, choice))
-            )
-            trials = replace(trials, metric=search.metric, threshold=threshold)
+            node = self._variables.fill(search.threshold, choice)
+            level = float(self._reader.fields.read(read_number, node, search.side))
+            trials = replace(trials, metric=search.metric, threshold=Threshold(level))
         if not trials.has_target:
             return trials
         metric = metrics[0] if trials.metric is None else find_name(trials.metric, metrics)
@@ -265,7 +281,7 @@ class CellBuilder:
         return self._targets[trials, metric]
 
     def _deck_place(self, choice: Choice) -> Place:
-        """Where the cell's deck or its size is written; where its game is, if that is a default."""
+        """Return where the cell's deck or size is written, or its game if that is a default."""
         for name in ("deck", "deck_size"):
             node = self._template.settings.get(name)
             if node and (name in self._template.written.own or self._deck.needs):
@@ -273,6 +289,7 @@ class CellBuilder:
         return self._game_place
 
     def _in_cell(self, place: Place, message: str, choice: Choice) -> LocatedError:
+        """Return an error that also names the cell."""
         dimensions = self._template.dimensions
         labels = {
             name: shortened(label_text(dimensions[name].labels[choice[name]])) for name in choice

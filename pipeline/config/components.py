@@ -7,12 +7,14 @@ from weakref import WeakKeyDictionary
 from pipeline.components.base import Component
 from pipeline.components.game import Game
 from pipeline.components.shuffle import Shuffle, Steps
+from pipeline.config.fields import FieldReader
 from pipeline.config.parameters import build_component
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line, shown
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake
 from pipeline.config.reading.python_reader import file_advice
-from pipeline.config.reading.values import read_count_within, read_map, read_record, unknown_word
-from pipeline.config.shapes import parameter_shapes
+from pipeline.config.reading.values import unknown_word
+from pipeline.config.sections import RepeatSection
+from pipeline.config.shapes import field_shapes
 from pipeline.plugins.registry import REPEAT, Registry
 from pipeline.util.limits import MAX_STEPS
 from pipeline.util.names import plain_name
@@ -24,13 +26,13 @@ _EXAMPLES: dict[type[Component], str] = {
     Game: "{match: {payout: 3}}",
     Shuffle: "[{riffle: 7}, {faro: {kind: in}}]",
 }
-_REPEAT_EXAMPLE = "{repeat: {times: 3, steps: [riffle, strip]}}"
 
 
 class ComponentReader:
-    """A step that many cells share is read once, and they share its instance."""
+    """Reads games and shuffles. A step that many cells have is read once, and is shared."""
 
     def __init__(self, registry: Registry, plugin_failures: Problems) -> None:
+        self.fields = FieldReader(self.steps)
         self._registry = registry
         self._plugin_failures = plugin_failures
         self._steps: WeakKeyDictionary[Node, Steps] = WeakKeyDictionary()
@@ -45,7 +47,7 @@ class ComponentReader:
 
     def game(self, node: Node) -> Game:
         kind = self.game_kind(node)
-        return build_component(kind, name_and_parameters(node, "game")[1], node.place, self.steps)
+        return build_component(kind, name_and_parameters(node, "game")[1], node.place, self.fields)
 
     def steps(self, node: Node) -> Steps:
         steps = self._steps.get(node)
@@ -58,12 +60,12 @@ class ComponentReader:
             return self._sequence(node)
         name, given = name_and_parameters(node, "shuffle")
         if plain_name(name.text) == REPEAT:
-            name.read_as(REPEAT)
+            self.fields.spellings.add(name, REPEAT)
             return self._repeat(given or Scalar(name.place, None))
         kind = self._kind(Shuffle, name)
         if kind.bare_number_is_ambiguous and isinstance(given, Scalar):
             _refuse_bare_number(kind, given)
-        return (build_component(kind, given, name.place, self.steps),)
+        return (build_component(kind, given, name.place, self.fields),)
 
     def _sequence(self, node: Items) -> Steps:
         steps: list[Shuffle] = []
@@ -75,26 +77,20 @@ class ComponentReader:
         return tuple(steps)
 
     def _repeat(self, node: Node) -> Steps:
-        with gathering() as problems:
-            mapping = read_map(node, REPEAT, _REPEAT_EXAMPLE)
-            given = read_record(mapping, "repeat parameter", ("times", "steps"), problems)
-            if len(given) < 2:
-                raise mistake(node.place, f"repeat needs times and steps: {_REPEAT_EXAMPLE}.")
-            with problems:
-                times = read_count_within(given["times"], "times", 0, MAX_STEPS)
-            steps = self.steps(given["steps"])
-        _check_length(len(steps) * times, node.place)
-        return steps * times
+        repeat = self.fields.section(RepeatSection, node)
+        _check_length(len(repeat.steps) * repeat.times, node.place)
+        return repeat.steps * repeat.times
 
     def _kind(self, base: type[C], name: Scalar) -> type[C]:
         kind = self._registry.find(base, name.text)
         if kind is None or not issubclass(kind, base):
             self._plugin_failures.check()  # the name may well be in a plug-in that did not load
             raise mistake(name.place, self._unknown(base, name.text))
-        name.read_as(kind.name)
+        self.fields.spellings.add(name, kind.name)
         return kind
 
     def _unknown(self, base: type[Component], typed: str) -> str:
+        """Return the message for an unknown name, which may be that of a class in a notebook."""
         for each in list(vars(sys.modules["__main__"]).values()):
             if (
                 isinstance(each, type)
@@ -108,7 +104,7 @@ class ComponentReader:
 
 
 def name_and_parameters(node: Node, what: str) -> tuple[Scalar, Node | None]:
-    """The name, and what is given for its parameters."""
+    """Return a game's or a step's name, and what is given for its parameters."""
     if is_blank(node):
         fix = "Write `none` to leave the deck alone." if what == "shuffle" else "Name one."
         raise mistake(node.place, f"the {what} is empty. {fix}")
@@ -129,7 +125,7 @@ def _refuse_bare_number(kind: type[Shuffle], given: Scalar) -> None:
         parse_number(given.text)
     except ValueError:
         return
-    shapes = parameter_shapes(kind)
+    shapes = field_shapes(kind)
     counts = [name for name in shapes if name != "times" and shapes[name].atoms & {int, float}]
     spellings = [
         f"{{{kind.name}: {{{name}: {one_line(given)}}}}}" for name in (*counts[:1], "times")

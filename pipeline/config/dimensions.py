@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pipeline.config.labels import key_labels, label_fault, value_labels
 from pipeline.config.model import Label
-from pipeline.config.reading.nodes import Items, Map, Node, Scalar, one_line, shown
+from pipeline.config.reading.nodes import Items, Map, Node, RangeNumber, Scalar, one_line, shown
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake, refuse_doubtful
 from pipeline.config.reading.values import listed, refuse_number_or_list
 from pipeline.util.limits import MAX_CELLS
@@ -58,7 +58,7 @@ class Dimension:
 
     def node(self, position: int) -> Node:
         value = self.values[position]
-        return Scalar(self.place, value) if isinstance(value, int | float) else value
+        return RangeNumber(self.place, value) if isinstance(value, int | float) else value
 
     def check_labels(self, problems: Problems) -> None:
         ends = self.labels[0], self.labels[-1]

@@ -34,6 +34,8 @@ _SAMPLES_ON_A_LINE = 60
 
 @dataclass(frozen=True)
 class _Sweep:
+    """An experiment whose grid is laid out, but whose cells are not yet built."""
+
     template: Template
     rules: Sequence[Rule]
     included: NDArray[np.bool_]
@@ -43,7 +45,7 @@ class _Sweep:
     lines: Sequence[SearchLine]
 
     def first_indices(self) -> Iterable[Index]:
-        """The cells that are built when the config is loaded."""
+        """Return the indices of the cells that are built when the config is loaded."""
         if self.search:
             return example_indices(self.template, self.search, self.lines)
         return _every_index(self.included)
@@ -52,7 +54,7 @@ class _Sweep:
 def expand(
     templates: Sequence[Template], reader: ComponentReader, problems: Problems, notes: list[str]
 ) -> tuple[tuple[Experiment, ...], dict[str, Any]]:
-    """The experiments and their resolved form. Raises whatever is in `problems` by then.
+    """Return the experiments and their resolved form, or raise all that is in `problems`.
 
     Advice is added to `notes`.
     """
@@ -69,7 +71,9 @@ def expand(
     ]
     notes += dict.fromkeys(note for sweep in sweeps for note in sweep.builder.layout.advice())
     resolved = {
-        sweep.template.written.name: resolved_experiment(sweep.template, sweep.rules, sweep.paired)
+        sweep.template.written.name: resolved_experiment(
+            sweep.template, sweep.rules, sweep.paired, reader.fields.spellings
+        )
         for sweep in sweeps
     }
     return tuple(map(_experiment, sweeps, cells)), resolved
@@ -112,7 +116,7 @@ def _sweep(template: Template, reader: ComponentReader, problems: Problems) -> _
         paired = read_paired(template)
     search = None
     with problems:
-        search = read_search(template)
+        search = read_search(template, reader.fields)
     lines = search_lines(template, search, included) if search else []
     builder = CellBuilder(template, reader, problems, search)
     return _Sweep(template, rules, included, builder, paired, search, lines)
@@ -123,7 +127,7 @@ def _every_index(included: NDArray[np.bool_]) -> Iterator[Index]:
 
 
 def _sample(included: NDArray[np.bool_], experiments: int) -> Iterable[Index]:
-    """Cells along each dimension through the first and the last, where most bad values show."""
+    """Return cells along each dimension from the first cell and the last, to find errors early."""
     places = np.flatnonzero(included)
     if not places.size:
         return ()

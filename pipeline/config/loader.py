@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.cells import read_deck_size, read_seed
+from pipeline.config.cells import read_setting
 from pipeline.config.components import ComponentReader
-from pipeline.config.decks import is_by_size, read_deck
+from pipeline.config.decks import is_by_size
 from pipeline.config.experiments import expand
+from pipeline.config.fields import FieldReader
 from pipeline.config.joint_budget import affordable_joint_limit, with_joint_limit
-from pipeline.config.metrics import read_metrics
 from pipeline.config.model import Config
 from pipeline.config.overrides import apply_override
-from pipeline.config.reading.nodes import Map, Node, Scalar, is_blank, plain, shown
+from pipeline.config.reading.nodes import Map, Node, Scalar, is_blank, plain
 from pipeline.config.reading.problems import (
     STORED,
     LocatedError,
@@ -29,38 +29,39 @@ from pipeline.config.reading.problems import (
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.values import (
     listed,
-    read_choice,
     read_map,
-    read_number,
-    read_record,
     read_text,
 )
 from pipeline.config.reading.yaml_reader import read_text_file, read_yaml
 from pipeline.config.safe_names import default_name, named_entries, read_name
-from pipeline.config.templates import (
-    CONFIG_KEYS,
-    DEFAULTS_KEYS,
-    EXPERIMENT_KEYS,
+from pipeline.config.sections import (
+    SETTINGS,
     SWEPT_BY_NAME,
+    ConfigSection,
+    DefaultsSection,
+    ExperimentSection,
+)
+from pipeline.config.templates import (
     Template,
-    Written,
+    WrittenExperiment,
     is_several,
     read_sweep,
     read_template,
     report_unused,
 )
-from pipeline.config.trials import read_trials
 from pipeline.config.variables import references, used_variables
 from pipeline.plugins.capture import capture_file
 from pipeline.plugins.registry import Registry
 from pipeline.plugins.sources import PluginError, PluginSource
-from pipeline.stats.estimates import DEFAULT_METHOD, IntervalMethod, low_level_problem
+from pipeline.stats.estimates import low_level_problem
 from pipeline.util.errors import ConfigError
 from pipeline.util.limits import MAX_EXPERIMENTS
-from pipeline.util.names import find_name
+from pipeline.util.names import find_name, plain_name
 
+_HEAD = ("name", "description", "confidence", "interval")
+"""The keys that describe the run as a whole."""
 _NO_FILE = Path("config")
-_EXAMPLE = "{experiments: {my_experiment: {game: high_low}}}"
+_EXAMPLE = ConfigSection.example
 
 
 def load_config(
@@ -77,7 +78,7 @@ def load_config(
     try:
         with gathering() as problems:
             root, text, path = _read_source(source, problems)
-            return _Loader(root, overrides, problems).config(text, path, plugins)
+            return _Loader(root, overrides, path, plugins, problems).config(text)
     except LocatedError as error:
         raise ConfigError(str(error)) from None
 
@@ -86,21 +87,21 @@ def load_stored_config(resolved: Mapping[str, Any], plugins: Sequence[PluginSour
     """Load the config of a stored run. What is only likely to mislead is not refused there."""
     with gathering() as problems:
         root = read_map(read_python(resolved, problems, STORED), "a config", _EXAMPLE)
-        return _Loader(root, (), problems).config("", _NO_FILE, plugins)
+        return _Loader(root, (), _NO_FILE, plugins, problems).config("")
 
 
 def name_in(path: Path) -> str:
-    """The name that a config gives its runs. No plug-in is loaded."""
+    """Return the name that a config gives its runs. No plug-in is loaded."""
     try:
         root = _read_source(path, Problems())[0]
         given = (value for key, value in root.entries if find_name(key.text, ["name"]))
-        return next(map(_run_name, given), default_name(path.stem))
+        return next((read_name(node, "run") for node in given), default_name(path.stem))
     except LocatedError as error:
         raise ConfigError(str(error)) from None
 
 
 def text_and_plugins(path: Path) -> tuple[str, list[PluginSource]]:
-    """A config's text, and the files of the plug-ins that it names. None is loaded."""
+    """Return a config's text, and the files of the plug-ins that it names, without loading any."""
     try:
         root, text, _ = _read_source(path, Problems())
         given = (value for key, value in root.entries if find_name(key.text, ["plugins"]))
@@ -110,6 +111,7 @@ def text_and_plugins(path: Path) -> tuple[str, list[PluginSource]]:
 
 
 def _read_source(source: object, problems: Problems) -> tuple[Map, str, Path]:
+    """Return a config's nodes, its text and its path."""
     if isinstance(source, Mapping):
         path, root = _NO_FILE, read_python(source, problems)
         text = json.dumps(plain(root), indent=2, ensure_ascii=False) + "\n"
@@ -123,43 +125,42 @@ def _read_source(source: object, problems: Problems) -> tuple[Map, str, Path]:
 
 
 class _Loader:
-    def __init__(self, root: Map, overrides: Sequence[str], problems: Problems) -> None:
-        self._problems = problems
-        self._overrides = tuple(overrides)
+    """Reads the top of a config. What is wrong goes to `problems`, and the rest is still read."""
+
+    def __init__(
+        self,
+        root: Map,
+        overrides: Sequence[str],
+        path: Path,
+        plugins: Sequence[PluginSource] | None,
+        problems: Problems,
+    ) -> None:
+        self._overrides, self._path, self._problems = tuple(overrides), path, problems
         self._replaced = [scalar for scalar, _ in references([root])] if overrides else []
         for override in overrides:
             with problems:
                 root = apply_override(root, override, problems)
-        self._place = root.place
+        self._blank = Scalar(root.place, None)
         known = len(problems)
-        self._keys = read_record(
-            _without_ignored_keys(root, problems),
-            "key",
-            CONFIG_KEYS,
-            problems,
-        )
-        self._is_whole = len(problems) == known
+        self._keys = FieldReader().keys(ConfigSection, _own_keys(root, problems), problems)
+        self._keys_are_known = len(problems) == known
+        self._registry = Registry(use_installed=plugins is None)
+        self._reader = ComponentReader(self._registry, self._add_plugins(plugins))
+        self._fields = self._reader.fields
 
-    def config(self, text: str, path: Path, plugins: Sequence[PluginSource] | None) -> Config:
-        head: dict[str, Any] = {
-            "name": default_name(path.stem),
-            "description": "",
-            "confidence": 0.95,
-            "interval": DEFAULT_METHOD,
-        }
-        readers = (_run_name, _description, _confidence, _interval)
-        for key, read in zip(list(head), readers, strict=True):
-            if key in self._keys:
-                with self._problems:
-                    head[key] = read(self._keys[key])
-        registry = Registry(use_installed=plugins is None)
-        reader = ComponentReader(registry, self._add_plugins(registry, path.parent, plugins))
+    def config(self, text: str) -> Config:
+        head = {key: ConfigSection.model_fields[key].default for key in _HEAD}
+        head["name"] = default_name(self._path.stem)
+        for key in filter(self._keys.__contains__, _HEAD):
+            with self._problems:
+                head[key] = self._read_head(key, self._keys[key])
         notes: list[str] = []
-        experiments, resolved = expand(self._templates(reader), reader, self._problems, notes)
-        if path != _NO_FILE:
-            words = os.fspath(path), *(word for each in self._overrides for word in ("--set", each))
+        experiments, resolved = expand(self._templates(), self._reader, self._problems, notes)
+        if self._path != _NO_FILE:
+            options = (word for each in self._overrides for word in ("--set", each))
+            words = os.fspath(self._path), *options
             experiments = tuple(replace(each, config_words=words) for each in experiments)
-        sources = tuple(registry.sources)
+        sources = tuple(self._registry.sources)
         return Config(
             **head,
             experiments=with_joint_limit(experiments, affordable_joint_limit(experiments)),
@@ -167,28 +168,39 @@ class _Loader:
             text=text,
             overrides=self._overrides,
             resolved={**head, **_plugin_files(sources), "experiments": resolved},
-            notes=(*registry.notes, *notes),
+            notes=(*self._registry.notes, *notes),
         )
 
-    def _add_plugins(
-        self, registry: Registry, folder: Path, plugins: Sequence[PluginSource] | None
-    ) -> Problems:
-        node = self._keys.get("plugins", Scalar(self._place, None))
+    def _read_head(self, key: str, node: Node) -> object:
+        if key == "description" and is_blank(node):
+            return ""
+        if key == "interval" and plain_name(read_text(node, key)) == "clopper_pearson":
+            return "exact"
+        value = self._fields.field(ConfigSection, key, node)
+        if key == "name":
+            return read_name(node, "run")
+        if key == "confidence" and (problem := low_level_problem(value)):
+            refuse_doubtful(node.place, f"confidence {problem}")
+        return unicodedata.normalize("NFC", value).strip() if key == "description" else value
+
+    def _add_plugins(self, plugins: Sequence[PluginSource] | None) -> Problems:
+        """Load the given plug-ins, or else those that the config names. Return the failures."""
+        node = self._keys.get("plugins", self._blank)
         failures = Problems()
         for each in listed(node) if plugins is None else plugins:
             with failures:
-                _add_plugin(registry, each, folder, node.place)
+                _add_plugin(self._registry, each, self._path.parent, node.place)
         with self._problems:
             failures.check()
         return failures
 
-    def _templates(self, reader: ComponentReader) -> list[Template]:
-        defaults = self._defaults(reader)
+    def _templates(self) -> list[Template]:
+        defaults = self._defaults()
         templates = []
         for name, key, node in named_entries(self._experiments(), "experiment", self._problems):
             with self._problems:
-                written = self._written(name, key, node, defaults)
-                templates.append(read_template(written, reader, self._problems))
+                written = self._experiment(name, key, node, defaults)
+                templates.append(read_template(written, self._reader, self._problems))
         if not self._problems:
             sweep = read_sweep(defaults, self._problems)
             used = used_variables([*defaults.values(), *self._replaced], sweep)
@@ -197,9 +209,9 @@ class _Loader:
         return templates
 
     def _experiments(self) -> Map:
-        node = self._keys.get("experiments", Scalar(self._place, None))
+        node = self._keys.get("experiments", self._blank)
         mapping = read_map(node, "experiments", "{my_experiment: {game: high_low}}")
-        if not mapping.entries and self._is_whole:
+        if not mapping.entries and self._keys_are_known:
             raise mistake(
                 node.place,
                 f"there are no experiments. Write one, as in {_EXAMPLE}; "
@@ -211,67 +223,55 @@ class _Loader:
             )
         return mapping
 
-    def _written(self, name: str, key: Scalar, node: Node, defaults: dict[str, Node]) -> Written:
-        if find_name(name, EXPERIMENT_KEYS) and not (isinstance(node, Map) or is_blank(node)):
+    def _experiment(
+        self, name: str, key: Scalar, node: Node, defaults: dict[str, Node]
+    ) -> WrittenExperiment:
+        is_mapping = isinstance(node, Map) or is_blank(node)
+        if not is_mapping and find_name(name, ExperimentSection.model_fields):
             raise mistake(
                 key.place,
                 f"{name} belongs to an experiment, which needs a name. Indent it under one, as in "
                 f"{_EXAMPLE}.",
             )
         mapping = read_map(node, f"the experiment {name!r}", "{game: high_low}")
-        own = read_record(
-            mapping,
-            "experiment key",
-            EXPERIMENT_KEYS,
-            self._problems,
-            example="{game: {match: {payout: 3}}, shuffle: {riffle: 7}, deck: {packs: 8}}",
-        )
-        is_whole = self._is_whole and len(own) == len(mapping.entries)
-        return Written(name, key.place, own, defaults, self._replaced, is_whole)
+        own = self._fields.keys(ExperimentSection, mapping, self._problems)
+        keys_are_known = self._keys_are_known and len(own) == len(mapping.entries)
+        return WrittenExperiment(name, key.place, own, defaults, self._replaced, keys_are_known)
 
-    def _defaults(self, reader: ComponentReader) -> dict[str, Node]:
+    def _defaults(self) -> dict[str, Node]:
+        """Return the keys under `defaults`, with the config's own `seed`."""
         defaults = {}
         with self._problems:
-            node = self._keys.get("defaults", Scalar(self._place, None))
-            mapping = read_map(node, "defaults", "{trials: 1e6}")
-            defaults = read_record(
-                mapping,
-                "defaults key",
-                DEFAULTS_KEYS,
-                self._problems,
-            )
-            self._is_whole &= len(defaults) == len(mapping.entries)
+            node = self._keys.get("defaults", self._blank)
+            mapping = read_map(node, "defaults", DefaultsSection.example)
+            defaults = self._fields.keys(DefaultsSection, mapping, self._problems)
+            self._keys_are_known &= len(defaults) == len(mapping.entries)
         with self._problems:
             if seed := self._keys.get("seed"):
-                read_seed(seed)
+                self._fields.field(ConfigSection, "seed", seed)
                 if defaults.setdefault("seed", seed) is not seed:
                     raise mistake(seed.place, "seed is set both here and in defaults. Keep one.")
-        self._check_defaults(defaults, reader)
+        # A wrong default is reported even if every experiment sets its own.
+        for name, node in defaults.items():
+            if _can_be_read_alone(name, node):
+                with self._problems:
+                    read_setting(name, node, self._reader)
         return defaults
 
-    def _check_defaults(self, defaults: Mapping[str, Node], reader: ComponentReader) -> None:
-        """A wrong default is reported even if no experiment takes it up today."""
-        readers = {
-            "game": reader.game,
-            "shuffle": reader.steps,
-            "deck": lambda node: is_by_size(node) or read_deck(node),
-            "deck_size": read_deck_size,
-            "trials": read_trials,
-            "seed": read_seed,
-            "metrics": read_metrics,
-        }
-        for name, node in defaults.items():
-            is_swept = name in SWEPT_BY_NAME and is_several(node)
-            if name in readers and not is_swept and not any(references([node])):
-                with self._problems:
-                    readers[name](node)
+
+def _can_be_read_alone(name: str, node: Node) -> bool:
+    """Return whether a default means the same in any experiment, whatever its sweep and size."""
+    if name == "search" or name not in SETTINGS or any(references([node])):
+        return False
+    return not (is_several(node) if name in SWEPT_BY_NAME else name == "deck" and is_by_size(node))
 
 
-def _without_ignored_keys(root: Map, problems: Problems) -> Map:
+def _own_keys(root: Map, problems: Problems) -> Map:
     """Leave out `$schema`, the `x-` keys that hold anchors, and an experiment's stray keys."""
     entries = []
     for key, value in root.entries:
-        if (name := find_name(key.text, EXPERIMENT_KEYS)) and name != "seed":
+        name = find_name(key.text, ExperimentSection.model_fields)
+        if name and name not in ConfigSection.model_fields:
             problems.add(key.place, f"{name} belongs under an experiment, or under defaults.")
         elif key.text != "$schema" and not key.text.lower().startswith("x-"):
             entries.append((key, value))
@@ -294,30 +294,3 @@ def _captured(entry: Node, folder: Path) -> PluginSource:
 def _plugin_files(sources: Sequence[PluginSource]) -> dict[str, list[str]]:
     names = [source.name for source in sources if source.name.endswith(".py")]
     return {"plugins": names} if names else {}
-
-
-def _run_name(node: Node) -> str:
-    return read_name(node, "run")
-
-
-def _description(node: Node) -> str:
-    text = "" if is_blank(node) else read_text(node, "description")
-    return unicodedata.normalize("NFC", text).strip()
-
-
-def _confidence(node: Node) -> float:
-    level = read_number(node, "confidence")
-    if not 0 < level < 1:
-        meant = f"{level}%" if 1 < level < 100 else "95%"
-        raise mistake(
-            node.place, f"confidence must lie between 0 and 1, not {shown(node)}. Write {meant}."
-        )
-    if problem := low_level_problem(level):
-        refuse_doubtful(node.place, f"confidence {problem}")
-    return level
-
-
-def _interval(node: Node) -> IntervalMethod:
-    if isinstance(node, Scalar) and find_name(node.text, ["clopper_pearson"]):
-        return "exact"
-    return "exact" if read_choice(node, "interval", ("wilson", "exact")) == "exact" else "wilson"

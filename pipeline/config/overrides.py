@@ -16,13 +16,8 @@ from pipeline.config.reading.nodes import (
 from pipeline.config.reading.problems import LocatedError, Place, Problems, gathering, mistake
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.yaml_reader import read_yaml
-from pipeline.config.templates import (
-    CONFIG_KEYS,
-    DEFAULTS_KEYS,
-    SETTINGS,
-    SWEPT_BY_NAME,
-    is_several,
-)
+from pipeline.config.sections import SETTINGS, SWEPT_BY_NAME, ConfigSection, DefaultsSection
+from pipeline.config.templates import is_several
 from pipeline.util.errors import ConfigError
 from pipeline.util.names import find_name, plain_name, shortened, unknown_name
 from pipeline.util.option_names import option
@@ -35,7 +30,7 @@ def is_override(place: Place) -> bool:
 
 
 def override_texts(given: Mapping[str, object] | Sequence[str] | None) -> list[str]:
-    """Python's overrides as `KEY=VALUE`, which is how a run stores them."""
+    """Return Python's overrides as `KEY=VALUE`, which is how a run stores them."""
     if not isinstance(given, Mapping):
         texts = [given] if isinstance(given, str) else given or ()
         if not (isinstance(texts, Iterable) and all(isinstance(each, str) for each in texts)):
@@ -55,11 +50,12 @@ def override_texts(given: Mapping[str, object] | Sequence[str] | None) -> list[s
 
 
 def _is_prose(path: KeyPath) -> bool:
-    """Such a value needs no YAML quoting."""
+    """Return whether the key takes any text, which then needs no YAML quoting."""
     return len(path) == 1 and plain_name(path[0]) in ("name", "description")
 
 
 def apply_override(root: Map, override: str, problems: Problems) -> Map:
+    """Return a copy of the config with one `KEY=VALUE` applied."""
     place = Place(f"{option('overrides')} {shortened(override)}")
     key, equals, text = override.partition("=")
     path = [part.strip() for part in key.split(".")]
@@ -76,19 +72,20 @@ def _apply(root: Map, path: KeyPath, value: Node, place: Place) -> Node:
     first = plain_name(path[0])
     if first in SETTINGS and len(path) == 1:
         return _set_everywhere(root, first, value, place)
-    if first in DEFAULTS_KEYS:
+    if first in DefaultsSection.model_fields:
         return _set_where_found(root, path, value, place)
     if first == "experiments" and len(path) > 2:
         return _set_in_experiment(root, path[1:], value, place)
-    if first in CONFIG_KEYS:
+    if first in ConfigSection.model_fields:
         return _set(root, path, value, place)
     if any(_get(holder, ["sweep", path[0]]) for _, holder in _holders(root)):
         raise mistake(place, f"{path[0]} is a sweep variable. Set it as sweep.{path[0]}.")
-    raise mistake(place, unknown_name("key", path[0], dict.fromkeys(DEFAULTS_KEYS + CONFIG_KEYS)))
+    known = DefaultsSection.model_fields | ConfigSection.model_fields
+    raise mistake(place, unknown_name("key", path[0], known))
 
 
 def _holders(root: Map) -> list[tuple[KeyPath, Map]]:
-    """`defaults` and every experiment, each with its path."""
+    """Return `defaults` and every experiment, each with its path."""
     experiments = _get(root, ["experiments"])
     names = [key.text for key, _ in experiments.entries] if isinstance(experiments, Map) else []
     paths = [["defaults"], *(["experiments", name] for name in names)]
@@ -111,9 +108,9 @@ def _set_everywhere(root: Map, name: str, value: Node, place: Place) -> Node:
 
 
 def _set_where_found(root: Map, path: KeyPath, value: Node, place: Place) -> Node:
-    """For `sweep.riffles` or `trials.max`: in `defaults` and every experiment that has it."""
+    """Set a path such as `trials.max` in `defaults` and every experiment that has it."""
     needed = path[: max(2, len(path) - 1)] if plain_name(path[0]) == "sweep" else path[:-1]
-    found = [at for at, holder in _holders(root) if _has_room(holder, needed, path)]
+    found = [at for at, holder in _holders(root) if _can_set(holder, needed, path)]
     if not found:
         raise mistake(
             place,
@@ -126,7 +123,7 @@ def _set_where_found(root: Map, path: KeyPath, value: Node, place: Place) -> Nod
     return edited
 
 
-def _has_room(holder: Map, needed: KeyPath, path: KeyPath) -> bool:
+def _can_set(holder: Map, needed: KeyPath, path: KeyPath) -> bool:
     if node := _get(holder, needed):
         return len(needed) == len(path) or not isinstance(node, Scalar)
     return _is_bare_name(_get(holder, needed[:-1]), needed[-1])
@@ -156,7 +153,7 @@ def _get(node: Node | None, path: KeyPath) -> Node | None:
 
 
 def _set(node: Node, path: KeyPath, value: Node, place: Place) -> Node:
-    """A copy of `node` with `value` at `path`. Other uses of an anchor keep the old value."""
+    """Return a copy of `node` with `value` at `path`. An anchor's other uses do not change."""
     if not path:
         return value
     part, rest = path[0], path[1:]
@@ -191,7 +188,7 @@ def _position(node: Items | Map, part: str) -> int | None:
 
 
 def _is_bare_name(node: Node | None, part: str) -> bool:
-    """Whether `node` is a game or a step, such as `match`, that is about to get parameters."""
+    """Return whether `node` is a game or a step, such as `match`, about to get parameters."""
     return isinstance(node, Scalar) and plain_name(node.text) == plain_name(part)
 
 

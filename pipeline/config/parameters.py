@@ -1,147 +1,129 @@
-"""Reads a game's or a shuffle's parameters by their types."""
+"""Builds a game or a shuffle from its parameters, or says what is wrong with them."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from types import NoneType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from pipeline.components.base import Component
-from pipeline.components.shuffle import Steps
-from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, plain, shown
-from pipeline.config.reading.problems import LocatedError, Place, Problems, gathering, mistake
-from pipeline.config.reading.values import (
-    read_choice,
-    read_count,
-    read_flag,
-    read_number,
-    read_odds,
-    read_record,
-    read_scalar,
-    read_text,
-)
-from pipeline.config.refusals import Values, refusal
-from pipeline.config.shapes import Shape, parameter_shapes
+from pipeline.config.fields import FieldReader
+from pipeline.config.reading.nodes import Map, Node, Scalar, is_blank, plain, shown
+from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
+from pipeline.config.reading.values import not_one_value
+from pipeline.config.shapes import Shape, field_shapes
 from pipeline.simulation.faults import describe_failure
-from pipeline.util.names import find_name, plain_name
+from pipeline.util.names import plain_name
 
 C = TypeVar("C", bound=Component)
-StepsReader = Callable[[Node], Steps]
-
-_ODDS_WORDS = {"payout", "pays", "odds"}
-"""A number whose name has one of these may be written 3:2."""
+Values = Mapping[str, object]
 
 
-def build_component(kind: type[C], given: Node | None, place: Place, steps: StepsReader) -> C:
-    """An instance from what follows its name: nothing, one value, or a mapping of parameters."""
-    shapes = parameter_shapes(kind)
+def build_component(kind: type[C], given: Node | None, place: Place, fields: FieldReader) -> C:
+    """Return an instance from what follows its name: nothing, one value, or named parameters."""
+    shapes = field_shapes(kind)
     problems = Problems()
-    nodes = _parameter_nodes(kind, given, problems)
+    nodes = _parameter_nodes(kind, given, fields, problems)
     # What is misspelt or unreadable has a message of its own, and is not also called missing.
-    excused = set(shapes if problems else nodes)
+    reported = set(shapes if problems else nodes)
     names = {name: node for name, node in nodes.items() if _is_name(node, shapes[name])}
     values: dict[str, object] = {name: plain(node) for name, node in names.items()}
     for name, node in nodes.items():
         if name not in names:
             with problems:
-                values[name] = _read(node, shapes[name], name, steps)
+                values[name] = fields.value(node, shapes[name], name)
     with problems:
         try:
             component = kind.model_validate(values)
         except ValidationError as error:
-            raise refusal(kind, error, nodes, values, place, excused) from None
+            raise _refusal(kind, error, nodes, values, place, reported) from None
         except Exception as error:
             raise mistake(place, f"{kind.name} raised {describe_failure(error)}") from error
     problems.check()
     for name, node in names.items():
-        _note_spelling(component, name, node, values)
+        fields.spellings.add(node, _simplest_spelling(component, name, values))
     return component
 
 
-def _is_name(node: Node, shape: Shape) -> bool:
-    """Whether it is text that only the parameter's own validator understands, as a die's name."""
-    is_text = isinstance(node, Scalar) and isinstance(node.value, str)
-    return is_text and shape.is_open and not (shape.atoms or shape.choices or shape.takes_steps)
-
-
-def _note_spelling(component: Component, name: str, node: Node, values: Values) -> None:
-    """`Rowett.Red` is `rowett.red`, if the component shows that it takes them alike."""
-    spelling = str(values[name])
-    with suppress(Exception):
-        simpler = plain_name(spelling)
-        if simpler != spelling and component.model_validate({**values, name: simpler}) == component:
-            spelling = simpler
-    if isinstance(node, Scalar):
-        node.read_as(spelling)
-
-
 def _parameter_nodes(
-    kind: type[Component], given: Node | None, problems: Problems
+    kind: type[Component], given: Node | None, fields: FieldReader, problems: Problems
 ) -> dict[str, Node]:
-    shapes = parameter_shapes(kind)
     if given is None or is_blank(given):
         return {}
     if isinstance(given, Map):
-        return read_record(given, f"{kind.name} parameter", shapes, problems)
+        return fields.record(given, f"{kind.name} parameter", field_shapes(kind), problems)
     if (first := kind.first_parameter()) is None:
         raise mistake(given.place, f"{kind.name} takes no parameters. Remove {shown(given)}.")
     return {first: given}
 
 
-def _read(node: Node, shape: Shape, name: str, steps: StepsReader) -> object:
-    if is_blank(node) and NoneType in shape.atoms:
-        return None
-    if isinstance(node, Scalar) and not is_blank(node) and find_name(node.text, shape.choices):
-        return read_choice(node, name, shape.choices)
-    if shape.takes_steps:
-        return steps(node)
-    if isinstance(node, Items) and shape.items:
-        with gathering() as problems:
-            items = []
-            for item in node.items:
-                with problems:
-                    items.append(_read(item, shape.items, name, steps))
-        return tuple(items)
-    if shape.is_in_order and isinstance(node, Map):
-        return {_key_as_written(key): _as_written(value) for key, value in node.read_in_order()}
-    if shape.is_open and not isinstance(node, Scalar):
-        return _as_written(node)
-    return _read_atom(read_scalar(node, name), shape, name)
+def _is_name(node: Node, shape: Shape) -> bool:
+    """Return whether `node` is text that only the parameter's validator reads, as a die's name."""
+    is_text = isinstance(node, Scalar) and isinstance(node.value, str)
+    return is_text and shape.is_open and not (shape.atoms or shape.choices or shape.takes_steps)
 
 
-def _read_atom(node: Scalar, shape: Shape, name: str) -> object:
-    readers: dict[type, Callable[[Node, str], object]] = {
-        bool: read_flag,
-        float: read_odds if _ODDS_WORDS & set(name.split("_")) else read_number,
-        int: read_count,
-        str: read_text,
-    }
-    failure = None
-    for atom, read in readers.items():
-        if atom in shape.atoms:
-            try:
-                return read(node, name)
-            except LocatedError as error:
-                failure = error
-    if failure and not (shape.is_open and isinstance(node.value, str)):
-        raise failure
-    if shape.choices and not shape.is_open:
-        return read_choice(node, name, shape.choices)
-    return _as_written(node)
+def _simplest_spelling(component: Component, name: str, values: Values) -> str:
+    """Return `rowett.red` for `Rowett.Red`, if the component is the same with either."""
+    spelling = str(values[name])
+    with suppress(Exception):
+        simpler = plain_name(spelling)
+        if simpler != spelling and component.model_validate({**values, name: simpler}) == component:
+            return simpler
+    return spelling
 
 
-def _as_written(node: Node) -> Any:
-    if isinstance(node, Items):
-        return tuple(map(_as_written, node.items))
-    if isinstance(node, Map):
-        return dict(
-            sorted((_key_as_written(key), _as_written(value)) for key, value in node.entries)
-        )
-    node.read_as(node.value)
-    return node.value
+def _refusal(
+    kind: type[Component],
+    error: ValidationError,
+    nodes: Mapping[str, Node],
+    values: Values,
+    place: Place,
+    reported: Collection[str],
+) -> LocatedError:
+    """Return pydantic's errors in our words, one for each parameter. A union gives several."""
+    found: dict[object, Problem] = {}
+    for detail in sorted(error.errors(), key=lambda detail: detail["type"] != "value_error"):
+        name = str(detail["loc"][0]) if detail["loc"] else ""
+        is_missing = detail["type"] == "missing" and name not in values
+        if name in found or (is_missing and name in reported):
+            continue
+        if is_missing:
+            fix = f"{{{kind.name}: {{{name}: ...}}}}"
+            found[name] = Problem(place, f"{kind.name} needs {name}. Write {fix}.")
+        elif name not in values:
+            found[name] = Problem(place, f"{kind.name}: {_reason(detail)}")
+        elif _is_meant_as_a_sweep(kind, name, values):
+            found[name] = not_one_value(nodes[name], name).args[0]
+        else:
+            message = f"{kind.name} cannot have {name}: {shown(nodes[name])}; {_reason(detail)}"
+            found[name] = Problem(nodes[name].place, message)
+    return LocatedError(*found.values())
 
 
-def _key_as_written(key: Scalar) -> str:
-    key.read_as(key.text)
-    return key.text
+def _is_meant_as_a_sweep(kind: type[Component], name: str, values: Values) -> bool:
+    """Return whether a refused list is a list of good values, and so was meant as a sweep."""
+    items = values[name]
+    if not isinstance(items, tuple) or not items:
+        return False
+    for item in (items[0], items[-1]):
+        try:
+            kind.model_validate({**values, name: item})
+        except ValidationError as error:
+            if any(detail["loc"][:1] == (name,) for detail in error.errors()):
+                return False
+        except Exception:
+            return False
+    return True
+
+
+def _reason(detail: ErrorDetails) -> str:
+    bounds = detail.get("ctx", {})
+    if detail["type"] == "less_than_equal" and isinstance(bounds["le"], int | float):
+        return f"that is past the limit of {bounds['le']:,}."
+    reason = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
+    reason = reason.replace("a valid tuple", "a list").replace("Tuple", "The list")
+    reason = reason.replace("Input should", "it must").replace(" after validation", "")
+    reason = reason[:1].lower() + reason[1:]
+    return reason if reason.endswith((".", "?")) else f"{reason}."

@@ -10,36 +10,31 @@ from numpy.typing import NDArray
 
 from pipeline.components.cards import PACK
 from pipeline.components.shuffle import Shuffle
+from pipeline.config.fields import FieldReader
 from pipeline.config.model import Cell, SearchLine, SearchSpace
-from pipeline.config.reading.nodes import Node, one_line, shown
-from pipeline.config.reading.problems import LocatedError, gathering, mistake, refuse_doubtful
+from pipeline.config.reading.nodes import Node, one_line
+from pipeline.config.reading.problems import LocatedError, mistake, refuse_doubtful
 from pipeline.config.reading.values import (
-    read_map,
-    read_number,
-    read_plain_name,
-    read_record,
-    read_scalar,
+    read_text,
 )
-from pipeline.config.templates import DIRECTIONS, Template
+from pipeline.config.sections import SearchSection
+from pipeline.config.templates import Template
 from pipeline.config.variables import Variables
 from pipeline.kernels.blocks import most_checkpoints
 from pipeline.shuffles.distributions import has_chance
 from pipeline.simulation.setting import Setting
-from pipeline.stats.search import SIDES, Search, Side, most_visits
+from pipeline.stats.search import Search, Side, most_visits
 from pipeline.util.errors import ConfigError
 from pipeline.util.names import find_name, unknown_name
 from pipeline.util.option_names import option
 from pipeline.util.ranges import Range
-
-SEARCH_KEYS = (*DIRECTIONS, "metric", *SIDES)
-_EXAMPLE = "{smallest: k, metric: profit, above: 0}"
 
 Index = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class WrittenSearch:
-    """`threshold` may be a variable. With no `metric`, it is the game's first."""
+    """A search as written. `threshold` may be a variable. No `metric` means the game's first."""
 
     dimension: str
     largest: bool
@@ -47,36 +42,24 @@ class WrittenSearch:
     side: Side
     threshold: Node
 
-    def read_threshold(self, node: Node) -> float:
-        return float(read_number(node, self.side))
 
-
-def read_search(template: Template) -> WrittenSearch | None:
+def read_search(template: Template, fields: FieldReader) -> WrittenSearch | None:
     if (node := template.settings.get("search")) is None:
         return None
-    with gathering() as problems:
-        given = read_record(read_map(node, "search", _EXAMPLE), "search key", SEARCH_KEYS, problems)
-    for pair in (DIRECTIONS, SIDES):
-        if len(given.keys() & pair) != 1:
-            raise mistake(
-                node.place,
-                f"search {shown(node)} needs exactly one of {' and '.join(pair)}, "
-                f"as in {_EXAMPLE}.",
-            )
+    search = fields.section(SearchSection, node)
     if paired := template.written.own.get("paired"):
         raise mistake(paired.place, "a search visits its cells one by one, so it cannot be paired.")
-    direction = "largest" if "largest" in given else "smallest"
-    side: Side = "above" if "above" in given else "below"
-    name = _searched_dimension(template, given[direction], direction)
-    if name in Variables(template.dimensions).needs(given[side]):
-        raise mistake(given[side].place, f"{side} cannot change with {name}, which is searched.")
-    metric = read_plain_name(given["metric"], "metric") if "metric" in given else None
-    return WrittenSearch(name, direction == "largest", metric, side, given[side])
+    direction = "largest" if search.largest else "smallest"
+    side: Side = "above" if search.above else "below"
+    name = fields.read(_searched_dimension, getattr(search, direction), direction, template)
+    threshold = getattr(search, side)
+    if name in Variables(template.dimensions).needs(threshold):
+        raise mistake(threshold.place, f"{side} cannot change with {name}, which is searched.")
+    return WrittenSearch(name, direction == "largest", search.metric, side, threshold)
 
 
-def _searched_dimension(template: Template, node: Node, direction: str) -> str:
-    scalar = read_scalar(node, direction)
-    typed = scalar.text
+def _searched_dimension(node: Node, direction: str, template: Template) -> str:
+    typed = read_text(node, direction)
     if (name := find_name(typed, template.dimensions)) is None:
         problem = unknown_name("dimension", typed, template.dimensions)
         if "search" not in template.written.own:
@@ -86,14 +69,13 @@ def _searched_dimension(template: Template, node: Node, direction: str) -> str:
         raise mistake(
             node.place, f"a search runs along numbers, and {name} has labels such as {label!r}."
         )
-    scalar.read_as(name)
     return name
 
 
 def search_lines(
     template: Template, search: WrittenSearch, included: NDArray[np.bool_]
 ) -> list[SearchLine]:
-    """A line for each combination of the other labels that is not wholly excluded."""
+    """Return a line of cells for each combination of the other labels, unless all are excluded."""
     axis = list(template.dimensions).index(search.dimension)
     by_size = np.argsort(template.dimensions[search.dimension].labels, kind="stable")
     places = np.moveaxis(np.arange(included.size).reshape(included.shape), axis, -1)
@@ -104,7 +86,7 @@ def search_lines(
 def example_indices(
     template: Template, search: WrittenSearch, lines: Sequence[SearchLine]
 ) -> list[Index]:
-    """The cells to check beforehand: each line's ends, and the first line's written values."""
+    """Return the cells to check first: each line's ends, and the first line's written values."""
     if not lines:
         return []
     shape = [dimension.size for dimension in template.dimensions.values()]
@@ -119,7 +101,10 @@ def example_indices(
 def refuse_steps_without_chance(
     template: Template, search: WrittenSearch, examples: Sequence[Cell]
 ) -> None:
-    """Such a step comes round again, as `faro` does, so a metric may cross any number of times."""
+    """Refuse a search along a step with no chance in it.
+
+    Such a step comes round again, as `faro` does, so a metric may cross any number of times.
+    """
     axis = list(template.dimensions).index(search.dimension)
     lines: dict[Index, list[Setting]] = defaultdict(list)
     for cell in examples:
@@ -139,7 +124,7 @@ def refuse_steps_without_chance(
 
 
 def _varied_without_chance(first: Setting, second: Setting) -> Shuffle | None:
-    """A step with no chance in it, if only such steps tell the two cells' shuffles apart."""
+    """Return a step with no chance in it, if only such steps tell the two cells' shuffles apart."""
     ours, theirs = (
         [each for each in setting.components if isinstance(each, Shuffle)]
         for setting in (first, second)
@@ -158,6 +143,7 @@ def search_space(
     examples: Sequence[Cell],
     build: Callable[[Index], Cell],
 ) -> SearchSpace:
+    """Return the searches, whose cells share the error rate among all the looks they may take."""
     most_trials = max(cell.trials.maximum for cell in examples)
     looks = most_visits(max(map(len, lines))) * most_checkpoints(most_trials)
     metric = str(examples[0].trials.metric)

@@ -1,4 +1,4 @@
-"""What a parameter's type annotation accepts, as far as reading a config needs to know."""
+"""What a field's type annotation accepts, as far as reading a config needs to know."""
 
 import functools
 import inspect
@@ -9,44 +9,56 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Annotated, Any, Literal, Union
 
-from pydantic import BeforeValidator, PlainValidator, WrapValidator
+from pydantic import BaseModel, BeforeValidator, PlainValidator, WrapValidator
 
-from pipeline.components.base import Component, InOrder
+from pipeline.components.base import InOrder
 from pipeline.components.shuffle import Shuffle
+from pipeline.config.reading.nodes import Node
+from pipeline.config.sections import InPlainSpelling, Section
 
 
 @dataclass
 class Shape:
-    """`is_open` means that the type may take more than is listed here, so pydantic has the say."""
+    """The kinds of value that a field takes."""
 
     atoms: set[type] = field(default_factory=set)
     choices: list[str] = field(default_factory=list)
     items: "Shape | None" = None
+    section: type[Section] | None = None
     takes_steps: bool = False
+    takes_node: bool = False
     is_open: bool = False
+    """Whether the type may take more than is listed here, so that pydantic must decide."""
     is_in_order: bool = False
+    in_plain_spelling: bool = False
 
 
 @functools.cache
-def parameter_shapes(kind: type[Component]) -> dict[str, Shape]:
-    """The shape of each parameter: the class's own, then those that it inherits."""
-    kind.model_rebuild()
+def field_shapes(model: type[BaseModel]) -> dict[str, Shape]:
+    """Return the shape of each field: first the class's own, then those that it inherits."""
+    if not issubclass(model, Section):
+        model.model_rebuild()  # A plug-in's annotations may name classes that come later.
     shapes = {}
     declared = dict.fromkeys(
-        name for base in kind.__mro__ for name in inspect.get_annotations(base)
+        name for base in model.__mro__ for name in inspect.get_annotations(base)
     )
-    for name in filter(kind.model_fields.__contains__, declared):
-        info = kind.model_fields[name]
-        shape = shapes[name] = Shape(is_open=_converts(info.metadata) or _has_converter(kind, name))
-        shape.is_in_order = InOrder in info.metadata
-        _add(shape, info.annotation)
+    for name in filter(model.model_fields.__contains__, declared):
+        info = model.model_fields[name]
+        shapes[name] = Shape(
+            is_open=_converts(info.metadata) or _has_converter(model, name),
+            is_in_order=InOrder in info.metadata,
+            in_plain_spelling=InPlainSpelling in info.metadata,
+        )
+        _add(shapes[name], info.annotation)
     return shapes
 
 
 def _add(shape: Shape, annotation: Any) -> None:
+    """Widen `shape` to take what `annotation` does."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
         shape.is_open |= _converts(arguments[1:])
+        shape.in_plain_spelling |= InPlainSpelling in arguments[1:]
         _add(shape, arguments[0])
     elif origin in (Union, types.UnionType):
         for argument in arguments:
@@ -55,6 +67,10 @@ def _add(shape: Shape, annotation: Any) -> None:
         _add_choices(shape, arguments)
     elif isinstance(annotation, type) and issubclass(annotation, Enum):
         _add_choices(shape, [member.value for member in annotation])
+    elif isinstance(annotation, type) and issubclass(annotation, Section):
+        shape.section = annotation
+    elif annotation in typing.get_args(Node):
+        shape.takes_node = True
     elif origin in (tuple, list, set, frozenset, Sequence) and arguments:
         _add_items(shape, [argument for argument in arguments if argument is not ...])
     elif annotation in (bool, int, float, str, types.NoneType):
@@ -79,9 +95,10 @@ def _add_items(shape: Shape, annotations: list[Any]) -> None:
 
 
 def _converts(metadata: Iterable[object]) -> bool:
+    """Return whether a validator sees the value before its type is checked."""
     return any(isinstance(m, BeforeValidator | PlainValidator | WrapValidator) for m in metadata)
 
 
-def _has_converter(kind: type[Component], name: str) -> bool:
-    validators = (each.info for each in kind.__pydantic_decorators__.field_validators.values())
+def _has_converter(model: type[BaseModel], name: str) -> bool:
+    validators = (each.info for each in model.__pydantic_decorators__.field_validators.values())
     return any(info.mode != "after" and {name, "*"} & set(info.fields) for info in validators)

@@ -7,40 +7,27 @@ from dataclasses import dataclass
 
 from pipeline.components.game import Game, default_deck_of
 from pipeline.config.components import ComponentReader
-from pipeline.config.decks import is_by_size
+from pipeline.config.decks import BY_SIZE, is_by_size
 from pipeline.config.dimensions import Dimension, read_dimension
-from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line
+from pipeline.config.reading.nodes import Items, Map, Node, Scalar, Spellings, is_blank, one_line
 from pipeline.config.reading.problems import Place, Problems, mistake
 from pipeline.config.reading.values import read_map
 from pipeline.config.safe_names import named_entries
+from pipeline.config.sections import DEFAULTS, SETTINGS, SWEPT_BY_NAME
 from pipeline.config.variables import Variables, check_defined, used_variables
 from pipeline.util.limits import MAX_DIMENSIONS
 from pipeline.util.names import find_name, shortened
 from pipeline.util.ranges import is_range
 
-CONFIG_KEYS = (
-    *("name", "description", "seed", "confidence", "interval"),
-    *("plugins", "defaults", "experiments"),
-)
-SETTINGS = ("game", "shuffle", "deck", "deck_size", "trials", "seed", "metrics", "search")
-SWEPT_BY_NAME = ("deck_size", "seed")
-DIRECTIONS = ("smallest", "largest")
-DEFAULTS_KEYS = (*SETTINGS, "sweep")
-EXPERIMENT_KEYS = (*DEFAULTS_KEYS, "exclude", "paired")
-DEFAULTS: Mapping[str, str | int] = {
-    "shuffle": "uniform",
-    "deck_size": 52,
-    "trials": 1_000_000,
-    "seed": 0,
-}
+_DIRECTIONS = ("smallest", "largest")
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenExperiment:
     """An experiment's own keys, and those it inherits.
 
     `replaced` holds the values that `--set` took the place of: their variables may now be unused.
-    `is_whole` is false if a key was not understood, in which case nothing is called unused.
+    Unless `keys_are_known`, no variable is called unused: a misspelt key may be what uses it.
     """
 
     name: str
@@ -48,14 +35,17 @@ class Written:
     own: Mapping[str, Node]
     defaults: Mapping[str, Node]
     replaced: Collection[Node] = ()
-    is_whole: bool = True
+    keys_are_known: bool = True
 
 
 @dataclass(frozen=True)
 class Template:
-    """`settings` holds those that the game uses. `dropped` names variables that nothing needs."""
+    """An experiment that is ready to be expanded into cells.
 
-    written: Written
+    `settings` holds only those that the game uses. `dropped` names variables that nothing needs.
+    """
+
+    written: WrittenExperiment
     game: type[Game] | None
     settings: Mapping[str, Node]
     dimensions: Mapping[str, Dimension]
@@ -66,8 +56,10 @@ class Template:
         return math.prod(dimension.size for dimension in self.dimensions.values())
 
 
-def read_template(written: Written, reader: ComponentReader, problems: Problems) -> Template:
-    """What is wrong goes to `problems` and is left out, so that the rest can still be checked."""
+def read_template(
+    written: WrittenExperiment, reader: ComponentReader, problems: Problems
+) -> Template:
+    """Return the template. What is wrong goes to `problems`, and the rest is still checked."""
     own_sweep = read_sweep(written.own, problems)
     inherited = read_sweep(written.defaults, problems)
     sweep = {name: node for name, node in inherited.items() if not find_name(name, own_sweep)}
@@ -86,12 +78,14 @@ def read_template(written: Written, reader: ComponentReader, problems: Problems)
         if default_deck_of(game) is not None and not _has_deck_size(written, sweep):
             settings.pop("deck_size", None)
     used = used_variables(settings.values(), sweep)
-    if written.is_whole and "game" in settings:
+    if written.keys_are_known and "game" in settings:
         own_settings = (node for name, node in written.own.items() if name in SETTINGS)
         excused = used | used_variables([*own_settings, *written.replaced], sweep)
         report_unused(own_sweep, excused, problems)
     dimensions = {name: dimension for name, dimension in dimensions.items() if name in used}
-    settings = _fillable(settings, sweep, dimensions, problems)
+    settings = _fillable(settings, sweep, dimensions, reader.fields.spellings, problems)
+    if is_by_size(settings.get("deck")):
+        reader.fields.spellings.add(settings["deck"], BY_SIZE)
     return Template(written, game, settings, dimensions, sweep.keys() - dimensions.keys())
 
 
@@ -120,13 +114,16 @@ def report_unused(sweep: Mapping[str, Node], used: Collection[str], problems: Pr
 
 
 def _settings(
-    written: Written, sweep: dict[str, Node], own_sweep: Collection[str], problems: Problems
+    written: WrittenExperiment,
+    sweep: dict[str, Node],
+    own_sweep: Collection[str],
+    problems: Problems,
 ) -> tuple[dict[str, Node], dict[str, Node]]:
-    """The settings and the sweep. A list such as `deck_size: [24, 52]` becomes a dimension."""
+    """Return the settings and the sweep, in which `deck_size: [24, 52]` becomes a dimension."""
     built_in = {name: Scalar(written.place, value) for name, value in DEFAULTS.items()}
     given: dict[str, Node] = {**built_in, **written.defaults, **written.own}
     settings = {name: given[name] for name in SETTINGS if name in given}
-    short = {}
+    shorthand = {}
     if "search" in settings and is_blank(settings["search"]):
         del settings["search"]  # So an experiment can do without the default one.
     if isinstance(search := settings.get("search"), Map):
@@ -140,32 +137,32 @@ def _settings(
         if name in sweep and is_open:
             settings[name] = Scalar(sweep[name].place, f"${name}")
         elif is_several(node):
-            short[name], settings[name] = node, Scalar(node.place, f"${name}")
+            shorthand[name], settings[name] = node, Scalar(node.place, f"${name}")
             if name in own_sweep:
                 problems.add(node.place, f"{name} is swept both here and under sweep. Keep one.")
-    return settings, short | sweep | short
+    return settings, shorthand | sweep | shorthand
 
 
 def _as_a_name(key: Scalar, value: Node) -> tuple[Scalar, Node]:
-    """In `smallest: $k` the variable is named, and not to be filled in."""
-    if find_name(key.text, DIRECTIONS) and isinstance(value, Scalar) and value.text[:1] == "$":
+    """Return `smallest: $k` as `smallest: k`, since it names the variable and is not filled in."""
+    if find_name(key.text, _DIRECTIONS) and isinstance(value, Scalar) and value.text[:1] == "$":
         return key, Scalar(value.place, value.text[1:])
     return key, value
 
 
-def _has_deck_size(written: Written, sweep: Collection[str]) -> bool:
-    """Whether the config says how many cards there are, which outranks a game's default deck."""
+def _has_deck_size(written: WrittenExperiment, sweep: Collection[str]) -> bool:
+    """Return whether the config gives a deck size, which outranks a game's default deck."""
     return "deck_size" in (*written.own, *written.defaults, *sweep)
 
 
 def _game_kind(
-    written: Written,
+    written: WrittenExperiment,
     settings: Mapping[str, Node],
     dimensions: Mapping[str, Dimension],
     sweep: Mapping[str, Node],
     reader: ComponentReader,
 ) -> type[Game] | None:
-    if "game" not in settings and not written.is_whole:
+    if "game" not in settings and not written.keys_are_known:
         return None
     if "game" not in settings:
         raise mistake(
@@ -180,7 +177,7 @@ def _game_kind(
 
 
 def _drop_unused_settings(
-    game: type[Game], written: Written, settings: dict[str, Node], problems: Problems
+    game: type[Game], written: WrittenExperiment, settings: dict[str, Node], problems: Problems
 ) -> None:
     for name in ("shuffle", "deck", "deck_size"):
         if not (game.uses_shuffle if name == "shuffle" else game.uses_deck_size):
@@ -198,9 +195,10 @@ def _fillable(
     settings: Mapping[str, Node],
     sweep: Mapping[str, Node],
     dimensions: Mapping[str, Dimension],
+    spellings: Spellings,
     problems: Problems,
 ) -> dict[str, Node]:
-    """The settings whose variables are all defined and sound."""
+    """Return the settings whose variables are all defined and sound."""
     variables = Variables(dimensions)
     fillable = {}
     for name, node in settings.items():
@@ -210,9 +208,11 @@ def _fillable(
             if used <= dimensions.keys():
                 variables.needs(node)
                 fillable[name] = node
+    for variable, path in variables.paths.items():
+        spellings.add(variable, "$" + ".".join(path))
     return fillable
 
 
 def _values(swept: Node) -> list[Node]:
-    """Without the labels, which are text even if they start with a dollar sign."""
+    """Return a sweep's values without its labels, which are text even if they start with `$`."""
     return [value for _, value in swept.entries] if isinstance(swept, Map) else [swept]

@@ -14,7 +14,7 @@ Choice = Mapping[str, int]
 
 
 def reference(node: Scalar) -> list[str] | None:
-    """The name and keys of `$name.key` or `${name.key}`; None for any other value."""
+    """Return the name and keys of `$name.key` or `${name.key}`, or None for any other value."""
     if not (isinstance(node.value, str) and node.value.startswith("$")):
         return None
     path = node.value[1:]
@@ -22,13 +22,13 @@ def reference(node: Scalar) -> list[str] | None:
 
 
 def references(nodes: Iterable[Node]) -> Iterator[tuple[Scalar, str]]:
-    """Each variable within `nodes`, with its name as typed."""
+    """Yield each variable within `nodes`, with its name as typed."""
     every = (scalar for node in nodes for scalar in scalars(node))
     return ((scalar, path[0]) for scalar in every if (path := reference(scalar)))
 
 
 def used_variables(nodes: Iterable[Node], sweep: Mapping[str, Node]) -> set[str]:
-    """The names in `sweep` that `nodes` use, directly or through the values of others."""
+    """Return the names in `sweep` that `nodes` use, directly or through the values of others."""
     used: set[str] = set()
     while found := {find_name(typed, sweep) for typed in {t for _, t in references(nodes)}}:
         new = {name for name in found if name} - used
@@ -50,13 +50,14 @@ class Variables:
     def __init__(self, dimensions: Mapping[str, Dimension]) -> None:
         self._dimensions = dimensions
         self._needs: dict[Node, tuple[str, ...]] = {}
-        self._paths: dict[Scalar, list[str]] = {}
-        self._reach: dict[str, set[str]] = {}
-        self._open: list[str] = []
+        self.paths: dict[Scalar, list[str]] = {}
+        """For each variable seen so far, its dimension's name and the keys that it picks."""
+        self._needs_by_name: dict[str, set[str]] = {}
+        self._resolving: list[str] = []
         self._filled: dict[tuple[Node, object], Node] = {}
 
     def needs(self, node: Node) -> tuple[str, ...]:
-        """The dimensions on which `node` depends, also through the values of other variables."""
+        """Return the dimensions that `node` depends on, also through other variables' values."""
         if node not in self._needs:
             if isinstance(node, Scalar):
                 names = self._scalar_needs(node)
@@ -66,6 +67,7 @@ class Variables:
         return self._needs[node]
 
     def fill(self, node: Node, choice: Choice) -> Node:
+        """Return `node` with each variable replaced by its value in that cell."""
         names = self.needs(node)
         if not names:
             return node
@@ -83,18 +85,19 @@ class Variables:
         name = find_name(path[0], self._dimensions)
         if name is None:
             raise mistake(node.place, _undefined(path[0], self._dimensions))
-        self._paths[node] = [name, *path[1:]]
-        node.read_as("$" + ".".join(self._paths[node]))
-        if name in self._open:
-            circle = " -> ".join(f"${each}" for each in (*self._open, name))
+        self.paths[node] = [name, *path[1:]]
+        if name in self._resolving:
+            circle = " -> ".join(f"${each}" for each in (*self._resolving, name))
             raise mistake(node.place, f"a variable cannot stand for itself: {circle}.")
-        if name not in self._reach:
-            self._open.append(name)
+        if name not in self._needs_by_name:
+            self._resolving.append(name)
             try:
-                self._reach[name] = {name}.union(*map(self.needs, self._dimensions[name].nodes))
+                self._needs_by_name[name] = {name}.union(
+                    *map(self.needs, self._dimensions[name].nodes)
+                )
             finally:
-                self._open.pop()
-        return self._reach[name]
+                self._resolving.pop()
+        return self._needs_by_name[name]
 
     def _fill(self, node: Node, choice: Choice) -> Node:
         if isinstance(node, Scalar):
@@ -118,7 +121,7 @@ class Variables:
         return filled
 
     def _value(self, node: Scalar, choice: Choice) -> Node:
-        name, *keys = self._paths[node]
+        name, *keys = self.paths[node]
         value = self._dimensions[name].node(choice[name])
         if value in self._needs:  # the numbers of a range are made on demand, and hold no variable
             value = self.fill(value, choice)
@@ -141,13 +144,16 @@ def _children(node: Items | Map) -> tuple[Node, ...]:
     return tuple(part for entry in node.entries for part in entry)
 
 
-def _pick(value: Node, key: str, asker: Scalar) -> Node:
+def _pick(value: Node, key: str, variable: Scalar) -> Node:
     if not isinstance(value, Map):
         raise mistake(
-            value.place, f"{asker.text} needs a mapping with the key {key!r}, not {shown(value)}."
+            value.place,
+            f"{variable.text} needs a mapping with the key {key!r}, not {shown(value)}.",
         )
     entries = {name.text: entry for name, entry in value.entries}
     found = find_name(key, entries)
     if found is None:
-        raise mistake(value.place, f"{asker.text} asks for an {unknown_name('key', key, entries)}")
+        raise mistake(
+            value.place, f"{variable.text} asks for an {unknown_name('key', key, entries)}"
+        )
     return entries[found]

@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from pipeline.config.loader import load_config
-from tests.config.samples import CLEAN, experiment, reloaded, same_run
+from tests.config.samples import CLEAN, experiment, reloaded, same_cells, same_run
 
 DATA = YAML(typ="safe").load(CLEAN)
 SAVED = {
@@ -79,6 +79,17 @@ experiments:
   b: {game: high_low, shuffle: [riffle, cut]}
 """
     assert same_run(load(merged), load(written_out))
+
+
+def test_a_value_that_is_read_in_two_ways_is_stored_as_typed(load):
+    config = load(experiment("game: match", "trials: &n 1k", "deck: {cards: [*n, AH]}", "seed: 1k"))
+    stored = config.resolved["experiments"]["e"]
+    assert (stored["trials"], stored["deck"], stored["seed"]) == (
+        "1k",
+        {"cards": ["1k", "AH"]},
+        1000,
+    )
+    assert same_cells(reloaded(config), config)
 
 
 def test_an_anchor_may_be_defined_again(load):

@@ -177,7 +177,7 @@ def test_a_config_adds_metrics_in_the_order_written(tmp_path):
         ({"mean": "nett"}, "'nett', which is not among those declared: won,"),
         ({"median": "net"}, "exactly one of probability, mean, standard_deviation, quantile"),
         ({"ratio": "net"}, "Only a game can declare a ratio"),
-        ({"mean": "net", "at": 0.5}, "unknown key of a mean 'at'"),
+        ({"mean": "net", "at": 0.5}, "unknown mean key 'at'"),
         ({"quantile": "net"}, "needs at"),
         ({"quantile": "net", "at": 50}, "between 0 and 1, not at 50"),
         ({"probability": "net"}, "needs equals"),

@@ -1,4 +1,4 @@
-"""Plain data that knows where it was written."""
+"""Nodes: plain data that knows where it was written. A node never changes."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ Atom = None | bool | int | float | str
 
 
 class Scalar:
-    """One value. `text` is as typed, so that `007` can still be a name and `1.000` be doubted."""
+    """One value. `text` is as typed, so that `007` can still be a name and `1.000` be refused."""
 
-    __slots__ = ("__weakref__", "_meanings", "is_in_order", "place", "text", "value")
+    __slots__ = ("__weakref__", "place", "text", "value")
     size = 1
     depth = 0
 
@@ -24,20 +24,12 @@ class Scalar:
         self.place = place
         self.value = value
         self.text = atom_text(value) if text is None else text
-        self._meanings: tuple[Atom, ...] = ()
-        self.is_in_order = False
 
-    def read_as(self, meaning: Atom) -> None:
-        """Record its plain spelling for the resolved config: `10M` is 10000000, for example."""
-        if meaning not in self._meanings:
-            self._meanings += (meaning,)
 
-    @property
-    def spelling(self) -> Atom:
-        """Its plain spelling, or the text as typed if its uses read it in different ways."""
-        if len(self._meanings) > 1:
-            return self.text
-        return self._meanings[0] if self._meanings else self.value
+class RangeNumber(Scalar):
+    """One of a range's numbers. It is made when a cell needs it, and has no spelling of its own."""
+
+    __slots__ = ()
 
 
 class Items:
@@ -61,19 +53,44 @@ class Map:
         self.entries = tuple(entries)
         self.size, self.depth = _measure(place, [value for _, value in self.entries])
 
-    def read_in_order(self) -> tuple[tuple[Scalar, Node], ...]:
-        """Its entries, whose order has a meaning, so that the resolved config must keep it."""
-        # The keys bear the mark, since a mapping is copied when its variables are filled in.
-        for key, _ in self.entries:
-            key.is_in_order = True
-        return self.entries
-
 
 Node = Scalar | Items | Map
 Entry = tuple[Scalar, Node]
 
 
+class Spellings:
+    """The plain spelling of each scalar that was read, for the resolved config: `10M` is 10000000.
+
+    Only a reader can tell that spelling, since `10M` may also be a card's name.
+    """
+
+    def __init__(self) -> None:
+        self._meanings: dict[Node, list[Atom]] = {}
+        self._ordered_keys: set[Scalar] = set()
+
+    def add(self, node: Node, meaning: Atom) -> None:
+        if not isinstance(node, RangeNumber):
+            known = self._meanings.setdefault(node, [])
+            if meaning not in known:
+                known.append(meaning)
+
+    def of(self, node: Scalar) -> Atom:
+        """Return the plain spelling, or the text as typed if two uses read it differently."""
+        meaning, *others = self._meanings.get(node, [node.value])
+        return node.text if others else meaning
+
+    def in_order(self, mapping: Map) -> tuple[Entry, ...]:
+        """Return the entries, and note that the resolved config must keep their order."""
+        # The keys are marked, since a mapping is copied when its variables are filled in.
+        self._ordered_keys.update(key for key, _ in mapping.entries)
+        return mapping.entries
+
+    def is_in_order(self, mapping: Map) -> bool:
+        return any(key in self._ordered_keys for key, _ in mapping.entries)
+
+
 def _measure(place: Place, children: Iterable[Node]) -> tuple[int, int]:
+    """Return the size and the depth of a list or a mapping that holds `children`."""
     size, depth = 1, 0
     for child in children:
         size += child.size
@@ -104,7 +121,7 @@ def is_blank(node: Node) -> bool:
 
 
 def scalars(node: Node) -> Iterator[Scalar]:
-    """Every key and value within `node`."""
+    """Yield every key and value within `node`."""
     if isinstance(node, Scalar):
         yield node
     elif isinstance(node, Items):
@@ -117,7 +134,7 @@ def scalars(node: Node) -> Iterator[Scalar]:
 
 
 def plain(node: Node) -> Any:
-    """The data without its places: dicts with text keys, lists and atoms."""
+    """Return the data without its places: dicts with text keys, lists and atoms."""
     if isinstance(node, Scalar):
         return node.value
     if isinstance(node, Items):
@@ -126,7 +143,7 @@ def plain(node: Node) -> Any:
 
 
 def one_line(node: Node) -> str:
-    """The data in YAML's bracketed style."""
+    """Return the data in YAML's bracketed style."""
     if isinstance(node, Scalar):
         return atom_text(node.value)
     if isinstance(node, Items):
@@ -136,7 +153,7 @@ def one_line(node: Node) -> str:
 
 
 def shown(node: Node) -> str:
-    """The data as a message quotes it."""
+    """Return the data as a message quotes it."""
     if not isinstance(node, Scalar):
         return shortened(one_line(node))
     if node.value is None:

@@ -1,11 +1,20 @@
-"""Reads one value of a known kind from located data. `name` is the key that messages cite."""
+"""Reads one value of a known kind from a node. `name` is the key that messages cite."""
 
 import contextlib
 import re
 from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
-from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line, shown
+from pipeline.config.reading.nodes import (
+    Items,
+    Map,
+    Node,
+    RangeNumber,
+    Scalar,
+    is_blank,
+    one_line,
+    shown,
+)
 from pipeline.config.reading.problems import LocatedError, Place, Problems, mistake, refuse_doubtful
 from pipeline.util.names import find_name, plain_name, shortened, unknown_name
 from pipeline.util.numbers import (
@@ -45,20 +54,17 @@ def read_number(node: Node, name: str) -> Number:
 
 
 def read_odds(node: Node, name: str) -> Number:
-    """A number, or odds such as 3:2 and 3 to 2."""
+    """Return a number, which may be written as odds such as 3:2 and 3 to 2."""
     if isinstance(node, Scalar) and (odds := _ODDS.fullmatch(node.text.strip())):
         with contextlib.suppress(ValueError, ZeroDivisionError):
-            node.read_as(number := as_number(parse_exact(odds[1]) / parse_exact(odds[2])))
-            return number
+            return as_number(parse_exact(odds[1]) / parse_exact(odds[2]))
         raise mistake(node.place, f"{name}: {shown(node)} are no odds. Write some like 3:2 or 1.5.")
     return read_number(node, name)
 
 
 def read_plain_name(node: Node, name: str) -> str:
-    """Such as a metric's, in its plain spelling."""
-    scalar = read_scalar(node, name)
-    scalar.read_as(plain := plain_name(scalar.text))
-    return plain
+    """Return a name, such as a metric's, in its plain spelling."""
+    return plain_name(read_text(node, name))
 
 
 def read_flag(node: Node, name: str) -> bool:
@@ -66,23 +72,19 @@ def read_flag(node: Node, name: str) -> bool:
     flag = _FLAGS.get(scalar.text.strip().lower())
     if flag is None:
         raise mistake(node.place, f"{name} must be true or false, not {shown(node)}.")
-    scalar.read_as(flag)
     return flag
 
 
 def read_text(node: Node, name: str) -> str:
-    scalar = read_scalar(node, name)
-    scalar.read_as(scalar.text)
-    return scalar.text
+    return read_scalar(node, name).text
 
 
 def read_choice(node: Node, name: str, choices: Collection[str]) -> str:
-    """The one of `choices` that `node` names, in any case and with `-` or a space for `_`."""
+    """Return the choice that `node` names, in any case and with `-` or a space for `_`."""
     scalar = read_scalar(node, name)
     choice = find_name(scalar.text, choices)
     if choice is None:
         raise mistake(node.place, unknown_word(name, scalar.text, choices))
-    scalar.read_as(choice)
     return choice
 
 
@@ -95,7 +97,7 @@ def read_scalar(node: Node, name: str) -> Scalar:
 
 
 def read_map(node: Node, name: str, example: str) -> Map:
-    """A mapping; an empty value counts as an empty one."""
+    """Return `node` if it is a mapping. An empty value counts as an empty mapping."""
     if is_blank(node):
         return Map(node.place, ())
     if not isinstance(node, Map):
@@ -113,9 +115,9 @@ def read_record(
     advise: Callable[[str, Node], str | None] = lambda key, value: None,
     example: str = "",
 ) -> dict[str, Node]:
-    """The values under the `known` keys. Unknown and repeated keys go to `problems`.
+    """Return the values under the `known` keys. Unknown and repeated keys go to `problems`.
 
-    `advise` may know better than a list of keys what was meant by an unknown one.
+    `advise` may say what was meant by an unknown key, in place of the list of keys and `example`.
     """
     keys: dict[str, Scalar] = {}
     values: dict[str, Node] = {}
@@ -130,7 +132,6 @@ def read_record(
         elif name in keys:
             problems.add(key.place, repeated_key(key, keys[name].place))
         else:
-            key.read_as(name)
             keys[name], values[name] = key, value
     return values
 
@@ -152,14 +153,14 @@ def refuse_number_or_list(node: Node) -> None:
 
 
 def listed(node: Node) -> Iterable[Node]:
-    """A list's items, where one item may stand without its brackets."""
+    """Return a list's items, where one item may stand without its brackets."""
     if isinstance(node, Items):
         return node.items
     return () if is_blank(node) else (node,)
 
 
 def not_one_value(node: Node, name: str) -> LocatedError:
-    """For a list or range where one value belongs: an error that shows the sweep meant."""
+    """Return the error for a list or a range where one value belongs. It shows the sweep."""
     message = f"{name} takes one value, not {shown(node)}."
     if isinstance(node, Map) or not name.isidentifier() or name in _NEVER_SWEPT:
         return mistake(node.place, message)
@@ -172,18 +173,18 @@ def not_one_value(node: Node, name: str) -> LocatedError:
 
 
 def _read_numeric(node: Node, name: str, parse: Callable[[str], T]) -> T:
+    if isinstance(node, RangeNumber) and isinstance(node.value, int):
+        return node.value
     scalar = read_scalar(node, name)
     if is_range(scalar.text):
         raise not_one_value(node, name)
     in_other_base = isinstance(scalar.value, int) and scalar.text.startswith(("0x", "0o"))
     try:
-        number = parse(str(scalar.value) if in_other_base else scalar.text)
+        return parse(str(scalar.value) if in_other_base else scalar.text)
     except ValueError as error:
         is_several = "not a number" in str(error) and _TWO_NUMBERS.search(scalar.text)
         hint = " Several are written [1, 2, 5] or 1..12." if is_several else ""
         raise mistake(node.place, f"{name}: {error}{hint}") from None
-    scalar.read_as(number)
-    return number
 
 
 def unknown_word(kind: str, typed: str, known: Iterable[str], example: str = "") -> str:
