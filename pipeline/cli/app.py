@@ -41,7 +41,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Read results": (ls, query, sql, compare, diff, plot, report, export),
     "Look after a store": (maintenance.verify, maintenance.rerun, maintenance.rm, maintenance.gc),
 }
-"""By heading in the help."""
+"""The commands under each heading of the help."""
 
 _CLOSED_PIPE_STATUS = 141
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -78,6 +78,8 @@ def _pipeline(
 
 
 def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command so that its log goes to stderr, and its errors become exit statuses."""
+
     @functools.wraps(command)
     def guarded(**arguments: object) -> None:
         try:
@@ -97,13 +99,13 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _discard_output() -> None:
-    """Output that could not be written would fail again, noisily, when Python exits."""
+    """Point stdout at nothing. Output that could not be written would fail again at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """An option that takes one value would silently drop all but its last."""
+        """Refuse a repeat of an option that takes one value. typer would keep only the last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, times in Counter(given).items():
             if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):

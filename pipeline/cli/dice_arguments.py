@@ -28,7 +28,7 @@ _OWN_FACES = "Or give each die's faces without spaces, as in: pipeline dice 1,6,
 
 
 def read_dice(arguments: Sequence[str]) -> Mapping[str, Throws]:
-    """By name. Those without a name get the first letters that are free."""
+    """Return the dice by name. Those without a name get the first letters that are free."""
     parts = [part.strip() for argument in arguments for part in re.split("[;/]", argument)]
     parts = [part for part in parts if part]
     if not parts:

@@ -132,7 +132,7 @@ def gc(yes: YesOption = False, dry_run: DryRunOption = False, store: StoreOption
 
 
 def _delete(deletions: list[Deletion], *, yes: bool, dry_run: bool) -> None:
-    """Say what will go, ask if someone is there, and delete it."""
+    """List the deletions, ask first if stdin is a terminal, and carry them out."""
     if not deletions:
         note("There is nothing to delete.")
         return

@@ -97,6 +97,7 @@ def run(
 
 
 def print_run(tree: DataTree, format: Format) -> None:
+    """Print a run's rows, and then how much was simulated and how to open the dataset."""
     print_results(tree, format)
     work = "nothing needed simulating"
     if trials := tree.encoding["trials_simulated"]:

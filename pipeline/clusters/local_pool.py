@@ -26,7 +26,7 @@ _SECONDS_TO_WIND_DOWN = 2
 
 @contextlib.contextmanager
 def local_pool(config: Config, workers: int | None) -> Iterator[Pool]:
-    """A pool of up to `workers` cores; by default all that this process may use."""
+    """Start a pool of up to `workers` cores; by default all that this process may use."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(announcing_compiles())
         if workers == 1 and plays_in_launcher():
@@ -38,6 +38,7 @@ def local_pool(config: Config, workers: int | None) -> Iterator[Pool]:
 
 
 def announcing_compiles() -> contextlib.AbstractContextManager[None]:
+    """Return a context in which the first kernel to be compiled logs a note."""
     said = threading.Lock()
 
     def say_once() -> None:
@@ -54,7 +55,7 @@ def usable_cores() -> int:
 
 
 class _SameThreadPool(Pool):
-    """Plays in the thread that asks, where a debugger expects to stop."""
+    """Plays in the caller's thread, where a debugger expects to stop."""
 
     def __init__(self) -> None:
         self._tasks: list[Task] = []
@@ -74,6 +75,8 @@ class _SameThreadPool(Pool):
 
 
 class _LocalPool(Pool):
+    """Plays on one core at once, and moves to a local cluster if enough work remains."""
+
     def __init__(self, config: Config, workers: int | None) -> None:
         self._config = config
         self._workers = workers
@@ -125,6 +128,8 @@ class _LocalPool(Pool):
             self._cluster.describe(progress)
 
     def _play(self) -> None:
+        """Play the queued tasks one by one, in a thread, until the pool is closed."""
+
         def should_stop() -> bool:
             return self._closing.is_set() or self._cluster is not None
 
@@ -156,6 +161,7 @@ class _LocalPool(Pool):
             self._threads[-1].start()
 
     def _host(self, workers: int) -> None:
+        """Start a local cluster, and keep it until the pool is closed. This runs in a thread."""
         try:
             from pipeline.clusters.dask.local_cluster import local_cluster
 

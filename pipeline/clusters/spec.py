@@ -1,4 +1,4 @@
-"""What `--cluster` says: a scheduler's address, or a file that describes a cluster."""
+"""Reads what `--cluster` names: a scheduler's address, or a file that describes a cluster."""
 
 import os
 import re
@@ -51,7 +51,7 @@ class SchedulerSpec:
 
 @dataclass(frozen=True)
 class BatchSpec:
-    """Plain data, since it travels to the job that drives a submitted run."""
+    """A batch system's settings. They are plain data, to travel to a submitted run's driver."""
 
     system: str
     jobs: int

@@ -1,4 +1,4 @@
-"""The work that is not yet handed out, and how it is cut into tasks. Pure, like the ledger."""
+"""The work that is not yet handed out, and how it is cut into tasks. It needs no cluster."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
@@ -21,10 +21,10 @@ PATIENCE = 20.0
 
 
 def task_seconds(slots: int, seconds_left: float) -> float:
-    """How long a task should take, given the CPU seconds of work not yet handed out.
+    """Return how long a task should take, given the CPU seconds of work not yet handed out.
 
-    Tasks grow with the cluster, so that the scheduler sees about 25 a second, and shrink
-    towards the end, so that all workers finish together.
+    Tasks grow with the cluster, so that the scheduler sees about 25 a second, and shrink towards
+    the end, so that all workers finish together.
     """
     longest = min(max(slots * 0.04, 1.5), 40)
     shortest = min(max(slots * 0.004, 0.1), longest)
@@ -32,7 +32,7 @@ def task_seconds(slots: int, seconds_left: float) -> float:
 
 
 def cards_dealt(cell_progress: CellProgress[Cell], trials: int) -> int:
-    """A rough measure of work that carries over from one cell of an experiment to another."""
+    """Return a rough measure of work, which is comparable between an experiment's cells."""
     return (
         (trials + BLOCK)
         * max(cell_progress.cell.simulation.setting.deck.size, 8)
@@ -57,12 +57,14 @@ class _Pace:
 
 
 class Backlog:
+    """A queue of the gaps that no task covers yet, with estimates of how long they take."""
+
     def __init__(self) -> None:
         self._gaps: deque[Gap[Cell]] = deque()
         self._cards_left: Counter[int] = Counter()
         self._paces: dict[int, _Pace] = {}
         self.suspects: set[CellProgress[Cell]] = set()
-        """Streams whose task killed a worker. Each now gets tasks of its own, to find the cause."""
+        """Cells whose task killed a worker. Each now gets tasks of its own, to find the cause."""
         self._longest_blocks: Counter[int] = Counter()
 
     def __bool__(self) -> bool:
@@ -75,12 +77,13 @@ class Backlog:
             self._gaps.append(gap)
 
     def take(self, chosen: set[CellProgress[Cell]]) -> list[Gap[Cell]]:
-        """Take out all the gaps of these streams."""
+        """Remove and return all the gaps of the chosen cells."""
         gaps = [self._pop() for _ in range(len(self._gaps))]
         self.add(gap for gap in gaps if gap[0] not in chosen)
         return [gap for gap in gaps if gap[0] in chosen]
 
     def observe(self, cell_progress: CellProgress[Cell], trials: int, seconds: float) -> None:
+        """Update the time estimates, given that these trials of a cell took this long."""
         cards = cards_dealt(cell_progress, trials)
         self._paces.setdefault(cell_progress.experiment, _Pace()).observe(seconds, cards)
         cell_progress.pace = seconds / cards
@@ -93,14 +96,17 @@ class Backlog:
         return any(pace.observations > 1 for pace in self._paces.values())
 
     def seconds_left(self) -> float:
-        """The CPU time that the backlog should take."""
+        """Estimate the CPU time that the whole backlog will take."""
         return sum(cards * self._pace(each) for each, cards in self._cards_left.items())
 
     def next_task(self, slots: int) -> Task:
-        """Cut a task from the front. A long gap goes to the back, so all cells advance together."""
+        """Cut a task from the front of the queue.
+
+        The rest of a long gap goes to the back, so that all cells advance together.
+        """
         # Until something has been timed, the shortest task is the quickest way to learn.
         budget = task_seconds(slots, self.seconds_left()) if self._paces else task_seconds(1, 0)
-        # Pieces with one setting lie together, for the worker to stack.
+        # Ranges with one setting lie together, for the worker to stack.
         ranges: dict[KeyText, list[TrialRange]] = defaultdict(list)
         room, patience, count = budget, PATIENCE, 0
         while self._gaps and room > budget / 8 and count < _MOST_RANGES:

@@ -1,4 +1,4 @@
-"""The child's side of a `ChildProcess`: tasks come on standard input, and strides go back."""
+"""The program of a `ChildProcess`: requests come on standard input, and results go back."""
 
 import contextlib
 import ctypes
@@ -19,6 +19,8 @@ _PR_SET_PDEATHSIG = 1
 
 
 def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
+    """Answer requests until the parent closes its pipe."""
+
     def say(message: object) -> None:
         pickle.dump(message, answers)
         answers.flush()

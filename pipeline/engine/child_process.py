@@ -1,7 +1,7 @@
-"""A child process that plays games, so that no fault of users' code can take its parent down.
+"""Child processes that play games, so that no fault of users' code can take the parent down.
 
-The child reports each stride as it ends. So when it crashes, leaks or hangs, the work before
-that is kept, the cell is known, and the next task gets a new child.
+A child reports each partial result at once. So if it crashes, leaks or hangs, the work before that
+is kept, we know which block it was playing, and the next task gets a new child.
 """
 
 import contextlib
@@ -32,7 +32,7 @@ from pipeline.util.hash_seed import FIXED_HASHES
 from pipeline.util.stopwatch import Stopwatch
 
 COMPILING, DONE = "compiling", "done"
-"""Besides strides and errors, what the child may say."""
+"""What a child may send besides results and errors."""
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _POLL_SECONDS = 0.1
@@ -49,7 +49,7 @@ class Replay(NamedTuple):
 
 
 def child_environment() -> dict[str, str]:
-    """For a process that is to import what this one would, and to use one core."""
+    """Return the environment of a child: it imports what this process would, and uses one core."""
     return {
         **dict.fromkeys(_ONE_THREAD, "1"),
         **{name: value for name, value in os.environ.items() if name != "MALLOC_TRIM_THRESHOLD_"},
@@ -60,11 +60,12 @@ def child_environment() -> dict[str, str]:
 
 
 def plays_in_launcher() -> bool:
-    """Whether users' games may play in this process, where a debugger can stop them."""
+    """Return whether users' games may play in this process, where a debugger can stop them."""
     return is_compiling_off() and not sys.flags.hash_randomization
 
 
 def packed(value: Task | Replay | Sequence[PluginSource]) -> bytes:
+    """Pickle a value for another process. Plug-ins' classes need cloudpickle, which is slower."""
     is_built_in = isinstance(value, Task) and not value.has_plugins
     content: bytes = (pickle if is_built_in else cloudpickle).dumps(value)
     return content
@@ -90,7 +91,7 @@ def replay(simulation: Simulation, trial: int, plugins: Sequence[PluginSource]) 
 
 
 class ChildProcess:
-    """Plays tasks in a child process that may take `most_bytes`. For one thread at a time."""
+    """Plays tasks in a child that may use `most_bytes` of memory. For one thread at a time."""
 
     def __init__(self, most_bytes: int | None = None) -> None:
         self._most_bytes = most_bytes or memory_share(1)
@@ -108,7 +109,7 @@ class ChildProcess:
             child.kill()
 
     def start(self) -> "_Child":
-        """The child, which is started now unless one is running."""
+        """Return the running child, starting one if there is none."""
         if self._child is None or self._child.process.poll() is not None:
             self.close()
             self._child = _Child()
@@ -121,7 +122,10 @@ class ChildProcess:
         patience: float,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> list[RangeResult]:
-        """As `tasks.play`, of `packed` values. It gives nothing if stopped before it began."""
+        """Play a `packed` task in the child, and return its results as `tasks.play` does.
+
+        The list is empty if the task was stopped before it began.
+        """
         for _ in range(_TRIES_TO_START):
             child, partial_results = self.start(), list[PartialResult]()
             child.send(plugins, task)
@@ -142,7 +146,7 @@ class ChildProcess:
         raise ClusterError(f"the process that plays games {ending} as it started")
 
     def try_out(self, plugins: bytes, task: Task, patience: float) -> RangeResult:
-        """Play a task of one piece."""
+        """Play a task that has one range of trials, and return the result of that range."""
         [result] = play(task) if plays_in_launcher() else self.play(plugins, packed(task), patience)
         return result
 
@@ -153,7 +157,11 @@ class ChildProcess:
         patience: float,
         should_stop: Callable[[], bool],
     ) -> dict[str, Any] | None:
-        """Gather the strides. If the child must go, give what to say of its last piece."""
+        """Append the child's partial results to the list, until its task ends.
+
+        Return None if the task ended well. Otherwise the child must be replaced: return the fields
+        to set on its last `RangeResult`.
+        """
         clock = Stopwatch()
         deadline, next_check = float("inf"), _POLL_SECONDS
         while True:
@@ -183,14 +191,14 @@ class ChildProcess:
                 return {"crash": f"needed more memory than a worker's share, which is {limit}"}
             if now > deadline:
                 return {"is_stuck": True}
-            # What it needed for its first block is no leak, however much that is.
+            # What the child needed for its first block is no leak, however much that is.
             has_leaked = size > self._most_bytes / 2 and size > 2 * child.first_bytes > 0
             if has_leaked and any(each.entry for each in partial_results):
                 return {}
 
 
 class ChildProcesses:
-    """A player for each of a worker's threads. Unless they `play_all`, they play only plug-ins."""
+    """A `ChildProcess` for each thread of a worker. Unless `play_all`, only plug-ins use them."""
 
     def __init__(self, count: int, job_limit: int | None = None, *, play_all: bool = False) -> None:
         share = memory_share(count, job_limit)
@@ -201,7 +209,7 @@ class ChildProcesses:
         self.play_all = play_all
 
     def __enter__(self) -> Self:
-        """Start all of their children now, and not one by one as tasks come."""
+        """Start all the children now, and not one by one as tasks come."""
         for process in self._every:
             process.start()
         return self
@@ -215,7 +223,7 @@ class ChildProcesses:
 
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[ChildProcess]:
-        """The player that was last used, whose child is the most likely to be running."""
+        """Lend the idle process that was used last, whose child is most likely to be running."""
         process = self._idle.get()
         try:
             yield process
@@ -224,9 +232,11 @@ class ChildProcesses:
 
 
 class _Child:
+    """One operating-system process, with a thread that reads its messages."""
+
     def __init__(self) -> None:
         self.messages: queue.SimpleQueue[object] = queue.SimpleQueue()
-        """None once the process has ended."""
+        """The child's messages, and then None when it has ended."""
         self.first_bytes = 0
         self._plugins: bytes | None = None
         started: Future[subprocess.Popen[bytes]] = Future()
@@ -239,7 +249,7 @@ class _Child:
             raise ClusterError(f"cannot start a process to play games in: {error}") from error
 
     def send(self, plugins: bytes, task: bytes) -> None:
-        """From a thread, since a child that is frozen does not read."""
+        """Send a request from a thread, since a frozen child does not read."""
         request = None if plugins == self._plugins else plugins, task
         self._plugins = plugins
         threading.Thread(target=_write, args=(self.process.stdin, request), daemon=True).start()
@@ -251,6 +261,7 @@ class _Child:
             return 0
 
     def ending(self) -> str:
+        """Return how the process ended, in words that continue a sentence about it."""
         try:
             status = self.process.wait(_SECONDS_TO_EXIT)
         except subprocess.TimeoutExpired:
@@ -271,13 +282,16 @@ class _Child:
             self.process.wait(_SECONDS_TO_EXIT)
 
     def _living(self) -> psutil.Process:
-        """Once the child has been waited for, its id may be another process's."""
+        """Return the process, or raise if it has ended: its id may be another process's by now."""
         if self.process.poll() is not None:
             raise psutil.NoSuchProcess(self.process.pid)
         return psutil.Process(self.process.pid)
 
     def _host(self, started: Future[subprocess.Popen[bytes]]) -> None:
-        """Linux ends the child with the thread that started it, so that is this one."""
+        """Start the process, and pass its messages on until it ends.
+
+        Linux kills the child when the thread that started it ends, so one thread does both.
+        """
         command = [sys.executable, "-P", "-m", "pipeline.engine.child_main"]
         try:
             # In a session of its own, it leaves Ctrl-C to its parent.

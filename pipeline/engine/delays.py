@@ -1,4 +1,4 @@
-"""What to do about work that does not come back: copy it, or set its cell aside. Pure."""
+"""What to do about work that does not come back: hand it out again, or set its cell aside."""
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
@@ -13,17 +13,17 @@ _MORE_PATIENCE = 4
 
 
 class RunningTasks:
-    """The tasks that are out, and when each was sent."""
+    """The tasks that have been handed out, and when each was sent."""
 
     def __init__(self) -> None:
         self.sent: dict[Task, float] = {}
         self.copied: set[Task] = set()
-        """Those whose trials were handed out again. What they leave unplayed is the copy's."""
+        """Tasks whose trials were handed out again. The copy plays what they leave unplayed."""
         self.seconds = 0.0
-        """How long the others are expected to take."""
+        """How long the tasks that were not copied are expected to take."""
 
     def __len__(self) -> int:
-        """Of the tasks that are counted on."""
+        """Return the number of running tasks, without those that were handed out again."""
         return len(self.sent) - len(self.copied)
 
     def add(self, task: Task, now: float) -> None:
@@ -40,7 +40,10 @@ class RunningTasks:
     def overdue(
         self, now: float, *, idle_slots: bool, queue_seconds: float, spared: Container[Task | None]
     ) -> Iterator[Task]:
-        """Tasks to copy. While there is nothing else to do a copy is free, and comes sooner."""
+        """Yield the tasks to hand out again, and mark them as copied.
+
+        With idle slots a copy costs nothing, and so is made sooner.
+        """
         for task, sent in self.sent.items():
             allowed = 0 if idle_slots else queue_seconds + 3 * task.most_seconds
             is_late = now - sent > _SECONDS_UNTIL_OVERDUE + allowed
@@ -76,20 +79,22 @@ class StuckCell:
     held: list[Gap[Cell]] = field(default_factory=list)
     retry: Task | None = None
 
+    @property
+    def block(self) -> TrialRange:
+        own = self.cell_progress
+        return TrialRange(own.key, own.cell.played, self.start, self.stop, max(own.goal, self.stop))
+
     def next_try(self) -> Task:
-        """That block alone, with more patience each time, so that a slow one ends in the end."""
-        cell_progress, self.patience = self.cell_progress, self.patience * _MORE_PATIENCE
-        goal = max(cell_progress.goal, self.stop)
-        trial_range = TrialRange(
-            cell_progress.key, cell_progress.cell.played, self.start, self.stop, goal
-        )
-        self.retry = Task([trial_range], 0, 0, self.patience)
+        """Return a task of the stuck block alone, with more patience, so that a slow one ends."""
+        self.patience *= _MORE_PATIENCE
+        self.retry = Task([self.block], 0, 0, self.patience)
         return self.retry
 
 
 def stuck_at(
     cell_progress: CellProgress[Cell], start: int, stop: int, patience: float
 ) -> StuckCell:
+    """Return a `StuckCell` for the block at `start`, holding the other trials up to `stop`."""
     block_stop = min(start + BLOCK, stop)
     rest = [(cell_progress, block_stop, stop)] if block_stop < stop else []
     return StuckCell(cell_progress, start, block_stop, patience, rest)

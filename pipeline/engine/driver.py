@@ -35,14 +35,16 @@ class WorkSink:
     def keep(self, key: str, record: PackedRecord) -> None: ...
 
     def update(self, progress: Progress, failures: list[str]) -> None:
-        """Hear how things stand. May raise, to stop the run."""
+        """Take note of the run's progress and failures. It may raise, to stop the run."""
 
     def is_keeping_up(self) -> bool:
-        """Whether finished work is being saved. While it is not, no more is handed out."""
+        """Return whether finished work is being saved. While it is not, no more is handed out."""
         return True
 
 
 class Driver:
+    """Hands the ledger's gaps to a pool as tasks, and the results to the ledger and a sink."""
+
     def __init__(
         self,
         experiments: Sequence[Experiment],
@@ -60,7 +62,7 @@ class Driver:
         self._running = RunningTasks()
         self._clock = Stopwatch()
         self._overlapping: set[CellProgress[Cell]] = set()
-        """Streams some of whose trials were handed out twice."""
+        """Cells some of whose trials were handed out twice."""
         self._stuck: dict[CellProgress[Cell], StuckCell] = {}
         self._crashes: Counter[tuple[CellProgress[Cell], int]] = Counter()
         self._kills: Counter[CellProgress[Cell]] = Counter()
@@ -94,10 +96,8 @@ class Driver:
             )
 
     def _has_work(self) -> bool:
-        in_progress = self._ledger.in_progress
-        return len(in_progress) > len(self._failed) or not self._failed.issuperset(
-            in_progress.values()
-        )
+        unfinished = self._ledger.in_progress.values()
+        return len(unfinished) > len(self._failed) or not self._failed.issuperset(unfinished)
 
     def _hand_out(self) -> None:
         self._slots = self._pool.slots(self._backlog.seconds_left())
@@ -111,6 +111,7 @@ class Driver:
             self._pool.submit(tasks)
 
     def _next_task(self, slots: int) -> Task | None:
+        """Return the next task to hand out, or None if the pool has enough for now."""
         # Stuck cells get at most half of the slots, until there is nothing else to do.
         waiting = [cell for cell in self._stuck.values() if cell.retry is None]
         retries = len(self._stuck) - len(waiting)
@@ -124,7 +125,10 @@ class Driver:
         return self._backlog.next_task(slots) if self._backlog and has_room else None
 
     def _copy_overdue(self) -> None:
-        """Blocks are deterministic, so whichever of the two comes back first will do."""
+        """Withdraw tasks that are no longer needed, and hand overdue ones out again.
+
+        Blocks are deterministic, so whichever of the two copies comes back first will do.
+        """
         for task in list(self._running.sent):
             if not any(map(self._is_needed, task.ranges)):
                 self._running.remove(task)
@@ -138,12 +142,13 @@ class Driver:
             queue_seconds=self._pool.seconds_queued_ahead,
             spared=retries,
         )
-        for trial_range in (trial_range for task in overdue for trial_range in task.ranges):
+        for trial_range in (each for task in overdue for each in task.ranges):
             if self._is_needed(trial_range):
                 self._overlapping.add(cell_progress := self._ledger.in_progress[trial_range.key])
                 self._put_back([(cell_progress, trial_range.start, trial_range.stop)])
 
     def _is_needed(self, trial_range: TrialRange) -> bool:
+        """Return whether the ledger still lacks any trial of this range."""
         cell_progress = self._ledger.in_progress.get(trial_range.key)
         if cell_progress is None or cell_progress in self._failed:
             return False
@@ -153,6 +158,7 @@ class Driver:
         return any(start < trial_range.stop and trial_range.start < stop for start, stop in gaps)
 
     def _put_back(self, gaps: Iterable[Gap[Cell]]) -> None:
+        """Queue gaps again. Those of a stuck cell are held, and those of a failed one dropped."""
         for gap in gaps:
             if stuck := self._stuck.get(gap[0]):
                 stuck.held.append(gap)
@@ -160,6 +166,7 @@ class Driver:
                 self._backlog.add([gap])
 
     def _receive(self, outcomes: list[Outcome]) -> None:
+        """Give the outcomes' results to the ledger, and queue the gaps that follow from them."""
         failed_before = len(self._failed)
         arrivals: list[tuple[CellProgress[Cell], PackedRecord, int]] = []
         for outcome in outcomes:
@@ -174,26 +181,16 @@ class Driver:
         )
         while self._ledger.crowded:
             cell_progress, key, problem = self._ledger.crowded.pop()
-            self._fail(
-                cell_progress,
-                str(fault(cell_progress.cell.simulation.setting.game, problem)),
-                key=key,
-            )
+            game = cell_progress.cell.simulation.setting.game
+            self._fail(cell_progress, str(fault(game, problem)), key=key)
         for cell_progress, stuck in list(self._stuck.items()):
-            block = TrialRange(
-                cell_progress.key,
-                cell_progress.cell.played,
-                stuck.start,
-                stuck.stop,
-                cell_progress.goal,
-            )
-            if not self._is_needed(block):
+            if not self._is_needed(stuck.block):
                 self._put_back(self._stuck.pop(cell_progress).held)
         if len(self._failed) > failed_before:
             self._backlog.take(self._failed)
 
     def _unpack(self, outcome: Outcome) -> list[tuple[CellProgress[Cell], PackedRecord, int]]:
-        """Pass on what was played, and put the rest back."""
+        """Save and return the records of one outcome, and put its unplayed trials back."""
         arrivals, task = [], outcome.task
         for number, trial_range in enumerate(task.ranges):
             cell_progress = self._ledger.in_progress.get(trial_range.key)
@@ -230,13 +227,16 @@ class Driver:
         self._stuck[stuck.cell_progress] = stuck
 
     def _note_crash(self, cell_progress: CellProgress[Cell], trial: int, ending: str) -> None:
-        """A process can be ended from outside, so it takes several crashes in one block."""
+        """Count a crash, and fail the cell after several in one block.
+
+        One is not enough, since a process can be killed from outside.
+        """
         self._crashes[cell_progress, trial] += 1
         if self._crashes[cell_progress, trial] >= _CRASHES_TO_FAIL:
             self._fail(cell_progress, f"each process that played it from trial {trial:,} {ending}.")
 
     def _waiting(self) -> Iterator[str]:
-        """The cells that hold the run up."""
+        """Yield a sentence for each cell that holds the run up."""
         for cell_progress, stuck in self._stuck.items():
             yield (
                 f"{self._describe(cell_progress)} is stuck or very slow: its block from trial "
@@ -254,6 +254,7 @@ class Driver:
         return self._experiments[cell_progress.experiment].describe(cell_progress.cell)
 
     def _blame(self, cell_progress: CellProgress[Cell], *, alone: bool) -> None:
+        """Suspect a cell whose task killed a worker. Fail it if that recurs while it is alone."""
         self._backlog.suspects.add(cell_progress)
         self._kills[cell_progress] += alone
         if self._kills[cell_progress] >= _KILLS_TO_FAIL:
@@ -281,6 +282,7 @@ class Driver:
             _log.warning("More cells failed. `pipeline status` lists them all.")
 
     def _report(self) -> None:
+        """Tell the callback and the sink of the progress, and warn of new delays."""
         ledger, now = self._ledger, time.monotonic()
         self._history.append((now, ledger.trials_done))
         while len(self._history) > 2 and now - self._history[0][0] > _RATE_WINDOW_SECONDS:

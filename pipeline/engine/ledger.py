@@ -1,6 +1,6 @@
 """The stopping rule: what each cell has, whether it is done, and what it needs next.
 
-It is pure, with no store, clock or cluster. Running, planning, verifying and reading an unfinished
+The ledger uses no store, clock or cluster. Running, planning, verifying and reading an unfinished
 run all ask it, so they cannot disagree.
 """
 
@@ -58,7 +58,7 @@ C = TypeVar("C", bound=AnyCell)
 
 @dataclass(slots=True)
 class PendingCell(Generic[C]):
-    """A cell that is not finished. It is next looked at when it has `checkpoint` trials."""
+    """A cell that is not finished. Whether it is will next be decided at `checkpoint` trials."""
 
     experiment: int
     place: int
@@ -69,11 +69,12 @@ class PendingCell(Generic[C]):
 
 @dataclass(slots=True, eq=False)
 class CellProgress(Generic[C]):
-    """The trials of one cell key, or of one paired group.
+    """The trials so far of one cell key, or of one paired group.
 
-    Cells that differ only in metrics or trial count share one. `cell` and `experiment` are of the
-    first such cell. `goal` is the nearest of the pending cells' checkpoints, and `wanted` the
-    furthest. The record lacks `missing` of the trials up to `goal`, and has had `done` at the most.
+    Cells that differ only in metrics or trial count share one. `cell` and `experiment` are those of
+    the first such cell. `goal` is the nearest of the pending cells' checkpoints, and `wanted` the
+    furthest. `record` lacks `missing` of the trials up to `goal`. `done` is how many trials have
+    been counted as progress.
     """
 
     cell: C
@@ -96,12 +97,12 @@ class CellProgress(Generic[C]):
         self.key, self.width = (group.key, len(group.cells)) if group else (self.cell.key, 1)
 
     def cell_with(self, key: str | None) -> tuple[int, C]:
-        """A pending cell of that key, or else the first cell, with its experiment."""
+        """Return the experiment and the pending cell of that key, or else of the first cell."""
         found = ((each.experiment, each.cell) for each in self.pending if each.cell.key == key)
         return next(found, (self.experiment, self.cell))
 
     def at_most(self) -> Iterator[tuple[PendingCell[C], int, int]]:
-        """Each pending cell, its stored trials, and the trials to play if it meets no target.
+        """Yield each pending cell, its stored trials, and the trials to play if it meets no target.
 
         Trials that a shorter cell plays are not counted again, nor is a cell that repeats another.
         """
@@ -115,20 +116,22 @@ class CellProgress(Generic[C]):
 
 
 ReadRecords = Callable[[list[str]], Iterable[tuple[str, PackedRecord]]]
-"""Gives each of these keys with its stored record."""
+"""Yields each of the given keys with its stored record."""
 
 Gap = tuple[CellProgress[C], int, int]
-"""Trials of a stream, from a start to a stop, that have to be simulated."""
+"""Trials of a cell, from a start to a stop, that have to be simulated."""
 
 
 class Ledger(Generic[C]):
+    """Tracks every cell of a run, and says which trials each still needs."""
+
     def __init__(self, experiments: Sequence[Sequence[C]], confidence: float) -> None:
-        """`experiments` holds the cells of each experiment."""
+        """Start with nothing played. `experiments` holds the cells of each experiment."""
         self._confidence = confidence
         self.in_progress: dict[str, CellProgress[C]] = {}
-        """The streams that are unfinished."""
+        """The unfinished cells, by the key of the cell or of its paired group."""
         self.crowded: list[tuple[CellProgress[C], str, str]] = []
-        """Streams in which a cell has too many values, with its key and the problem in words."""
+        """The cells that have too many distinct values, each with its key and the problem."""
         self._results: list[dict[int, CellResult]] = [{} for _ in experiments]
         self.trials_done = self.trials_stored = self.trials_wanted = 0
         self.cells = self.cells_done = self._open_targets = 0
@@ -137,16 +140,16 @@ class Ledger(Generic[C]):
                 self._admit(CellProgress(cell, number), number, place, cell)
 
     def load(self, read: ReadRecords) -> list[Gap[C]]:
-        """Take in the stored record of every stream, and say what is needed first."""
+        """Read the stored record of every cell, and return the gaps to fill first."""
         gaps = self._start(self._stored(read))
         return sorted(gaps, key=lambda gap: (gap[0].experiment, gap[0].pending[0].place))
 
     def add(
         self, arrivals: Iterable[tuple[CellProgress[C], PackedRecord, int | None]]
     ) -> list[Gap[C]]:
-        """Take in new records, and say what is needed next.
+        """Add new records, and return the gaps that open as cells pass their checkpoints.
 
-        Each comes with its number of trials, or with None if some of them may be known already.
+        Each record comes with its number of trials, or with None if some may be known already.
         """
         arrived = []
         for cell_progress, record, trials in arrivals:
@@ -168,11 +171,11 @@ class Ledger(Generic[C]):
         return self._advance(arrived)
 
     def finished(self, experiment: int) -> dict[int, CellResult]:
-        """The results of the cells that are done, by their places in the experiment."""
+        """Return the results of the cells that are done, by their places in the experiment."""
         return self._results[experiment]
 
     def results(self) -> list[list[CellResult]]:
-        """Every cell's result, by experiment. An unfinished cell has its counts so far."""
+        """Return every cell's result, by experiment. An unfinished cell has its counts so far."""
         results = [dict(each) for each in self._results]
         for cell_progress in self.in_progress.values():
             for pending in cell_progress.pending:
@@ -191,7 +194,7 @@ class Ledger(Generic[C]):
         )
 
     def _admit(self, cell_progress: CellProgress[C], experiment: int, place: int, cell: C) -> None:
-        """Add a cell to the unfinished stream of its key, which is `stream` if there is none."""
+        """Add a pending cell to the `CellProgress` of its key: the given one, if the key is new."""
         most = cell.trials.maximum
         checkpoint = min(BLOCK, most) if cell.trials.has_target else most
         self.cells += 1
@@ -200,7 +203,7 @@ class Ledger(Generic[C]):
         cell_progress.pending.append(PendingCell(experiment, place, cell, checkpoint))
 
     def _start(self, records: Iterator[tuple[str, PackedRecord]]) -> list[Gap[C]]:
-        """Give idle streams these records, and take them as far as those reach."""
+        """Give idle cells their stored records, advance those cells, and return their gaps."""
         gaps: list[Gap[C]] = []
         done = self.trials_done
         while some := list(itertools.islice(records, _RECORDS_AT_ONCE)):
@@ -211,11 +214,13 @@ class Ledger(Generic[C]):
         return gaps
 
     def _count(self, cell_progress: CellProgress[C]) -> None:
+        """Add a cell's newly gained trials to the total that is done."""
         if (gained := cell_progress.goal - cell_progress.missing - cell_progress.done) > 0:
             cell_progress.done += gained
             self.trials_done += gained * cell_progress.width
 
     def _stored(self, read: ReadRecords) -> Iterator[tuple[str, PackedRecord]]:
+        """Yield each key in progress with its stored record. A group's is joined from its parts."""
         groups = {key: each.cell.group for key, each in self.in_progress.items() if each.cell.group}
         yield from read([key for key in self.in_progress if key not in groups])
         parts = {key: group.parts for key, group in groups.items()}
@@ -224,7 +229,7 @@ class Ledger(Generic[C]):
             yield key, group_record({part: records[part] for part in own})
 
     def _advance(self, in_progress: list[CellProgress[C]]) -> list[Gap[C]]:
-        """Take each stream through as many checkpoints as its record reaches."""
+        """Take cells through as many checkpoints as their records reach, and return the gaps."""
         gaps: list[Gap[C]] = []
         while in_progress:
             due: list[tuple[PendingCell[C], PackedTally]] = []
@@ -247,6 +252,7 @@ class Ledger(Generic[C]):
         return gaps
 
     def _is_crowded(self, cell_progress: CellProgress[C], counts: PackedTally) -> bool:
+        """Return whether a tally has too many distinct values, and if so add it to `crowded`."""
         if is_dense(counts):
             return False
         parts, group = parts_of(cell_progress.key, counts), cell_progress.cell.group
@@ -257,7 +263,7 @@ class Ledger(Generic[C]):
         return False
 
     def _set_goal(self, cell_progress: CellProgress[C], gaps: list[Gap[C]]) -> PackedTally:
-        """Set the next goal, and give its tally if the record reaches it, or add to `gaps`."""
+        """Set the next goal. Return its tally if the record reaches it, or else add to `gaps`."""
         checkpoints = [pending.checkpoint for pending in cell_progress.pending]
         wanted = max(cell_progress.wanted, *checkpoints)
         self.trials_wanted += (wanted - cell_progress.wanted) * cell_progress.width
@@ -273,7 +279,7 @@ class Ledger(Generic[C]):
         return NO_TALLY if spans else add_tallies(used)
 
     def _targets_met(self, due: list[tuple[PendingCell[C], PackedTally]]) -> list[str]:
-        """For each cell, the stop reason that says how it met its target; empty if it did not."""
+        """Return for each cell the stop reason that says how it met its target, if it did."""
         met = [""] * len(due)
         alike: dict[tuple[Trials, Metric, Observable], dict[int, Evidence]] = defaultdict(dict)
         for number, (pending, counts) in enumerate(due):
@@ -301,7 +307,10 @@ class Ledger(Generic[C]):
     def _decide(
         self, pending: PendingCell[C], counts: PackedTally, met: str, *, is_held: bool
     ) -> None:
-        """`is_held` says that a cell of its group has not met its target."""
+        """Finish a cell that has reached its checkpoint, or else double the checkpoint.
+
+        `is_held` says that another cell of its paired group has not met its target.
+        """
         trials = pending.cell.trials
         if (is_held or not met) and pending.checkpoint < trials.maximum:
             pending.checkpoint = min(2 * pending.checkpoint, trials.maximum)
@@ -314,6 +323,7 @@ class Ledger(Generic[C]):
         self._open_targets -= trials.has_target
 
     def _goes_on(self, cell_progress: CellProgress[C]) -> bool:
+        """Drop the finished cells of a key, and return whether any are left."""
         cell_progress.pending = [each for each in cell_progress.pending if not each.is_finished]
         if not cell_progress.pending:
             del self.in_progress[cell_progress.key]
@@ -321,7 +331,7 @@ class Ledger(Generic[C]):
 
 
 def _result(cell: AnyCell, trials: int, reason: str, counts: PackedTally) -> CellResult:
-    """`counts` are those of the cell's stream."""
+    """Return a cell's result. In a paired group, `counts` are those of the whole group."""
     if not (cell.group and counts):
         return CellResult(trials, reason, counts)
     parts = parts_of(cell.key, counts)

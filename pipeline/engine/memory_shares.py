@@ -13,7 +13,7 @@ _OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def memory_share(processes: int, job_limit: int | None = None) -> int:
-    """The bytes for one of that many players, within the machine's, cgroup's and job's limits."""
+    """Return the bytes for one of that many processes, within the machine's and job's limits."""
     limit = min(filter(None, [psutil.virtual_memory().total, job_limit, *_cgroup_limits()]))
     for_games = int(limit * _PART_FOR_GAMES)
     # On a machine with many cores an even share may be too little to compile a game in.
@@ -21,7 +21,10 @@ def memory_share(processes: int, job_limit: int | None = None) -> int:
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """Those of this process's cgroup and its parents. dask reads only the topmost, not a job's."""
+    """Yield the memory limits of this process's cgroup and its parents.
+
+    dask reads only the topmost limit, and so misses a batch job's.
+    """
     with contextlib.suppress(OSError):
         for line in _OWN_CGROUPS.read_text().splitlines():
             _, controller, name = line.split(":", 2)

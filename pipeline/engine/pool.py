@@ -13,7 +13,7 @@ from pipeline.util.errors import PipelineError
 
 @dataclass(frozen=True)
 class Outcome:
-    """A task's result. Unplayed trials are tried again. `killed` means that its worker died."""
+    """A task's results. Unplayed trials are tried again. `killed` means that its worker died."""
 
     task: Task
     results: Sequence[RangeResult] = ()
@@ -21,25 +21,27 @@ class Outcome:
 
 
 class Pool(ABC):
+    """Plays tasks somewhere, and gives their outcomes back in any order."""
+
     seconds_queued_ahead = 0.0
     """How much work each slot should be sent ahead, if that is more than two tasks."""
 
     @abstractmethod
     def slots(self, seconds_left: float) -> int:
-        """How many tasks can run at once just now, given the CPU seconds of work in hand."""
+        """Return how many tasks can run at once just now, given the CPU seconds of work left."""
 
     @abstractmethod
     def submit(self, tasks: Sequence[Task]) -> None: ...
 
     @abstractmethod
     def collect(self, timeout: float) -> list[Outcome]:
-        """The outcomes that are ready, after waiting up to `timeout` seconds for the first."""
+        """Return the outcomes that are ready, after up to `timeout` seconds for the first."""
 
     def withdraw(self, task: Task) -> None:  # noqa: B027
-        """Its outcome is no longer needed, and need not be given."""
+        """Give up a task whose outcome is no longer needed. It may still be returned."""
 
     def describe(self, progress: Progress) -> None:  # noqa: B027
-        """Add what the pool is waiting for, and its jobs."""
+        """Add to `progress` what the pool is waiting for, and its batch jobs."""
 
 
 PoolFactory = Callable[[Config], AbstractContextManager[Pool]]

@@ -10,7 +10,7 @@ from pipeline.stats.search import Search, most_visits, next_visit
 from pipeline.store.entries import PackedRecord
 
 Prepare = Callable[[Experiment, Cell], Cell]
-"""Is told of each visited cell before it is played, and gives the cell to play."""
+"""Called with each visited cell before it is played. It returns the cell to play."""
 
 
 @dataclass(eq=False)
@@ -29,7 +29,10 @@ class SearchState:
 
 
 class SearchingLedger(Ledger[Cell]):
-    """A visited cell's place is its flat index in the grid, whenever it was visited."""
+    """A ledger that adds each cell that a search visits, once the visit before has ended.
+
+    A visited cell's place is its flat index in the grid, whenever it was visited.
+    """
 
     def __init__(
         self, experiments: Sequence[Experiment], confidence: float, prepare: Prepare
@@ -59,13 +62,17 @@ class SearchingLedger(Ledger[Cell]):
         return gaps + self._advance_searches() if self.cells_done > done else gaps
 
     def experiments(self) -> list[Experiment]:
-        """With the cells visited so far, in the order of `results`. Any thread may ask."""
+        """Return the experiments with the cells visited so far, in the order of `results`.
+
+        Any thread may call this.
+        """
         return [
             replace(each, cells=tuple(own[place] for place in sorted(own))) if each.search else each
             for each, own in zip(self._experiments, map(dict.copy, self._visited), strict=True)
         ]
 
     def _advance_searches(self) -> list[Gap[Cell]]:
+        """Take each search as far as the known counts decide, and return the new cells' gaps."""
         gaps: list[Gap[Cell]] = []
         while visits := list(self._next_visits()):
             idle = {cell.key for _, _, cell in visits if cell.key not in self.in_progress}
@@ -80,6 +87,7 @@ class SearchingLedger(Ledger[Cell]):
         return gaps
 
     def _next_visits(self) -> Iterator[tuple[int, int, Cell]]:
+        """Yield the experiment, place and cell of the next visit of each search that is ready."""
         ended = set()
         for state in self.searches:
             if state.position is not None:

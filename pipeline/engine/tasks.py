@@ -40,10 +40,10 @@ class TrialRange(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Pieces to play in order. If they take far longer than expected, the rest is handed back.
+    """Ranges of trials to play in order. After `most_seconds`, the rest is handed back.
 
-    The clock decides only who plays a block, never what the block holds. A plug-in that spends
-    more than `patience` seconds on one block is stopped, and that block is handed back too.
+    The clock decides only who plays a block, never what the block holds. A plug-in that spends more
+    than `patience` seconds on one block is stopped, and that block is handed back too.
     """
 
     ranges: Sequence[TrialRange]
@@ -62,7 +62,7 @@ class Task:
 
 
 class RangeResult(NamedTuple):
-    """`record` holds the piece's trials up to `reached`. `failure` says why it cannot go on."""
+    """The result of a `TrialRange`: its trials up to `reached`, and any `failure` after them."""
 
     reached: int
     record: PackedRecord
@@ -78,7 +78,10 @@ class RangeResult(NamedTuple):
 
 
 class PartialResult(NamedTuple):
-    """More trials of the piece with this number, or its failure; neither as the piece begins."""
+    """More trials of the task's range with this `number`, or that range's failure.
+
+    One with neither says that the range is about to be played.
+    """
 
     number: int
     reached: int
@@ -88,13 +91,14 @@ class PartialResult(NamedTuple):
 
 
 def play(task: Task, should_stop: Callable[[], bool] = lambda: False) -> list[RangeResult]:
-    """The results of the task's first pieces; of at least one."""
+    """Play a task, and return the results of the ranges that it got to: at least one."""
     return results_of(partial_results(task, should_stop))
 
 
 def partial_results(
     task: Task, should_stop: Callable[[], bool] = lambda: False
 ) -> Iterator[PartialResult]:
+    """Play a task, and yield its counts bit by bit, until its time is up or it should stop."""
     deadline = time.monotonic() + task.most_seconds
     for _, alike in itertools.groupby(enumerate(task.ranges), lambda each: _fingerprint(each[1])):
         for partial_result in _play_alike(deque(alike)):
@@ -105,37 +109,30 @@ def partial_results(
                 return
 
 
-def results_of(every: Iterable[PartialResult]) -> list[RangeResult]:
+def results_of(parts: Iterable[PartialResult]) -> list[RangeResult]:
+    """Join partial results into one result for each range."""
     results = []
-    for _, of_one_range in itertools.groupby(every, attrgetter("number")):
+    for _, of_one_range in itertools.groupby(parts, attrgetter("number")):
         own = list(of_one_range)
-        record = pack_record(
-            [partial_result.entry for partial_result in own if partial_result.entry]
-        )
-        seconds = sum([partial_result.seconds for partial_result in own])
-        last = own[-1]
-        tidied = (
-            tidy(record)
-            if sum([bool(partial_result.entry) for partial_result in own]) > 1
-            else record
-        )
-        results.append(RangeResult(last.reached, tidied, seconds, *(last.failure or ())))
+        entries = [part.entry for part in own if part.entry]
+        record = tidy(pack_record(entries)) if len(entries) > 1 else pack_record(entries)
+        seconds, last = sum([part.seconds for part in own]), own[-1]
+        results.append(RangeResult(last.reached, record, seconds, *(last.failure or ())))
     return results
 
 
 def _setting_of(trial_range: TrialRange) -> Setting | None:
-    return (
-        trial_range.simulation.setting if isinstance(trial_range.simulation, Simulation) else None
-    )
+    simulation = trial_range.simulation
+    return simulation.setting if isinstance(simulation, Simulation) else None
 
 
 def _fingerprint(trial_range: TrialRange) -> Hashable:
-    """Text, since a plug-in's parameters need not be comparable."""
+    """Return the range's setting as text, since a plug-in's parameters need not be comparable."""
     return (setting := _setting_of(trial_range)) and setting.fingerprint
 
 
 def _play_alike(ranges: deque[tuple[int, TrialRange]]) -> Iterator[PartialResult]:
-    """Of pieces with one setting. Small ones are stacked, more and more if it is quick."""
+    """Play ranges that share a setting. Small ones are stacked, ever more while that is quick."""
     setting, first = _setting_of(ranges[0][1]), ranges[0][1].simulation
     room, are_many = 0, len(ranges) > 1
     most = first.runner.blocks_in_a_stack if isinstance(first, Simulation) and are_many else 0
@@ -146,9 +143,7 @@ def _play_alike(ranges: deque[tuple[int, TrialRange]]) -> Iterator[PartialResult
             blocks += ranges[0][1].blocks
             stack.append(ranges.popleft())
         stacked = _play_stacked(setting, stack) if setting and len(stack) > 1 else None
-        yield from stacked or (
-            partial_result for each in stack for partial_result in _play_range(*each)
-        )
+        yield from stacked or (part for each in stack for part in _play_range(*each))
         if time.perf_counter() - began < _SECONDS_BETWEEN_DEADLINE_CHECKS:
             room = min(max(room, 2 * blocks), most)
 
@@ -156,7 +151,10 @@ def _play_alike(ranges: deque[tuple[int, TrialRange]]) -> Iterator[PartialResult
 def _play_stacked(
     setting: Setting, stack: list[tuple[int, TrialRange]]
 ) -> list[PartialResult] | None:
-    """None if it fails. Played alone, the pieces then show which is at fault."""
+    """Play several ranges as one batch.
+
+    Return None if that fails. Played one by one, the ranges then show which is at fault.
+    """
     parts = [
         (number, trial_range.goal, CellTrials(trial_range.key, *span))
         for number, trial_range in stack
@@ -175,6 +173,7 @@ def _play_stacked(
 
 
 def _play_range(number: int, trial_range: TrialRange) -> Iterator[PartialResult]:
+    """Play one range, in parts that double in length for as long as they are quick."""
     yield PartialResult(number, trial_range.start)
     setting = _setting_of(trial_range)
     reached, length, coarse = trial_range.start, BLOCK, False
@@ -202,6 +201,6 @@ def _play_range(number: int, trial_range: TrialRange) -> Iterator[PartialResult]
 
 
 def _tile(trial: int, goal: int, *, coarse: bool = False) -> int:
-    """The length of the aligned span that this trial lies in, on the way to that goal."""
+    """Return the length of the aligned span that holds this trial, on the way to that goal."""
     spans = aligned_spans(0, goal, coarse=coarse)
     return next(stop - start for start, stop in spans if trial < stop)

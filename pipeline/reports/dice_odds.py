@@ -29,7 +29,7 @@ def odds_records(tournament: Tournament) -> Iterator[Record]:
 
 
 def tournament_record(dice: Dice, tournament: Tournament) -> Record:
-    """All that the tables say about one number of copies."""
+    """Return all that the tables say about one number of copies, as one record."""
     cycles, has_more = _first_cycles(tournament)
     return {
         "copies": tournament.copies,
@@ -49,7 +49,7 @@ def tournament_record(dice: Dice, tournament: Tournament) -> Record:
 
 
 def tournament_tables(dice: Dice, tournaments: Sequence[Tournament]) -> Iterator[Table]:
-    """Each of `tournaments` in turn, and how the later ones differ from the first."""
+    """Yield the tables of each tournament, and of how the later ones differ from the first."""
     rows = [(name, _spaced(faces), str(_mean(faces))) for name, faces in dice.items()]
     yield _table("Dice", ("die", "faces", "mean"), rows)
     for tournament in tournaments:
@@ -64,7 +64,7 @@ def tournament_tables(dice: Dice, tournaments: Sequence[Tournament]) -> Iterator
 
 
 def split_records(faces: int, count: int, splits: Sequence[Split]) -> list[Record]:
-    """A record for each split that is listed, or else one with the count alone."""
+    """Return a record for each split that is listed, or else one with the count alone."""
     rows: Sequence[Sequence[object]] = splits or [(None, None, None)]
     return [dict(zip(SPLIT_COLUMNS, (faces, count, *row), strict=True)) for row in rows]
 
@@ -166,7 +166,7 @@ def _mean(die: Throws) -> Fraction:
 
 
 def _ways(die: Throws) -> dict[str, list[int]]:
-    """The faces of notation are its totals, which are not equally likely."""
+    """Return how many ways there are to throw each total of dice notation; nothing for faces."""
     return {"ways": list(die.values())} if isinstance(die, Mapping) else {}
 
 

@@ -34,12 +34,14 @@ _LONGEST_PAUSE_SECONDS = 45
 
 
 def submit_driver_job(ticket: RunTicket, spec: BatchSpec, after: str | None = None) -> str:
+    """Submit a job that drives the run once the job `after` has ended, and return its id."""
     folder = PrivateFolder(spec.log_directory, ticket.id)
     script = driver_script(spec, folder, __spec__.name, json.dumps([asdict(ticket), asdict(spec)]))
     return QUEUES[spec.system].submit(script, Path(spec.log_directory), after)
 
 
 def _drive_in_job(ticket: RunTicket, spec: BatchSpec) -> None:
+    """Clear up after the job before, drive the run, and leave only what a next job needs."""
     # `submit` learns this job's id only once the job exists, and may not have noted it yet.
     pending = poll(
         lambda: pending_run(ticket),
@@ -116,7 +118,7 @@ def _with_a_successor(ticket: RunTicket, spec: BatchSpec, submission: Submission
 
 
 def main() -> None:
-    """The program of the batch job that drives a run. Its order is on standard input."""
+    """Drive the run whose ticket and cluster settings are on standard input."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("pipeline").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

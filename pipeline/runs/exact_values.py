@@ -24,6 +24,7 @@ _NOTHING_KNOWN = Exact({}, {})
 
 
 def exact_in(experiment: Experiment, cell: Cell) -> Exact:
+    """Return what is known exactly of a cell. If the game fails, the error names the cell."""
     try:
         return exact_of(cell)
     except Exception as error:  # A plug-in's code may raise anything.
@@ -32,15 +33,17 @@ def exact_in(experiment: Experiment, cell: Cell) -> Exact:
 
 
 def decided_exactly(experiment: Experiment, cell: Cell, exact: Exact | None = None) -> Cell:
-    """A search's cell. If it has no trials, it gets the exact value that decides it."""
+    """Return a search's cell. If it has no trials, it gets the exact value that decides it."""
     trials = cell.trials
     if trials.maximum or not (trials.threshold and trials.metric):
         return cell
     exact, metric = exact or exact_in(experiment, cell), cell.rules.metrics[trials.metric]
     value = exact.values.get(trials.metric, math.nan)
     if math.isnan(value) and metric.histogram in exact.laws:
-        observable, law = exact.law_of(metric.histogram, cell.rules.observables[metric.observable])
-        value = float(metric.value_under(observable, law[None])[0])
+        observable, chances = exact.law_of(
+            metric.histogram, cell.rules.observables[metric.observable]
+        )
+        value = float(metric.value_under(observable, chances[None])[0])
     if math.isnan(value):
         raise ConfigError(
             f"a search with no trials goes by exact values, and {trials.metric} has none in "
@@ -50,6 +53,7 @@ def decided_exactly(experiment: Experiment, cell: Cell, exact: Exact | None = No
 
 
 def exact_of(cell: Cell) -> Exact:
+    """Return a cell's exact distributions and values, without any that are too inexact."""
     setting, rules = cell.simulation.setting, cell.rules
     game, cards = setting.game, (setting.deck, setting.shuffle)
     ranges, given = rules.layout.histograms, with_deck(game.exact_laws, *cards)
@@ -58,25 +62,32 @@ def exact_of(cell: Cell) -> Exact:
         return _NOTHING_KNOWN
     if unknown := (given.keys() - ranges) | (values.keys() - rules.metrics):
         raise ValueError(f"the game declares no {', '.join(sorted(unknown))}")
-    laws = {name: _law(name, ranges[name], law) for name, law in given.items()}
+    distributions = {
+        name: _checked_distribution(name, ranges[name], chances) for name, chances in given.items()
+    }
     for name, approximate in given.items():
         if isinstance(approximate, ApproximateDistribution):
-            observable, law = laws[name]
-            laws[name] = observable, np.where(approximate.errors <= _EXACT_TO * law, law, np.nan)
+            observable, chances = distributions[name]
+            distributions[name] = (
+                observable,
+                np.where(approximate.errors <= _EXACT_TO * chances, chances, np.nan),
+            )
             own = {key: metric for key, metric in rules.metrics.items() if metric.histogram == name}
             values = _settled_values(own, observable, approximate) | values
     for name, metric in rules.metrics.items():
-        if not math.isnan(value := metric.value_from(laws)):
+        if not math.isnan(value := metric.value_from(distributions)):
             values.setdefault(name, value)
     stored: dict[str, Any] = {
-        name: np.append(observable.values, law) if observable.is_open else law
-        for name, (observable, law) in laws.items()
+        name: np.append(observable.values, chances) if observable.is_open else chances
+        for name, (observable, chances) in distributions.items()
     }
     return Exact(stored, values)
 
 
-def _law(name: str, observable: Observable, given: Any) -> tuple[Observable, Floats]:
-    """A chance for each of the observable's values, from a list of them or a mapping by value."""
+def _checked_distribution(
+    name: str, observable: Observable, given: Any
+) -> tuple[Observable, Floats]:
+    """Check a distribution, given as a list or by value, and return a chance for each value."""
     if isinstance(given, Mapping):
         values = np.array(sorted(map(operator.index, given)), np.int64)
         if not observable.least <= values[0] <= values[-1] <= observable.most:
@@ -85,18 +96,21 @@ def _law(name: str, observable: Observable, given: Any) -> tuple[Observable, Flo
         given = [given.get(value, 0) for value in observable.values.tolist()]
     elif observable.is_open:
         raise ValueError(f"the law of {name}, an open range, must map each value to its chance")
-    law = np.asarray(given, np.float64)
+    chances = np.asarray(given, np.float64)
     # A tail that is cut off an open range would make every value that follows from it wrong.
     slack = ROUNDING if observable.is_open else 1e-6
-    if law.size != observable.bins or not abs(law.sum() / (observable.cards or 1) - 1) < slack:
+    if (
+        chances.size != observable.bins
+        or not abs(chances.sum() / (observable.cards or 1) - 1) < slack
+    ):
         raise ValueError(f"the law of {name} must be {observable.width} chances that sum to 1")
-    return observable, law
+    return observable, chances
 
 
 def _settled_values(
-    metrics: Mapping[str, Metric], observable: Observable, law: ApproximateDistribution
+    metrics: Mapping[str, Metric], observable: Observable, approximate: ApproximateDistribution
 ) -> dict[str, float]:
-    """Those of the observable's metrics which the law's errors are too small to move."""
-    both = np.stack([law.chances, law.chances + law.errors])
+    """Return the values of the metrics that the distribution's errors are too small to move."""
+    both = np.stack([approximate.chances, approximate.chances + approximate.errors])
     found = {key: metric.value_under(observable, both).tolist() for key, metric in metrics.items()}
     return {key: ends[0] for key, ends in found.items() if math.isclose(*ends, rel_tol=_EXACT_TO)}

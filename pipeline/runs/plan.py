@@ -19,7 +19,10 @@ _CELLS_TIMED = 24
 
 @dataclass
 class ExperimentPlan:
-    """Cells that share trials count them once. With `at_most`, targets may stop cells sooner."""
+    """The work left in one experiment. With `at_most`, targets or a search may need less.
+
+    Trials that several cells share are counted once.
+    """
 
     experiment: str
     cells: int
@@ -57,6 +60,7 @@ class Plan:
 
 
 def plan_config(config: Config, store: Store) -> list[ExperimentPlan]:
+    """Return what is stored and what is left of each experiment, with estimated times."""
     journal = Journal(store.files)
     matching = matching_runs(config, store)
     for damage in matching.damage:
@@ -81,7 +85,7 @@ def plan_config(config: Config, store: Store) -> list[ExperimentPlan]:
                 to_do[pending.experiment][cell_progress] += missing
                 plans[pending.experiment].at_most |= pending.cell.trials.has_target
     for search in () if is_reused else ledger.searches:
-        # Where it will go is not known, so each visit is priced as the far end of its range.
+        # Where a search will go is not known, so each visit is timed as the far end of its range.
         far_end = config.experiments[search.experiment].cell_at(search.line[-1])
         plans[search.experiment].cells += search.most_visits_to_come
         plans[search.experiment].at_most = True

@@ -31,7 +31,7 @@ _ENDED = ("finished", "damaged", "cancelled")
 
 @dataclass(frozen=True)
 class RunTicket:
-    """Which run to drive. The checksum is of its job file, whose plug-ins will be executed."""
+    """Names the run to drive. The checksum is of its job file, whose plug-ins will be executed."""
 
     store: str
     name: str
@@ -40,13 +40,15 @@ class RunTicket:
 
 
 class PendingRun(NamedTuple):
+    """A submitted run that still needs a driver."""
+
     store: Store
     status: Status
     submission: Submission
 
 
 def pending_run(ticket: RunTicket) -> PendingRun | None:
-    """The run, unless it has been finished, cancelled or removed since it was submitted."""
+    """Return the run, or None if it has been finished, cancelled or removed in the meantime."""
     store, paths = Store(ticket.store, patient=True), RunPaths(ticket.name, ticket.id)
     status = store.status(paths)
     if status is None or status.submission is None or status.state in _ENDED:
@@ -56,7 +58,7 @@ def pending_run(ticket: RunTicket) -> PendingRun | None:
 
 
 def drive(ticket: RunTicket, pending: PendingRun, start_pool: PoolFactory) -> None:
-    """Carry the run on. However that ends, its status says so."""
+    """Carry a submitted run on from where it is. However that ends, its status says so."""
     store, status, submission = pending
     has_advanced = status.progress.trials > submission.trials_at_start
     submission.fruitless_starts = 0 if has_advanced else submission.fruitless_starts + 1
@@ -79,7 +81,7 @@ def drive(ticket: RunTicket, pending: PendingRun, start_pool: PoolFactory) -> No
 
 
 async def check_store(ticket: RunTicket) -> None:
-    """Run on each worker: it must see the launcher's own store, and be able to write to it."""
+    """Raise unless this worker sees the launcher's own store, and can write to it."""
 
     def check() -> None:
         files, job = Store(ticket.store).files, RunPaths(ticket.name, ticket.id).file("job")
@@ -91,7 +93,7 @@ async def check_store(ticket: RunTicket) -> None:
 
 
 def drive_on_worker(key: str, ticket_json: str) -> None:
-    """The driver's dask task. If its worker dies, the scheduler runs it again on another."""
+    """Drive a run, as a dask task. If its worker dies, the scheduler runs it again on another."""
     ticket = RunTicket(**json.loads(ticket_json))
     if (pending := pending_run(ticket)) is None:
         return
@@ -108,7 +110,7 @@ def drive_on_worker(key: str, ticket_json: str) -> None:
 
 
 def stand_by_on_worker(key: str, ticket_json: str, driver: str) -> None:
-    """A dask task that takes the run over, should the task `driver` fall silent."""
+    """Wait as a dask task, and take the run over if the task `driver` falls silent."""
     ticket, heartbeat, silence = RunTicket(**json.loads(ticket_json)), 0.0, Stopwatch()
     release_worker()
     while is_worker_open():

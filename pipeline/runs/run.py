@@ -30,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Finished:
+    """A published run, with the work that this process did for it."""
+
     status: Status
     trials_played: int = 0
     seconds: float = 0
@@ -49,7 +51,10 @@ class MatchingRuns:
 def matching_runs(
     config: Config, store: Store, contents: Mapping[str, bytes] | None = None
 ) -> MatchingRuns:
-    """A dataset with more in it than the run's `contents` is its user's now, and is left out."""
+    """Return the store's runs of a config, sorted by their states.
+
+    A dataset with more in it than the run's `contents` is its user's now, and is left out.
+    """
     matching = MatchingRuns()
     unsound: list[tuple[Status, datasets.Fetched | None, str]] = []
     for status in store.runs([config.name], run_digest(config)):
@@ -75,7 +80,7 @@ def matching_runs(
 
 
 def abandoned_runs(config: Config, store: Store) -> Iterator[Status]:
-    """The unfinished runs that a run of this config takes over from, of whichever release."""
+    """Yield the stopped, unfinished runs that a run of this config takes over from."""
     digest = run_digest(config)
     for status in store.runs([config.name]):
         if status.has_dataset or status.is_live or may_go_on(status):
@@ -109,7 +114,7 @@ def new_status(config: Config) -> Status:
 
 
 def reusable(config: Config, matching: MatchingRuns, journal: Journal) -> Status | None:
-    """The finished run that answers the config, unless the store has damage to make good."""
+    """Return the finished run that answers the config, unless the store has damage to repair."""
     if matching.intact is None or matching.damaged:
         return None
     keys = {key for each in config.experiments for key in each.keys}
@@ -119,7 +124,7 @@ def reusable(config: Config, matching: MatchingRuns, journal: Journal) -> Status
 
 
 def _with_wording(config: Config, status: Status) -> Status:
-    """The status, which now lists this wording of its config too."""
+    """Add this wording of the config to the status, and return the status."""
     if (wording := _wording_of(config)) not in status.wordings:
         status.wordings.append(wording)
     return status
@@ -130,7 +135,7 @@ def _wording_of(config: Config) -> Wording:
 
 
 def mark_reused(store: Store, status: Status) -> Status:
-    """Renew its dates, so that its bare name now finds it. A read-only store is no error."""
+    """Renew a run's dates, so that its bare name now finds it. A read-only store is no error."""
     status.started = status.updated = time.time()
     with contextlib.suppress(StoreError):
         store.write_status(status)
@@ -143,6 +148,7 @@ def run_config(
     start_pool: PoolFactory,
     on_progress: ProgressCallback | None = None,
 ) -> Finished:
+    """Reuse the finished run of a config, or else start a new run and carry it out."""
     journal = Journal(store.files)
     matching = matching_runs(config, store)
     for damage in matching.damage:
@@ -199,7 +205,10 @@ def carry_out(
 
 
 def _publish(config: Config, store: Store, status: Status, contents: dict[str, bytes]) -> Status:
-    """Publish, unless a matching run is intact or can be mended: its id may already be in use."""
+    """Publish the dataset, and return its run's status.
+
+    A matching run that is intact or can be repaired is kept instead, since its id may be in use.
+    """
     matching = matching_runs(config, store, contents)
     published, beyond_repair = matching.intact, []
     for run, fetched in matching.damaged:

@@ -1,4 +1,4 @@
-"""Looking in on a run from elsewhere, and asking it to stop."""
+"""Watching a run from elsewhere, and asking it to stop."""
 
 import functools
 import logging
@@ -22,7 +22,7 @@ _SECONDS_A_QUEUE_IS_REMEMBERED = 10
 
 
 def with_queue_state(status: Status) -> Status:
-    """The status, corrected by the batch queue: a job that waits there sends no heartbeat."""
+    """Return the status as corrected by the batch queue, where a waiting job sends no heartbeat."""
     submission = status.submission
     if not (submission and submission.jobs and status.state in ("queued", "interrupted", "dead")):
         return status
@@ -41,7 +41,7 @@ def with_queue_state(status: Status) -> Status:
 
 
 def may_go_on(status: Status) -> bool:
-    """Whether a run that looks stopped may only be between two drivers, and so must be kept."""
+    """Return whether a run that looks stopped may only be between two drivers, and must be kept."""
     if not (status.submission and _may_restart(status)):
         return False
     if status.submission.jobs:
@@ -55,11 +55,13 @@ def _waiting_for(status: Status, what: str) -> Status:
 
 
 def _listed_drivers(submission: Submission) -> dict[str, Job] | None:
+    """Return the run's driver jobs that are in the queue, asking it only every few seconds."""
     moment = int(time.monotonic() / _SECONDS_A_QUEUE_IS_REMEMBERED)
     return _listed(submission.cluster, submission.user, tuple(submission.jobs), moment)
 
 
 def refreshed(store: Store, status: Status) -> Status:
+    """Read a run's status again."""
     current = store.status(paths_of(status))
     # A run that was resumed, or whose results another published first, has that other's id.
     matching = [current] if current else store.runs([status.name], status.digest)
@@ -69,7 +71,7 @@ def refreshed(store: Store, status: Status) -> Status:
 
 
 def follow(store: Store, status: Status, on_progress: ProgressCallback | None) -> Status:
-    """Report on a run until it ends, and give its last status."""
+    """Report a run's progress and failures until it ends, and return its last status."""
     # A submitted run whose driver is lost gets another, so a short death is not its end.
     patience = _SECONDS_FOR_A_NEW_DRIVER if status.submission else 0
     last_live, said = time.monotonic(), set[str]()
@@ -88,7 +90,7 @@ def follow(store: Store, status: Status, on_progress: ProgressCallback | None) -
 
 
 def cancel_run(store: Store, status: Status) -> Status:
-    """Ask the run to stop, wait a little for that, and give its status then."""
+    """Ask a run to stop, wait a little for that, and return its status then."""
     if not status.is_live and not _may_restart(status):
         return status
     store.files.write(paths_of(status).file("cancel"), b"")
@@ -124,4 +126,5 @@ def _may_restart(status: Status) -> bool:
 
 @functools.lru_cache(maxsize=16)
 def _listed(system: str, user: str, jobs: tuple[str, ...], moment: int) -> dict[str, Job] | None:
+    """Ask the queue. `moment` serves only to make the cache expire."""
     return QUEUES[system].jobs(jobs, user) if system in QUEUES else None

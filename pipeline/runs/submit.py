@@ -35,7 +35,7 @@ _SECONDS_FOR_THE_DRIVER = 8
 
 
 def submit_config(config: Config, store: Store, cluster: ClusterSpec) -> Status:
-    """The status of the run that will answer the config, which may be one that was there."""
+    """Submit a config, unless it is finished or under way, and return the status of its run."""
     matching = matching_runs(config, store)
     if earlier := reusable(config, matching, Journal(store.files)):
         return mark_reused(store, earlier)
@@ -114,7 +114,7 @@ def _to_batch_system(config: Config, store: Store, status: Status, spec: BatchSp
 
 @contextlib.contextmanager
 def _registered(config: Config, store: Store, status: Status) -> Iterator[RunTicket]:
-    """Put the run in the store, and take it out again if the cluster will not have it."""
+    """Put the run in the store, and take it out again if the cluster does not start it."""
     job = json.dumps(provenance(config)).encode()
     store.create()
     store.write_status(status)

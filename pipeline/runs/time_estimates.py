@@ -1,4 +1,4 @@
-"""How long cells take, from a few seconds of play at the most."""
+"""Estimates how long cells take, from a few seconds of play at the most."""
 
 import contextlib
 import logging
@@ -29,7 +29,7 @@ _MOVES_WORTH_TIMING = 20_000_000
 
 
 class TimingProcess(ChildProcess):
-    """Plays in a child process, which can be stopped, whatever the game."""
+    """Times cells in a child process, so that even a built-in game's long block can be stopped."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class TimingProcess(ChildProcess):
         self._seconds_per_card: float | None = None
 
     def seconds(self, to_do: Mapping[CellProgress[Cell], int], most_timed: int) -> float:
-        """Time a few cells from all over a sweep, and scale up to those trials of all of them."""
+        """Estimate the CPU seconds of all these trials, by timing a few cells of the sweep."""
         in_progress, timed = list(to_do), dict[CellProgress[Cell], float]()
         cards = {
             cell_progress: cards_dealt(cell_progress, trials)
@@ -54,7 +54,10 @@ class TimingProcess(ChildProcess):
         return (self._seconds_per_card or 0) * sum(cards.values())
 
     def seconds_for(self, cell_progress: CellProgress[Cell], trials: int) -> float:
-        """A long shuffle is timed at ever greater lengths, until its cost is plain."""
+        """Estimate the CPU seconds of some trials of one cell.
+
+        A long shuffle is timed at ever greater lengths, until its cost can be extrapolated.
+        """
         whole, before = cell_progress.cell.simulation, None
         for cheaper in _cheaper(whole):
             seconds = self._timed(cell_progress, cheaper, BLOCK)
@@ -70,6 +73,7 @@ class TimingProcess(ChildProcess):
     def _timed(
         self, cell_progress: CellProgress[Cell], simulation: Simulation | PairedGroup, trials: int
     ) -> float:
+        """Play a simulation briefly, and scale its time up to that many trials."""
         for stop in (BLOCK, trials):  # The first loads the kernels.
             task = Task(
                 [TrialRange(simulation.key, simulation, 0, stop, stop)], 0, _SECONDS_PER_TIMING
@@ -84,7 +88,7 @@ class TimingProcess(ChildProcess):
                 self._spent += _SECONDS_FOR_A_BLOCK
                 _log.warning(
                     f"A block of {experiment.describe(cell)} takes over {_SECONDS_FOR_A_BLOCK} s. "
-                    "It is priced at that, so the true time is longer."
+                    "The estimate assumes that, so the true time is longer."
                 )
                 return _SECONDS_FOR_A_BLOCK * math.ceil(trials / BLOCK)
         self._spent += 2 * result.seconds
@@ -92,7 +96,7 @@ class TimingProcess(ChildProcess):
 
 
 def warn_of_long_blocks(config: Config, in_progress: Collection[CellProgress[Cell]]) -> None:
-    """No cell plays less than a block, and nothing is seen or kept until one ends."""
+    """Warn if one block will take minutes: nothing is seen or kept until a block ends."""
     by_setting = {
         cell_progress.cell.simulation.setting.key_text: cell_progress
         for cell_progress in in_progress
@@ -112,13 +116,13 @@ def warn_of_long_blocks(config: Config, in_progress: Collection[CellProgress[Cel
 
 
 def _moves(simulation: Simulation) -> int:
-    """A rough measure of its shuffle's work."""
+    """Return a rough measure of the work of a simulation's shuffle."""
     setting = simulation.setting
     return sum([step.times for step in setting.shuffle]) * max(setting.deck.size, 8)
 
 
 def _cheaper(simulation: Simulation) -> Iterator[Simulation]:
-    """The same with less of its shuffle, each with about four times the work of the last."""
+    """Yield the simulation with ever more of its shuffle, each about four times as costly."""
     share, last = _CHEAP_MOVES / max(_moves(simulation), 1), 0
     while share < 1 / 4:
         steps = _part_of(simulation.setting.shuffle, share)
@@ -130,7 +134,7 @@ def _cheaper(simulation: Simulation) -> Iterator[Simulation]:
 
 
 def _part_of(steps: Steps, share: float) -> Steps:
-    """Each step that much less often; and fewer of the steps, where that is not enough."""
+    """Return about that share of a shuffle: fewer repeats, and then fewer of the steps."""
     scaled = [step.model_copy(update={"times": math.ceil(step.times * share)}) for step in steps]
     excess = sum(step.times for step in scaled) / (share * sum(step.times for step in steps))
     return tuple(scaled[: math.ceil(len(scaled) / excess)] if excess > 2 else scaled)

@@ -34,7 +34,7 @@ from pipeline.util.text import counted
 
 @dataclass(frozen=True)
 class StoredCounts:
-    """What the dataset says of a cell: that it has this many trials, with these counts."""
+    """What a dataset says of one cell: that it has this many trials, with these counts."""
 
     experiment: Experiment
     cell: Cell
@@ -80,7 +80,10 @@ def verify_run(
     sample: int | Fraction | None = None,
     trust_plugins: bool = False,
 ) -> Verification:
-    """Play a run again: all of it, or a `sample` of that many cells or that share of its trials."""
+    """Play a run again, and raise if any count differs or its dataset is damaged.
+
+    A `sample` limits that to a number of cells, or to a share of the trials.
+    """
     fetched = fetch_finished(reference, location)
     config = restore_config(fetched.attributes, trust_plugins=trust_plugins)
     to_check = every = _stored_counts(config, fetched)
@@ -100,7 +103,10 @@ def verify_run(
 
 
 def _stored_counts(config: Config, fetched: Fetched) -> list[StoredCounts]:
-    """A damaged dataset is read as far as it can be, so that the cells it misstates are named."""
+    """Return what the dataset says of each cell.
+
+    A damaged dataset is read as far as it can be, so that the cells it misstates are named.
+    """
     try:
         tree = decode(fetched.contents, fetched.location)
         return [
@@ -116,10 +122,10 @@ def _stored_counts(config: Config, fetched: Fetched) -> list[StoredCounts]:
 def _sampled(
     to_check: list[StoredCounts], size: int | Fraction, journal: Journal | None
 ) -> list[StoredCounts]:
-    """`size` random cells, or random cells that make up that fraction of the trials.
+    """Return `size` random cells, or random cells that make up that fraction of the trials.
 
-    A cell too long for what is left of the fraction is cut to its first trials, if the journal
-    has counts for those that are part of the published ones.
+    A cell too long for what is left of the fraction is cut to its first trials, if the journal has
+    counts for those that are part of the published ones.
     """
     to_check = [_on_its_own(stored) for stored in random.sample(to_check, len(to_check))]
     if isinstance(size, int):
@@ -140,7 +146,7 @@ def _check(
     start_pool: PoolFactory,
     on_progress: ProgressCallback | None,
 ) -> tuple[int, list[str]]:
-    """The trials played, and the cells whose claims are false."""
+    """Play the cells again. Return the number of trials, and the names of the cells that differ."""
     groups: dict[str, list[StoredCounts]] = {
         experiment.name: [] for experiment in config.experiments
     }
@@ -166,7 +172,7 @@ def _check(
 
 
 def _on_its_own(stored: StoredCounts) -> StoredCounts:
-    """Where a paired cell stops depends on the rest of its group, which may not be checked."""
+    """Fix a paired cell's trials: where it stops depends on cells that may not be checked."""
     if not stored.cell.group:
         return stored
     return dataclasses.replace(
@@ -198,6 +204,7 @@ def _stored_counts_of(experiment: Experiment, dataset: xr.Dataset) -> Iterator[S
 
 
 def _first_trials(stored: StoredCounts, most: int, entries: list[Entry]) -> StoredCounts:
+    """Cut a cell to at most `most` trials, if the journal's entries add up to its counts."""
     trials = BLOCK << max(0, (most // BLOCK).bit_length() - 1)
     whole, gaps = cover(entries, stored.trials)
     if trials >= stored.trials or gaps or not _are_equal(stored.counts, add_tallies(whole)):

@@ -8,9 +8,12 @@ import pytest
 
 from pipeline import ClusterError
 from pipeline.clusters.batch.queues import QUEUES, log_tail
+from pipeline.clusters.spec import BatchSpec
+from pipeline.runs.driver_job import _with_a_successor
+from pipeline.runs.remote_driver import RunTicket
 from pipeline.store.status import Progress, Status, Submission
 from pipeline.store.store import Store
-from tests.support import newest
+from tests.support import newest, wait_for
 
 BANNER = "Welcome to Cluster3\n7\n3 nodes are down until 12.30\n"
 
@@ -190,3 +193,16 @@ def test_a_folder_with_a_jobs_number_in_its_name_is_not_its_output(tmp_path):
     (tmp_path / "pipeline-worker-3.out").write_text("killed\n")
     (tmp_path / "pipeline-worker-33.out").write_text("another job\n")
     assert log_tail(tmp_path, "3") == f"Its output in {tmp_path} ends:\n  killed"
+
+
+def test_a_refused_successor_is_submitted_again_until_it_is_taken(program, tmp_path, caplog):
+    program("sbatch", "QOSMaxSubmitJobPerUserLimit", status=1)
+    spec = BatchSpec("slurm", 1, 1, "1GB", 60, str(tmp_path))
+    submission = Submission(cluster="slurm", jobs=["41"])
+    with _with_a_successor(RunTicket("store", "name", "id", ""), spec, submission):
+        assert "As yet no job would take over" in caplog.text
+        (tmp_path / "accepts").write_text('#!/bin/sh\necho "$@" >"$0.accepted"\necho 42\n')
+        (tmp_path / "accepts").chmod(0o755)
+        (tmp_path / "accepts").replace(tmp_path / "sbatch")
+        wait_for(lambda: submission.jobs == ["41", "42"])
+    assert (tmp_path / "sbatch.accepted").read_text() == "--dependency=afterany:41\n"

@@ -61,7 +61,7 @@ def batch_pool(
 
 
 def _scheduler(spec: BatchSpec, folder: PrivateFolder) -> contextlib.AbstractContextManager[Client]:
-    """Compute nodes must reach this scheduler, so the keys of this one run keep others out."""
+    """Return a scheduler for the compute nodes to reach. This run's TLS keys keep others out."""
     if spec.dashboard_port:
         require_extra("dashboard", "A dashboard")
     keys = str(folder.keys)

@@ -9,7 +9,7 @@ JobState = Literal["waiting", "held", "running", "suspended", "in error"]
 
 
 class Job(NamedTuple):
-    """PBS may cut `name` short. `detail` is the system's own word for why."""
+    """A job in a queue. PBS may cut `name` short. `detail` is the system's reason for `state`."""
 
     id: str
     name: str
@@ -57,7 +57,7 @@ def slurm_jobs(listing: str) -> Iterator[Job]:
 
 
 def pbs_jobs(listing: str) -> Iterator[Job]:
-    """Of PBS and Torque alike: id, user, queue and name come first, and the state last but one."""
+    """Read a listing of PBS or Torque: id, user, queue and name first, the state last but one."""
     for words in map(str.split, listing.splitlines()):
         number = re.match(r"\d+(?=\.|$)", words[0]) if len(words) > 6 else None
         if number and len(code := words[-2]) == 1 and code not in _PBS_ENDED:
@@ -70,7 +70,7 @@ def pbs_names(details: str) -> dict[str, str]:
 
 
 def grid_engine_jobs(listing: str) -> Iterator[Job]:
-    """A state is several letters, such as hqw. Raises ValueError if it is no listing."""
+    """Read an XML listing, whose states are letters such as hqw. Raise ValueError if it is none."""
     try:
         root = ElementTree.fromstring(listing[max(listing.find("<?xml"), 0) :])
     except ElementTree.ParseError as error:
@@ -90,7 +90,7 @@ def grid_engine_jobs(listing: str) -> Iterator[Job]:
 
 
 def lsf_jobs(listing: str) -> Iterator[Job]:
-    """Id, user and state come first. The name stands before a date of three words."""
+    """Read a listing of LSF: id, user and state first, and the name before a three-word date."""
     for words in map(str.split, listing.splitlines()):
         if len(words) > 7 and words[0].isdigit() and words[2] not in _LSF_ENDED:
             name = next((word for word in words[4:] if "pipeline-" in word), words[-4])

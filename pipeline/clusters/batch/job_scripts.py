@@ -35,7 +35,10 @@ _SIZE_ARGUMENTS = ("job_cpu", "job_mem", "ncpus", "mem", "resource_spec")
 
 
 def worker_script(spec: BatchSpec, folder: PrivateFolder, name: str, scheduler: str) -> str:
-    """A worker for each core. They retire shortly before the wall time would kill them."""
+    """Return the script of a job with a worker for each core.
+
+    The workers retire shortly before the wall time would kill them.
+    """
     lifetime = spec.wall_seconds - min(_SECONDS_TO_RETIRE, spec.wall_seconds // 4)
     options = ["--nworkers", str(spec.cores), "--lifetime", f"{lifetime}s"]
     if not spec.options.get("nanny", True):
@@ -63,7 +66,10 @@ def worker_script(spec: BatchSpec, folder: PrivateFolder, name: str, scheduler: 
 
 
 def driver_script(spec: BatchSpec, folder: PrivateFolder, module: str, ticket: str) -> str:
-    """`order` is one line. It goes on standard input, where other users cannot see it."""
+    """Return the script of a one-core job that runs `module`.
+
+    `ticket` is one line. It goes to standard input, where other users cannot see it.
+    """
     job = _job(
         _for_one_core(spec),
         folder,
@@ -79,7 +85,7 @@ def driver_script(spec: BatchSpec, folder: PrivateFolder, module: str, ticket: s
 
 
 def _for_one_core(spec: BatchSpec) -> BatchSpec:
-    """Without what the workers ask for in cores, memory or whole nodes."""
+    """Return the settings without what the workers ask for in cores, memory or whole nodes."""
 
     def smaller(resources: str) -> str:
         return ",".join(each for each in resources.split(",") if not _SIZE_RESOURCE.match(each))
@@ -108,6 +114,7 @@ def _for_one_core(spec: BatchSpec) -> BatchSpec:
 
 
 def _directives(spec: BatchSpec, memory: str, cores: int) -> list[str]:
+    """Return the user's extra directives, after those that this system needs."""
     # These two would otherwise run the script in the queue's shell.
     own = ["-S /bin/bash"] if spec.system in ("sge", "pbs") else []
     asked = " ".join([str(spec.options.get("resource_spec", "")), *spec.job_extra_directives])
@@ -119,6 +126,7 @@ def _directives(spec: BatchSpec, memory: str, cores: int) -> list[str]:
 
 
 def _job(spec: BatchSpec, folder: PrivateFolder, **settings: Any) -> Any:
+    """Return dask-jobqueue's job object for this system, which writes the script."""
     require_extra("jobqueue", "A batch system")
     module = importlib.import_module(f"dask_jobqueue.{spec.system}")
     # Jobs are submitted from the log folder, since directives cannot quote every path.
@@ -141,7 +149,7 @@ def _job(spec: BatchSpec, folder: PrivateFolder, **settings: Any) -> Any:
 
 
 def _python(spec: BatchSpec) -> str:
-    """With `-P`, so that a `random.py` in the folder of the run is never imported."""
+    """Return the command that starts Python. With `-P` it never imports a user's `random.py`."""
     command = spec.python or sys.executable
     return shlex.join([*([command] if isinstance(command, str) else command), "-P"])
 

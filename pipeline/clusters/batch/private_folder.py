@@ -48,9 +48,10 @@ class PrivateFolder:
             ) from error
 
     def opening_lines(self) -> list[str]:
-        """Return the lines with which a job's script takes on the environment.
+        """Return the lines with which a job's script loads the submitter's environment.
 
-        A job may start after the folder was removed, when another user could have made its like.
+        They check the folder's owner: a job may start after the folder was removed, and another
+        user could have made one of the same name.
         """
         problem = f"This run has ended, or this node does not see its folder {self.path}."
         return [
@@ -70,7 +71,7 @@ class PrivateFolder:
 
 @contextlib.contextmanager
 def temporary_folder(spec: BatchSpec) -> Iterator[PrivateFolder]:
-    """A private folder that goes with the block, or with this process if that is killed."""
+    """Make a private folder that is removed after the block, or if this process is killed."""
     folder = PrivateFolder(spec.log_directory, secrets.token_hex(8))
     # The shell waits for a line or the end of its input. Its own session shields it from Ctrl-C.
     command = ["/bin/sh", "-c", 'read -r line; command -p rm -rf -- "$0"', str(folder.path)]

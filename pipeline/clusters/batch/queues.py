@@ -39,19 +39,22 @@ class RefusedError(ClusterError):
 
 @dataclass(frozen=True)
 class BatchQueue:
-    """A job's id is its number, with `@cluster` if Slurm sent it to a cluster that it named."""
+    """One batch system's commands, and how to read what they print.
+
+    A job's id is its number, with `@cluster` if Slurm sent it to a cluster that it named.
+    """
 
     submit_command: str
     answers: tuple[str, ...]
     """Patterns for the line that gives a new job's id. Sites print banners around that line."""
     cancel_command: str
     list_command: tuple[str, ...]
-    """A user's name is added to it."""
+    """Lists a user's jobs, once the user's name is appended."""
     read_listing: Callable[[str], Iterable[Job]]
     after_options: tuple[str, ...]
     """Holds a job until the one with the number `{}` has ended, however it ends."""
     id_variable: str
-    """Tells a job its own number."""
+    """The environment variable that tells a job its own number."""
     empty_listing: str | None = None
     """What the list command says, as an error, if there are no jobs."""
     keeps_the_environment_private: bool = False
@@ -60,7 +63,7 @@ class BatchQueue:
     """Reads what the list command prints with `-f`, if it otherwise cuts names short."""
 
     def submit(self, script: str, folder: Path, after: str | None = None) -> str:
-        """The new job's id. Its output goes to `folder`."""
+        """Submit a script, and return the new job's id. Its output goes to `folder`."""
         options = [each.format(number_of(after)) for each in self.after_options] if after else []
         # Leaving out `-V` is not enough: a site's or a user's defaults may add it.
         shown = None if self.keeps_the_environment_private else _NEEDED_TO_SUBMIT
@@ -87,7 +90,7 @@ class BatchQueue:
         )
 
     def jobs(self, ids: Collection[str], user: str | None = None) -> dict[str, Job] | None:
-        """Those of these jobs that are still in the queue; None if it cannot be asked."""
+        """Return those of these jobs that are still in the queue, or None if it cannot be asked."""
         found: dict[str, Job] = {}
         for options, own in _by_cluster(ids):
             program, *arguments = self.list_command
@@ -103,7 +106,7 @@ class BatchQueue:
         return found
 
     def cancel(self, ids: Collection[str]) -> None:
-        """Cancel jobs that this process submitted. Any it misses end when they find no work."""
+        """Cancel jobs that this process submitted. Any that survive end when they find no work."""
         for options, own in _by_cluster(ids):
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 _call([self.cancel_command, *options, *map(number_of, own)])
@@ -125,14 +128,14 @@ class BatchQueue:
         self.cancel(self.ours(ids, name))
 
     def explanation(self, job: str) -> str:
-        """Why a job is in error, a state that only Grid Engine has."""
+        """Return why a job is in error, a state that only Grid Engine has."""
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             said = _call([self.list_command[0], "-j", job]).stdout
             return " ".join(re.findall(r"(?m)^error reason\s+\d+:\s+(.*)", said))
         return ""
 
     def own_job(self, ids: Sequence[str]) -> str:
-        """Within a job that is most likely among these, its id."""
+        """Return the id of the job that this process runs in, or the last of `ids` if unknown."""
         number = re.match(r"\d+", os.environ.get(self.id_variable, ""))
         if number is None:
             return ids[-1]
@@ -192,14 +195,14 @@ def number_of(job: str) -> str:
 
 
 def _by_cluster(ids: Collection[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """The options that reach each cluster, with its jobs."""
+    """Yield the options that reach each Slurm cluster, with its jobs."""
     for cluster in dict.fromkeys(job.partition("@")[2] for job in ids):
         own = [job for job in ids if job.partition("@")[2] == cluster]
         yield [f"--clusters={cluster}"] if cluster else [], own
 
 
 def log_tail(folder: Path, job: str) -> str:
-    """Where a job's output is, with the end of it."""
+    """Return a sentence that says where a job's output is, followed by its last lines."""
     job = number_of(job)
     lines: list[str] = []
     for path in sorted(folder.glob(f"*{job}*")):

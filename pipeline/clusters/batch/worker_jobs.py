@@ -26,7 +26,7 @@ _SUBMISSIONS_AT_ONCE = 10
 
 
 class _BackOff:
-    """The batch system is shared, so it is asked ever less often."""
+    """Says when to ask the batch system again: ever less often, since it is shared."""
 
     def __init__(self, growth: float) -> None:
         self._growth, self._pause, self._next = growth, _FIRST_PAUSE_SECONDS, 0.0
@@ -43,8 +43,10 @@ class _BackOff:
 
 
 class WorkerJobs:
+    """Submits jobs of workers, watches them in the queue, and replaces those that end."""
+
     def __init__(self, spec: BatchSpec, scripts: Iterator[str], *, was_accepted: bool) -> None:
-        """Once any job of the run `was_accepted`, a refusal is taken for a passing limit."""
+        """Take the jobs' scripts. If a job of the run `was_accepted`, refusals are only passing."""
         self._spec, self._scripts = spec, scripts
         self._was_accepted = was_accepted
         self._queue, self._logs = QUEUES[spec.system], Path(spec.log_directory)
@@ -56,9 +58,10 @@ class WorkerJobs:
         self._polls, self._submissions = _BackOff(1.25), _BackOff(2)
         self._polls.wait_longer()
         self._troubles: dict[str, str] = {}
-        """By kind, what is amiss now."""
+        """The current problem of each kind, in words."""
 
     def submit_one(self, arrivals: int) -> None:
+        """Submit a job. `arrivals` is the number of workers that have connected so far."""
         with self._changing:
             if self._cancelled:
                 return
@@ -87,6 +90,7 @@ class WorkerJobs:
             progress.waiting += list(self._troubles.values())
 
     def keep_up(self, monitor: WorkerMonitor) -> None:
+        """Replace the jobs that have ended. This is called after each count of the workers."""
         if len(monitor.unfit) == monitor.size:
             monitor.refuse_unfit()
         if len(monitor.fit) != self._workers and self._polls.is_slow():
@@ -102,6 +106,7 @@ class WorkerJobs:
                 self.submit_one(monitor.arrivals)
 
     def _poll_queue(self, arrivals: int) -> None:
+        """Update the jobs' states, and forget the jobs that have ended or are in error."""
         listed = self._queue.jobs(asked := list(self._states))
         if listed is None:
             self._trouble("listing", f"{self._queue.list_command[0]} fails, or gives no answer.")
@@ -123,7 +128,10 @@ class WorkerJobs:
                 self._troubles.pop("failure", None)
 
     def _note_failure(self, job: str, cause: str, *, has_ever_worked: bool) -> None:
-        """One bad node can swallow several jobs, so it takes more than that to give up."""
+        """Count a job that ended before any worker connected, and raise if there are too many.
+
+        One bad node can swallow several jobs, so it takes more than a few to give up.
+        """
         problem = f"Job {job} ended before any of its workers reached the scheduler. {cause}"
         self._failed_jobs += 1
         if not has_ever_worked and self._failed_jobs > min(self._spec.jobs, _MOST_FAILED_JOBS):
@@ -133,6 +141,7 @@ class WorkerJobs:
             self._trouble("failure", problem)
 
     def _trouble(self, kind: str, text: str) -> None:
+        """Record a problem for `status`, and warn if it is the first of its kind."""
         if kind not in self._troubles:
             _log.warning(text)
         self._troubles[kind] = text

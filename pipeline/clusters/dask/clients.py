@@ -36,11 +36,12 @@ class _Client(Client):
         super().__init__(scheduler, set_as_default=False, **options)  # type: ignore[no-untyped-call]
 
     def __del__(self) -> None:
-        """It is closed explicitly. One that failed to connect would hang here, at exit."""
+        """Do nothing: a client that failed to connect would hang at exit. We close it ourselves."""
 
 
 @contextlib.contextmanager
 def existing_scheduler(spec: SchedulerSpec) -> Iterator[Client]:
+    """Connect to a running scheduler, or raise a `ClusterError` that says what to check."""
     with _dask_kept_quiet():
         try:
             # Each worker's version is checked later, with a message of our own.
@@ -70,7 +71,7 @@ def own_scheduler(*, security: Security | None = None, **settings: Any) -> Itera
 
 
 def in_background(client: Client, request: Callable[[], Any]) -> Future[Any]:
-    """Make one of the client's requests on its own loop, so that no answer has to be waited for."""
+    """Start a request on the client's event loop, and return a future of its answer."""
 
     async def asked() -> Any:
         return await request()
@@ -80,10 +81,10 @@ def in_background(client: Client, request: Callable[[], Any]) -> Future[Any]:
 
 
 class RequestQueue:
-    """Makes requests `in_background`, for when there may be one for each worker.
+    """Makes requests `in_background`, a limited number at a time.
 
-    Each takes one of the client's 512 connections. When those run out, its other requests wait,
-    and dask logs a line for each.
+    There may be one for each worker, and each takes one of the client's 512 connections. When those
+    run out, the client's other requests wait, and dask logs a line for each.
     """
 
     def __init__(self, client: Client) -> None:
@@ -140,7 +141,7 @@ def _closing(thing: Any) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def _dask_kept_quiet() -> Iterator[None]:
-    """What matters of dask's logs is said in this package's own messages."""
+    """Silence dask's logs. What matters in them is said in this package's own messages."""
 
     def is_not_from_dask(record: logging.LogRecord) -> bool:
         return record.threadName != _DASK_THREAD

@@ -23,9 +23,10 @@ TaskFunction = Callable[..., None]
 def start_driver_task(
     drive: TaskFunction, ticket: str, client: Client | None = None, worker: str | None = None
 ) -> None:
-    """Leave a task on the scheduler that drives the run. A worker needs to give neither.
+    """Leave a task on the scheduler that calls `drive`.
 
-    dask might choose a frozen `worker`, so name one that has just answered.
+    On a worker, `client` and `worker` default to that worker's. Elsewhere, name a worker that has
+    just answered, since dask might choose a frozen one.
     """
     _leave_task(client or get_client(), drive, ticket, worker=worker or get_worker().address)
 
@@ -43,9 +44,9 @@ def _leave_task(
 def driving_from_this_worker(
     stand_by: TaskFunction, ticket: str, key: str
 ) -> Iterator[PoolFactory]:
-    """Free this task's thread for games, and give the way to a pool of the whole cluster.
+    """Free this task's thread for games, and yield a way to start a pool of the whole cluster.
 
-    dask takes minutes to give a frozen worker up, so a task on another one stands by.
+    dask takes minutes to give a frozen worker up, so `stand_by` runs as a task on another one.
     """
     client, worker = get_client(), get_worker()
     standing_by: str | None = None
@@ -64,10 +65,10 @@ def driving_from_this_worker(
 
 
 def release_worker() -> None:
-    """For a task that mostly waits: its worker may play games meanwhile.
+    """Let this task's worker play games while the task waits, and untie the task from it.
 
-    It also gives up its choice of worker. If that died while there was no other, dask would never
-    run the task on one that joins later, though it is allowed to.
+    If the named worker died while there was no other, dask would never run the task on one that
+    joins later, though it is allowed to.
     """
     worker, client = get_worker(), get_client()
     key = worker.get_current_task()
@@ -83,6 +84,7 @@ def is_worker_open() -> bool:
 
 @contextlib.contextmanager
 def _pool(client: Client, config: Config, upkeep: Upkeep) -> Iterator[Pool]:
+    """Start a pool of the whole cluster. If this worker is closing, hand the run over."""
     try:
         with dask_pool(client, config.plugins, upkeep, refuse_unfit=False) as pool:
             yield pool

@@ -1,4 +1,4 @@
-"""Tasks as dask graphs, on any client."""
+"""A pool that plays tasks on any dask client."""
 
 import asyncio
 import concurrent.futures
@@ -40,7 +40,7 @@ _SECONDS_BETWEEN_REMINDERS = 300
 
 
 def call_by_name(key: str, function: str, *arguments: object) -> dask.task_spec.Task:
-    """A task that finds `module:function` as it runs.
+    """Return a dask task that imports `module:function` only as it runs.
 
     Pickled the usual way, a function that a worker or the scheduler cannot import brings it down.
     """
@@ -59,7 +59,7 @@ def dask_pool(
     sizes_itself: bool = False,
     describe: Callable[[Progress], None] = lambda progress: None,
 ) -> Iterator["DaskPool"]:
-    """A pool on a client, which is left open. `advice` is shown while waiting for workers.
+    """Start a pool on a client, which is left open. `advice` is shown while there are no workers.
 
     Unless it `sizes_itself`, the cluster is someone else's, and may be adaptive.
     """
@@ -123,6 +123,7 @@ class DaskPool(Pool):
         self._describe(progress)
 
     def _reason_for_waiting(self) -> str | None:
+        """Return why no task can run just now, or None if tasks can."""
         if self._monitor.is_scheduler_silent():
             return f"The scheduler at {self._monitor.address} does not answer."
         return None if self._monitor.fit else self._waiting
@@ -166,7 +167,7 @@ class DaskPool(Pool):
             self._forget(future)
 
     def abandon(self) -> None:
-        """Tell the scheduler to forget the tasks still out."""
+        """Tell the scheduler to forget the tasks that are still running."""
         for future in list(self._tasks):
             self._forget(future)
 
@@ -188,7 +189,10 @@ class DaskPool(Pool):
             yield Outcome(self._forget(future))
 
     def _arrived(self) -> Iterator[Outcome]:
-        """Each result is fetched on its own, since a frozen worker never hands one over."""
+        """Start fetching the results of finished tasks, and yield the outcomes that have come.
+
+        Each result is fetched on its own, since a frozen worker never hands one over.
+        """
         for future in self._finished.next_batch(block=False):
             if future in self._tasks:
                 self._fetches[future] = self._fetching.add(partial(self._fetch, future))
@@ -202,7 +206,7 @@ class DaskPool(Pool):
         return (await scheduler.gather(keys=[future.key]))["data"][future.key]
 
     def _recalled(self) -> Iterator[Outcome]:
-        """Take back what silent and paused workers hold, if there are others to play it."""
+        """Take back the tasks of silent and paused workers, if there are others to play them."""
         dormant, recall = list(self._monitor.dormant), self._recall
         if recall and recall.done():
             self._recall = None
@@ -240,7 +244,10 @@ class DaskPool(Pool):
         return Outcome(task, pickle.loads(result))
 
     def _note_error(self, error: BaseException) -> None:
-        """A cell's own faults come back as results, so this is a fault of the worker."""
+        """Warn of a task's error, and raise if errors keep coming.
+
+        A cell's own faults come back as results, so this is a fault of the worker.
+        """
         if self._monitor.unfit and self._monitor.fit:
             return
         message = f"A worker could not take a task: {type(error).__name__}: {error}"

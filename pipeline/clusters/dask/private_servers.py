@@ -1,4 +1,4 @@
-"""dask's scheduler and worker, without the two doors that they leave open to other users.
+"""dask's scheduler and worker, closed to the other users of a machine.
 
 Their HTTP ports show logs and call stacks, and stay plain under TLS. Their scratch folder comes
 first on `sys.path`, and by default lies in one that any user of the machine may have made.

@@ -18,7 +18,11 @@ _sources: dict[frozenset[str], bytes] = {frozenset(): packed(())}
 def play_packed(
     key: str, plugins: frozenset[str] | None, sources: bytes | None, task: bytes, patience: float
 ) -> bytes | None:
-    """`plugins` are the hashes of those that the task needs. None asks for their `sources`."""
+    """Play a packed task, and return its pickled results.
+
+    `plugins` are the hashes of the plug-ins that the task needs. If this worker has not been sent
+    their `sources` yet, return None, which asks for them.
+    """
     worker = get_worker()
     processes = _processes_of(worker)
 

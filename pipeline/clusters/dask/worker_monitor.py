@@ -31,7 +31,7 @@ Upkeep = Callable[["WorkerMonitor"], None]
 
 
 class WorkerMonitor:
-    """Counts workers from a thread and asks each on its own, so that a frozen one stops nothing."""
+    """Counts workers from a thread. It asks each on its own, so that a frozen one stops nothing."""
 
     def __init__(self, client: Client, upkeep: Upkeep | None = None) -> None:
         self._client = client
@@ -48,14 +48,14 @@ class WorkerMonitor:
         self.fit: dict[str, int] = {}
         """The threads of each worker that has this package and its revisions, and is awake."""
         self.unfit: dict[str, str] = {}
-        """What is wrong with each worker that has not."""
+        """What is wrong with each worker that lacks this package or its revisions."""
         self.dormant: dict[str, str] = {}
         """What is the matter with each worker that is silent or paused. It may come back."""
         self.size = self.arrivals = 0
         """How many workers there are, and how many have ever answered."""
 
     def count(self) -> None:
-        """Count now, and give new workers a few seconds to answer."""
+        """Count the workers now, and give new ones a few seconds to answer."""
         try:
             self._count()
             if self._asked:
@@ -70,7 +70,7 @@ class WorkerMonitor:
             raise ClusterError(next(iter(self.unfit.values())) + others)
 
     def ask_each(self, function: Callable[..., object], *arguments: object) -> dict[str, object]:
-        """By address, what a function returns or raises on each fit worker that answers."""
+        """Call a function on each fit worker. Return by address its result or its error."""
         run = partial(self._client.run, function, *arguments, on_error="return")
         asked = {each: self._questions.add(partial(run, workers=[each])) for each in self.fit}
         answered, _ = concurrent.futures.wait(asked.values(), _SECONDS_FOR_AN_ANSWER)
@@ -80,7 +80,7 @@ class WorkerMonitor:
         return {address: _answer(each, address) for address, each in asked.items()}
 
     def keep_counting(self) -> None:
-        """From now on, unfit workers that join are named and passed over."""
+        """Start the thread that counts. Unfit workers that join from now on are only warned of."""
         self._silence = Stopwatch()
         threading.Thread(target=self._keep_counting, name="worker monitor", daemon=True).start()
 
@@ -93,7 +93,7 @@ class WorkerMonitor:
         return self._silence.seconds() > _SECONDS_UNTIL_SILENT + self._pause()
 
     def check(self) -> None:
-        """Raise if the cluster is of no more use."""
+        """Raise if the scheduler is gone, or lost workers cannot be replaced."""
         if self._silence.seconds() > _SECONDS_UNTIL_GONE or self._client.status != "running":
             raise self._lost()
         if self._error:
@@ -106,7 +106,7 @@ class WorkerMonitor:
         )
 
     def _pause(self) -> float:
-        """A count costs the scheduler more, the more workers it has."""
+        """Return the seconds between counts, which cost the scheduler more as it gains workers."""
         return max(_SECONDS_BETWEEN_COUNTS, self.size * _SECONDS_FOR_EACH_WORKER)
 
     def _keep_counting(self) -> None:
@@ -163,7 +163,7 @@ class WorkerMonitor:
         self.unfit, self.dormant, self.size = unfit, dormant, len(workers)
 
     def _check_versions(self, workers: Collection[str]) -> dict[str, str]:
-        """Ask new workers what they have, take in any answers, and give the unfit."""
+        """Ask new workers for their versions, read any answers, and return the unfit workers."""
         self._approved &= set(workers)
         unfit = {address: why for address, why in self.unfit.items() if address in workers}
         for address, request in list(self._asked.items()):
@@ -192,6 +192,7 @@ class WorkerMonitor:
 
 
 def _answer(request: concurrent.futures.Future[Any], address: str) -> object:
+    """Return a worker's answer, or an `OSError` if the request did not get through."""
     try:
         return request.result()[address]
     except (Exception, concurrent.futures.CancelledError) as error:
