@@ -107,12 +107,12 @@ import logging, sys, warnings
 import dask.array, distributed, numba, scipy.special, xarray, zarr
 import pipeline
 from pipeline.reports.progress import progress_display
-from pipeline.util import memory
+from pipeline.util import process
 from pipeline.clusters.dask import clients
 
 calls, heard = [], []
-real_call = memory._call
-memory._call = lambda name, *arguments: (calls.append(name), real_call(name, *arguments))
+real_call = process._call_glibc
+process._call_glibc = lambda name, *arguments: (calls.append(name), real_call(name, *arguments))
 handler = logging.Handler()
 handler.emit = lambda record: heard.append(record.getMessage())
 logging.getLogger("asyncio").addHandler(handler)

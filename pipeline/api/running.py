@@ -73,7 +73,7 @@ def run_and_open(
     from pipeline.reports.progress import progress_display
     from pipeline.runs.run import run_config
     from pipeline.store import store as stores
-    from pipeline.util.memory import return_freed_memory
+    from pipeline.util.process import return_freed_memory
 
     opened = stores.Store(store, patient=True)
     with progress_display(progress) as on_progress:

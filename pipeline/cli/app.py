@@ -30,9 +30,8 @@ from pipeline.cli.running import cancel, plan, run, status, submit
 from pipeline.cli.show import show
 from pipeline.cli.sql import sql
 from pipeline.util.errors import InputError, PipelineError
-from pipeline.util.hash_seed import restart_with_fixed_hashes
-from pipeline.util.memory import share_one_heap
 from pipeline.util.option_names import spelling_options
+from pipeline.util.process import restart_with_fixed_hashes, share_one_heap
 from pipeline.version import __version__
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {

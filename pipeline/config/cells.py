@@ -12,7 +12,7 @@ from pipeline.components.shuffle import Steps
 from pipeline.config.cell_settings import config_text
 from pipeline.config.components import ComponentReader
 from pipeline.config.decks import is_by_size, read_deck
-from pipeline.config.layout import Layout
+from pipeline.config.layout import DatasetLayout
 from pipeline.config.metrics import AddedMetric, read_metrics
 from pipeline.config.model import Cell, Written
 from pipeline.config.reading.nodes import Node, plain
@@ -101,7 +101,9 @@ class CellBuilder:
         problems: Problems,
         search: WrittenSearch | None,
     ) -> None:
-        self.layout = Layout(is_paired="paired" in template.written.own, is_searched=bool(search))
+        self.layout = DatasetLayout(
+            is_paired="paired" in template.written.own, is_searched=bool(search)
+        )
         self._search = search
         self._template, self._reader, self._problems = template, reader, problems
         self._variables = Variables(template.dimensions)
@@ -234,7 +236,7 @@ class CellBuilder:
     def _checked_metrics(
         self, game: Game, steps: Steps, deck: Deck, choice: Choice
     ) -> tuple[tuple[str, ...], _Metrics]:
-        """Check the game on its cards. Return all metrics' names, and the config's own metrics."""
+        """Check the game on its cards, and return all its metrics' names and the added metrics."""
         try:
             with_deck(game.check, deck, steps)
         except ValueError as error:

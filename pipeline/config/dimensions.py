@@ -1,27 +1,45 @@
-"""One entry of a sweep: a list, a range, or a mapping from labels to values."""
+"""One entry of a sweep: a list, a range, or a mapping from labels to values.
 
+The labels along a dimension are all numbers, all flags or all text.
+"""
+
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pipeline.config.labels import key_labels, label_fault, value_labels
 from pipeline.config.model import Label
-from pipeline.config.reading.nodes import Items, Map, Node, RangeNumber, Scalar, one_line, shown
+from pipeline.config.reading.nodes import (
+    Items,
+    Map,
+    Node,
+    RangeNumber,
+    Scalar,
+    atom_text,
+    one_line,
+    shown,
+)
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake, refuse_doubtful
 from pipeline.config.reading.values import listed, refuse_number_or_list
-from pipeline.util.limits import MAX_CELLS
+from pipeline.config.safe_names import is_visible
+from pipeline.util.limits import MAX_CELLS, MAX_LABEL_LENGTH
 from pipeline.util.names import plain_name, shortened
-from pipeline.util.numbers import Number
+from pipeline.util.numbers import Number, parse_number
 from pipeline.util.ranges import Range, is_range, parse_range
 
 _RANGE_KEYS = (("from", "to"), ("start", "stop"), ("start", "end"))
 _LABELS_OR_ENDS = (("min", "max"), ("low", "high"), ("first", "last"), ("lo", "hi"))
 _LIST_KEYS = ("values", "list", "choices", "grid")
 
+_FLAGS = {"true": True, "false": False}
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_INT64 = range(-(2**63), 2**63)
+
 
 @dataclass(frozen=True, eq=False)
 class Dimension:
-    """Ranges stay unexpanded until `values` is used, so that a sweep can be sized first."""
+    """A sweep variable. Ranges are expanded only for `values`, so that it can be sized first."""
 
     name: str
     place: Place
@@ -39,7 +57,7 @@ class Dimension:
 
     @property
     def only_range(self) -> Range | None:
-        """If it is one range of evenly spaced numbers, which need not be looked at one by one."""
+        """The range, if the dimension is one range of evenly spaced numbers; else None."""
         (first, *others) = self.parts
         return first if isinstance(first, Range) and not (others or first.is_geometric) else None
 
@@ -54,7 +72,7 @@ class Dimension:
     def labels(self) -> tuple[Label, ...]:
         if self.only_range:
             return self.only_range.numbers()
-        return key_labels(self.keys) if self.keys else value_labels(self.values)
+        return _key_labels(self.keys) if self.keys else _value_labels(self.values)
 
     def node(self, position: int) -> Node:
         value = self.values[position]
@@ -62,12 +80,12 @@ class Dimension:
 
     def check_labels(self, problems: Problems) -> None:
         ends = self.labels[0], self.labels[-1]
-        if self.only_range and isinstance(ends[0], int) and not any(map(label_fault, ends)):
+        if self.only_range and isinstance(ends[0], int) and not any(map(_label_fault, ends)):
             return
         seen: set[Label] = set()
         reported: set[str] = set()
         for position, label in enumerate(self.labels):
-            fault = "is repeated" if label in seen else label_fault(label)
+            fault = "is repeated" if label in seen else _label_fault(label)
             seen.add(label)
             if fault and fault not in reported:
                 reported.add(fault)
@@ -82,7 +100,7 @@ class Dimension:
 
 def read_dimension(name: str, node: Node) -> Dimension:
     if isinstance(node, Map):
-        _check_mapping(name, node)
+        _refuse_range_or_list_as_mapping(name, node)
         keys = tuple(key for key, _ in node.entries)
         dimension = Dimension(name, node.place, tuple(value for _, value in node.entries), keys)
     else:
@@ -96,7 +114,7 @@ def read_dimension(name: str, node: Node) -> Dimension:
 
 
 def read_parts(node: Node) -> tuple[Node | Range, ...]:
-    """A value, a range, or a list of values and ranges."""
+    """Return the values and ranges in a list, or the one that stands without brackets."""
     parts = []
     with gathering() as problems:
         for item in listed(node):
@@ -116,8 +134,8 @@ def _read_part(node: Node) -> Node | Range:
         raise mistake(node.place, str(error)) from None
 
 
-def _check_mapping(name: str, mapping: Map) -> None:
-    """`{from: 1, to: 12}` would otherwise be two values, labelled "from" and "to"."""
+def _refuse_range_or_list_as_mapping(name: str, mapping: Map) -> None:
+    """Refuse `{from: 1, to: 12}`, which would be two values, labelled "from" and "to"."""
     given = {plain_name(key.text): value for key, value in mapping.entries}
     numbers = {
         key: value.text
@@ -141,3 +159,53 @@ def _check_mapping(name: str, mapping: Map) -> None:
     ):
         meant = shortened(one_line(given[key]))
         raise mistake(mapping.place, f"a mapping gives labels. For a list, write {name}: {meant}.")
+
+
+def _value_labels(values: Sequence[Node | Number]) -> tuple[Label, ...]:
+    """Return a list's labels. Each value is its own: `1e4` and `"10k"` are both 10000."""
+    labels = [value if isinstance(value, int | float) else as_label(value) for value in values]
+    return _of_one_type(labels) or tuple(map(_as_text, values))
+
+
+def _key_labels(keys: Sequence[Scalar]) -> tuple[Label, ...]:
+    """Return a mapping's labels. JSON's keys are all text, so the text alone decides their type."""
+    if all(_PLAIN_NUMBER.fullmatch(key.text) or key.text.lower() in _FLAGS for key in keys):
+        labels = _of_one_type([as_label(key) for key in keys])
+        if labels and len(set(labels)) == len(keys):
+            return labels
+    return tuple(unicodedata.normalize("NFC", key.text) for key in keys)
+
+
+def as_label(node: Node) -> Label:
+    """Return a number or a flag if `node` reads as one, or else its text."""
+    if not isinstance(node, Scalar):
+        return _as_text(node)
+    if isinstance(node.value, int):
+        return node.value
+    try:
+        return parse_number(node.text)
+    except ValueError:
+        return _FLAGS.get(node.text.lower(), _as_text(node))
+
+
+def _label_fault(label: Label) -> str | None:
+    if not isinstance(label, str):
+        is_too_large = isinstance(label, int) and label not in _INT64
+        return f"is past the limit of {_INT64[-1]:,}" if is_too_large else None
+    if not label.strip():
+        return "is empty"
+    if len(label) > MAX_LABEL_LENGTH:
+        return f"is past the limit of {MAX_LABEL_LENGTH:,} characters"
+    return None if label.isprintable() or all(map(is_visible, label)) else "has a control character"
+
+
+def _of_one_type(labels: list[Label]) -> tuple[Label, ...] | None:
+    types = set(map(type, labels))
+    if types in ({bool}, {int}, {float}):
+        return tuple(labels)
+    return tuple(map(float, labels)) if types == {int, float} else None
+
+
+def _as_text(value: Node | Number) -> str:
+    text = atom_text(value) if isinstance(value, int | float) else one_line(value)
+    return unicodedata.normalize("NFC", text)

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.config.dimensions import Dimension, read_parts
-from pipeline.config.labels import as_label
+from pipeline.config.dimensions import Dimension, as_label, read_parts
 from pipeline.config.model import Label
 from pipeline.config.reading.nodes import Items, Node, Scalar, atom_text, one_line, shown
 from pipeline.config.reading.problems import Problems, mistake
@@ -23,7 +22,7 @@ _EXAMPLE = "{deck_size: 24, house: casino}"
 
 
 class RuleReader:
-    """A rule about a dimension in `changed`, which an option replaced, may now match nothing."""
+    """Reads `exclude`. A rule may match nothing in a dimension that `--set` has `changed`."""
 
     def __init__(self, dimensions: Mapping[str, Dimension], changed: Collection[str]) -> None:
         self._dimensions = dimensions
@@ -38,7 +37,7 @@ class RuleReader:
         return [rule for rule in rules if all(rule.values())]
 
     def _rules(self, node: Node, problems: Problems) -> list[Rule]:
-        """One; or with `{player: $opponent}`, one for each label that those two share."""
+        """Return one rule, or for `{player: $opponent}` a rule for each label that both have."""
         mapping = read_map(node, "an exclusion", _EXAMPLE)
         if not mapping.entries:
             raise mistake(node.place, f"an exclusion must name labels, as in {_EXAMPLE}.")
@@ -64,7 +63,7 @@ class RuleReader:
         return [dict(sorted(each.items())) for each in rules]
 
     def _other_dimension(self, name: str, node: Node) -> str | None:
-        """The dimension that `$other` names, unless that very text is one of the labels."""
+        """Return the dimension that `$other` names, unless that very text is one of the labels."""
         if not isinstance(node, Scalar) or not (path := reference(node)):
             return None
         if _labels_meant(node, self._positions_of(name)):
@@ -77,9 +76,9 @@ class RuleReader:
     def _where_equal(
         self, rule: dict[str, tuple[int, ...]], name: str, other: str
     ) -> Iterator[dict[str, tuple[int, ...]]]:
-        theirs = {_likeness(label): place for label, place in self._positions_of(other).items()}
+        theirs = {_comparable(label): place for label, place in self._positions_of(other).items()}
         for label, own in self._positions_of(name).items():
-            if (place := theirs.get(_likeness(label))) is not None:
+            if (place := theirs.get(_comparable(label))) is not None:
                 places = {name: own, other: place}
                 if all(each in rule.get(key, [each]) for key, each in places.items()):
                     yield rule | {key: (each,) for key, each in places.items()}
@@ -105,7 +104,7 @@ class RuleReader:
 
 
 def included_cells(dimensions: Mapping[str, Dimension], rules: Sequence[Rule]) -> NDArray[np.bool_]:
-    """The sweep's grid, true where no rule matches."""
+    """Return the sweep's grid, true where no rule matches."""
     included = np.ones([dimension.size for dimension in dimensions.values()], dtype=bool)
     for rule in rules:
         sides = [rule.get(name) or np.arange(each.size) for name, each in dimensions.items()]
@@ -113,8 +112,8 @@ def included_cells(dimensions: Mapping[str, Dimension], rules: Sequence[Rule]) -
     return included
 
 
-def _likeness(label: Label) -> str:
-    """One dimension may hold as 7 what another holds as 7.0, or among words as "7"."""
+def _comparable(label: Label) -> str:
+    """Return the same text for 7, 7.0 and "7", since two dimensions may hold a label either way."""
     return atom_text(as_number(label) if isinstance(label, float) else label)
 
 

@@ -78,7 +78,7 @@ class FieldReader:
     def record(
         self, mapping: Map, what: str, known: Collection[str], problems: Problems, example: str = ""
     ) -> dict[str, Node]:
-        """As `read_record`, and keep each key's spelling."""
+        """Return the values under the `known` keys, and keep each key's spelling."""
         for key, _ in mapping.entries:
             if name := find_name(key.text, known):
                 self.spellings.add(key, name)

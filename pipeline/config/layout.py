@@ -30,8 +30,8 @@ _SEL_KEYWORDS = ("method", "tolerance", "drop", "indexers")
 _VERY_WIDE = 100_000
 
 
-class Layout:
-    """Grows as cells are added, since each observable's axis spans all of them."""
+class DatasetLayout:
+    """An experiment's variables and axes. It grows with each cell, as an axis spans them all."""
 
     def __init__(self, *, is_paired: bool, is_searched: bool) -> None:
         self._is_searched = is_searched
@@ -58,6 +58,7 @@ class Layout:
             self._pair_products.update(layout.paired_with(layout)[1])
 
     def advice(self) -> Iterator[str]:
+        """Yield a note for each observable whose range is so wide that it wastes room."""
         for name, (low, high, cards) in self._spans.items():
             if name in self._observed and cards == 1 and high - low >= _VERY_WIDE:
                 yield (
@@ -68,10 +69,11 @@ class Layout:
 
     @property
     def bins(self) -> int:
-        """For each cell."""
+        """The number of counts that the dataset holds for each cell."""
         return sum((high - low + 1) * cards for low, high, cards in self._spans.values())
 
     def check_names(self, template: Template, problems: Problems) -> None:
+        """Report a metric or a dimension whose name another stored variable or a column has."""
         stored = Counter([*CELL_VARIABLES, *[SEARCH_THRESHOLD] * self._is_searched])
         stored.update(
             metric_variable(name, each) for name in self._metrics for each in METRIC_FIELDS

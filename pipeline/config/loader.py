@@ -13,9 +13,9 @@ from pipeline.config.components import ComponentReader
 from pipeline.config.decks import is_by_size
 from pipeline.config.experiments import expand
 from pipeline.config.fields import FieldReader
-from pipeline.config.joint_budget import affordable_joint_limit, with_joint_limit
 from pipeline.config.model import Config
 from pipeline.config.overrides import apply_override
+from pipeline.config.paired_groups import affordable_joint_limit, with_joint_limit
 from pipeline.config.reading.nodes import Map, Node, Scalar, is_blank, plain
 from pipeline.config.reading.problems import (
     STORED,
@@ -267,7 +267,7 @@ def _can_be_read_alone(name: str, node: Node) -> bool:
 
 
 def _own_keys(root: Map, problems: Problems) -> Map:
-    """Leave out `$schema`, the `x-` keys that hold anchors, and an experiment's stray keys."""
+    """Return the config without `$schema` and `x-` keys. Report an experiment's stray keys."""
     entries = []
     for key, value in root.entries:
         name = find_name(key.text, ExperimentSection.model_fields)

@@ -100,7 +100,7 @@ class Experiment:
 
     @cached_property
     def kinds(self) -> list[Any]:
-        """The classes of its cells' games and shuffles."""
+        """The classes of the games and shuffles that the cells play."""
         settings = (cell.simulation.setting for cell in self.cells)
         return list({type(each): 0 for setting in settings for each in setting.components})
 
@@ -112,7 +112,7 @@ class Experiment:
         return places
 
     def places(self) -> NDArray[np.intp]:
-        """Of all the cells that are not excluded, built or not."""
+        """Return the flat index of every cell that is not excluded, built or not."""
         if self.search:
             return np.sort(np.concatenate(self.search.lines))
         return np.array(self.places_of(self.cells), np.intp)
@@ -131,7 +131,7 @@ class Experiment:
         return f"{self.name} ({labels_text(self.labels(cell))})" if cell.index else self.name
 
     def replay_advice(self, cell: Cell, trial: int | None) -> str:
-        """The command that shows a trial, to follow a message; nothing if no trial is known."""
+        """Return a sentence with the command that shows a trial, or nothing if `trial` is None."""
         if trial is None:
             return ""
         words = ["pipeline", "show", *self.config_words, "--experiment", self.name]
@@ -142,8 +142,9 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Config:
-    """`text` is the config as written, before the `overrides` of `--set`.
+    """A config that has been checked and expanded.
 
+    `text` is the config as written, before the `overrides` of `--set`.
     `resolved` is plain JSON data, with overrides and defaults applied, that loads to these same
     cells, labels and order when it is given `plugins`, with no other file at hand.
     """
@@ -158,4 +159,4 @@ class Config:
     overrides: tuple[str, ...]
     resolved: Mapping[str, Any]
     notes: tuple[str, ...] = ()
-    """What is no mistake, but what its author should be told."""
+    """Remarks for the config's author on things that are not mistakes."""

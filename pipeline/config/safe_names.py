@@ -18,7 +18,7 @@ _JOINERS = "\u200c\u200d"
 
 
 def read_name(node: Node, kind: str) -> str:
-    """The name of a run, an experiment or a dimension."""
+    """Return the name of a run, an experiment or a dimension, or raise if it is not allowed."""
     name = unicodedata.normalize("NFC", read_text(node, f"the {kind}'s name")).strip()
     if fault := _fault(name, kind):
         raise mistake(
@@ -31,7 +31,7 @@ def read_name(node: Node, kind: str) -> str:
 def named_entries(
     mapping: Map, kind: str, problems: Problems
 ) -> Iterator[tuple[str, Scalar, Node]]:
-    """Each entry with its name. One with a bad name is reported, and still given to be checked."""
+    """Yield each entry with its name. A bad name is reported, and its entry is still yielded."""
     seen: dict[str, str] = {}
     for key, value in mapping.entries:
         name = key.text
@@ -50,7 +50,7 @@ def named_entries(
 
 
 def safe_name(text: str, kind: str = "run") -> str:
-    """The nearest name to `text` that is allowed."""
+    """Return the allowed name that is nearest to `text`."""
     letters = (c if _is_allowed(c, kind) else "-" for c in unicodedata.normalize("NFC", text))
     name = "".join(letters).encode()[: MAX_NAME_BYTES - 4].decode(errors="ignore")
     name = name.lstrip("._- ").rstrip(". ") or kind

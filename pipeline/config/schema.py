@@ -31,7 +31,7 @@ class _AsTyped(GenerateJsonSchema):
         return _any_of(super().float_schema(schema), _TYPED_NUMBER, _VARIABLE)
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> Schema:
-        """In a section, None means that the key is left out. An empty value is a mistake."""
+        """Leave out null: a field is None if its key is absent, and an empty value is wrong."""
         return self.generate_inner(schema["schema"])
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Schema:

@@ -23,7 +23,7 @@ _STARTERS = Path(__file__).with_name("starters")
 
 
 def examples() -> dict[str, Path]:
-    """The shipped configs by name. A wheel has them inside the package, a clone beside it."""
+    """Return the shipped configs by name. They are in a wheel's package, or beside a clone's."""
     inside = _PACKAGE / "examples"
     folder = inside if inside.is_dir() else _PACKAGE.parent / "configs"
     paths = [*folder.glob("*.yaml"), *folder.glob("plugins/*.yaml")]
@@ -65,7 +65,7 @@ def example_files(typed: str, target: Path | None) -> NewFiles:
 
 
 def write_new(files: NewFiles) -> None:
-    """Write all or, if any would replace something else, none."""
+    """Write all the files, or none if any would replace different content."""
     config = next(iter(files))
     try:
         taken = [path for path in files if path.exists() or path.is_symlink()]

@@ -28,7 +28,7 @@ from pipeline.simulation.compiler import is_compiling_off
 from pipeline.simulation.simulation import Simulation
 from pipeline.util.cache import CACHE_VARIABLE, cache_folder
 from pipeline.util.errors import ClusterError, SimulationError
-from pipeline.util.hash_seed import FIXED_HASHES
+from pipeline.util.process import FIXED_HASHES
 from pipeline.util.stopwatch import Stopwatch
 
 COMPILING, DONE = "compiling", "done"

@@ -17,11 +17,11 @@ from pipeline.simulation.faults import DECLARATION
 from pipeline.util.limits import MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES
 from pipeline.util.names import shortened
 
-_LITTER = re.compile(r"\..*|__pycache__")
+_HIDDEN_OR_CACHE = re.compile(r"\..*|__pycache__")
 
 
 def capture_file(path: Path) -> PluginSource:
-    """A Python file, with the helper and data files that its PLUGIN_FILES names."""
+    """Return a Python file's source, with the helper and data files that its PLUGIN_FILES names."""
     if path.suffix.lower() != ".py":
         raise PluginError(f"the plug-in {shortened(str(path))} must be a Python file, ending .py.")
     module = path.stem.replace(".", "_")
@@ -38,7 +38,7 @@ def capture_file(path: Path) -> PluginSource:
 
 
 def capture_installed(module: str) -> PluginSource:
-    """The module that an entry point names, with every file of its top-level package."""
+    """Return the module that an entry point names, with every file of its top-level package."""
     top = module.partition(".")[0]
     spec = importlib.util.find_spec(top)
     if spec and spec.submodule_search_locations:
@@ -51,7 +51,7 @@ def capture_installed(module: str) -> PluginSource:
 
 
 def _valid_trees(files: dict[str, bytes]) -> Iterator[ast.Module]:
-    """A package may ship a template, or code for another Python, which it never imports here."""
+    """Yield the files that parse. A package may also ship a template, which it never imports."""
     for name, content in files.items():
         if name.endswith(".py"):
             with contextlib.suppress(PluginError):
@@ -89,16 +89,16 @@ def _content(path: Path, most: int) -> bytes:
 
 
 def _normalised(name: str, content: bytes) -> bytes:
-    """Python ignores line ends and a byte-order mark, so a Windows checkout has the same key."""
+    """Return code with plain line ends and no byte-order mark, so that Windows has the same key."""
     if not name.endswith(".py"):
         return content
     return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 def _files_under(folder: Path, name: str) -> Iterator[tuple[str, Path]]:
-    """Unlike `rglob`, it does not pass over what it may not read."""
+    """Yield each file's name and path. Unlike `rglob`, raise for a folder that cannot be read."""
     try:
-        entries = [each for each in os.scandir(folder) if not _LITTER.fullmatch(each.name)]
+        entries = [each for each in os.scandir(folder) if not _HIDDEN_OR_CACHE.fullmatch(each.name)]
         folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
         files = [each for each in entries if each.is_file()]
     except OSError as error:
@@ -119,7 +119,7 @@ def _parse(name: str, content: bytes) -> ast.Module:
 
 
 def _declared(tree: ast.Module, name: str) -> list[str]:
-    """The declaration is read, not run, so it must be one plain assignment."""
+    """Return the paths in PLUGIN_FILES, which is parsed, not run, and so must be a plain list."""
     uses = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
     stores = [use for use in uses if use.id == DECLARATION and isinstance(use.ctx, ast.Store)]
     if not stores:

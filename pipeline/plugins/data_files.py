@@ -17,7 +17,7 @@ from pipeline.simulation.faults import DECLARATION
 from pipeline.util.cache import cache_folder
 
 _WRITES_AFRESH = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
-_OPEN_FOR_THEMSELVES = ("pipeline", "linecache", "pdb")
+_TRUSTED_PACKAGES = ("pipeline", "linecache", "pdb")
 _IMPORT_BY_NAME = "_find_and_load"
 """The function within which Python imports. What a plug-in may import is checked elsewhere."""
 _SYSTEM_FOLDERS = ("/proc", "/sys")
@@ -26,11 +26,11 @@ _watched: set[str] = set()
 
 
 class UndeclaredFileError(SystemExit):
-    """It is no `Exception`, so that a plug-in cannot catch it and go on with some default."""
+    """A plug-in opened an undeclared file. `except Exception` in the plug-in cannot hide this."""
 
 
 def watch_reads(package: str) -> None:
-    """From now on, code that the modules of this package call may read only declared files."""
+    """Let this package's modules, and the code that they call, read only declared files."""
     if not _watched:
         sys.addaudithook(_audit)
     _watched.add(package)
@@ -48,7 +48,7 @@ def _is_for_a_plugin(frame: FrameType | None) -> bool:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in _watched:
             return True
-        if package in _OPEN_FOR_THEMSELVES or frame.f_code.co_name == _IMPORT_BY_NAME:
+        if package in _TRUSTED_PACKAGES or frame.f_code.co_name == _IMPORT_BY_NAME:
             return False
         frame = frame.f_back
     return False

@@ -19,12 +19,12 @@ _installed = {*sys.stdlib_module_names, "pipeline"}
 
 
 def local_names(paths: Iterable[str]) -> set[str]:
-    """The top-level modules and packages among a plug-in's files."""
+    """Return the top-level modules and packages among a plug-in's files."""
     return {path.partition("/")[0].removesuffix(".py") for path in paths if path.endswith(".py")}
 
 
 def is_installed(name: str) -> bool:
-    """Whether a top-level module is Python's own or was installed, rather than a loose file."""
+    """Return whether a top-level module is Python's own or installed, and not a loose file."""
     if name not in _installed and any(map(is_installation, _roots(name))):
         _installed.add(name)
     return name in _installed
@@ -43,7 +43,7 @@ def create_package(package: str, folder: Path, main: str, paths: Iterable[str]) 
 
 
 def _roots(name: str) -> list[Path]:
-    """The folders from which `name` would be imported."""
+    """Return the folders from which `name` would be imported."""
     try:
         spec = importlib.util.find_spec(name)
     except (ImportError, ValueError):
@@ -53,7 +53,7 @@ def _roots(name: str) -> list[Path]:
 
 
 def is_installation(folder: Path) -> bool:
-    """Whether it is a folder that libraries are installed in."""
+    """Return whether libraries are installed in this folder."""
     return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 

@@ -18,7 +18,7 @@ _OWN_DISTRIBUTION = "card-dice-pipeline"
 
 
 def libraries_among(modules: Iterable[str]) -> tuple[tuple[str, str], ...]:
-    """Each of these top-level modules that is another library's, with its version."""
+    """Return those of these top-level modules that belong to other libraries, with versions."""
     candidates = set(modules) - sys.stdlib_module_names - {"pipeline"}
     versions = ((name, version_of(name)) for name in sorted(candidates))
     return tuple((name, version) for name, version in versions if version)
@@ -26,7 +26,7 @@ def libraries_among(modules: Iterable[str]) -> tuple[tuple[str, str], ...]:
 
 @functools.cache
 def version_of(module: str) -> str:
-    """The versions of a library and of all it requires, and a hash of its code.
+    """Return the versions of a library and of all that it requires, and a hash of its code.
 
     The hash tells apart two installs of one version. It is empty for a module that is missing, or
     is one of this package's dependencies.
@@ -40,7 +40,7 @@ def version_of(module: str) -> str:
 
 
 def _with_requirements(names: Iterable[str]) -> dict[str, str]:
-    """By name, the versions of those distributions and of all they require, where installed."""
+    """Return by name the installed versions of these distributions and of all they require."""
     versions: dict[str, str] = {}
     waiting = sorted(names)
     while waiting:
@@ -53,7 +53,7 @@ def _with_requirements(names: Iterable[str]) -> dict[str, str]:
 
 @functools.cache
 def _installed(name: str) -> tuple[str, list[str]] | None:
-    """A distribution's version, and the names of those that it requires without any extra."""
+    """Return a distribution's version, and the names of those that it always requires."""
     for distribution in metadata.distributions(name=name):
         required = [each for each in distribution.requires or () if "extra ==" not in each]
         return distribution.version, [re.split(r"[^\w.-]", each)[0] for each in required]

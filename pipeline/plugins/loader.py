@@ -15,7 +15,7 @@ from pipeline.plugins.contract import check_class
 from pipeline.plugins.data_files import watch_reads
 from pipeline.plugins.imports import create_package
 from pipeline.plugins.libraries import version_of
-from pipeline.plugins.reads import metric_parameters_read
+from pipeline.plugins.parameter_reads import metric_parameters_read
 from pipeline.plugins.sources import PluginError, PluginSource
 from pipeline.simulation.faults import PACKAGE_PREFIX, describe_failure
 from pipeline.simulation.keys import OTHER_INPUTS, OtherInputs
@@ -29,7 +29,7 @@ _loaded: dict[str, Components] = {}
 
 
 def load_plugin(source: PluginSource) -> Components:
-    """The plug-in's games and shuffles. From now on their instances unpickle in this process."""
+    """Return the plug-in's games and shuffles, whose instances then unpickle in this process."""
     with _lock:
         if source.identity not in _loaded:
             _loaded[source.identity] = _load(source)

@@ -69,7 +69,7 @@ class PluginSource:
 
 
 def is_inside(path: str) -> bool:
-    """Whether a relative path stays within its folder, on any operating system."""
+    """Return whether a relative path stays within its folder, on any operating system."""
     parsed = PureWindowsPath(path)  # which takes both kinds of slash as separators
     return bool(parsed.parts) and not parsed.anchor and ".." not in parsed.parts and ":" not in path
 

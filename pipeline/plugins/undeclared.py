@@ -14,7 +14,7 @@ from pipeline.simulation.faults import DECLARATION
 
 
 def refuse_undeclared(tree: ast.Module, name: str, plugin: Path, files: Collection[str]) -> None:
-    """`tree` is the code of the file `name`, one of the `files` of `plugin`."""
+    """Raise if `tree`, the code of the file `name`, imports a local module not in `files`."""
     local = local_names(files)
     for node in _nodes_that_run(tree):
         by_name = _imported_by_name(node)
@@ -33,7 +33,7 @@ def refuse_undeclared(tree: ast.Module, name: str, plugin: Path, files: Collecti
 
 
 def imported_modules(tree: ast.Module) -> set[str]:
-    """The top-level modules that this code may import."""
+    """Return the top-level modules that this code may import."""
     found = ({_imported_by_name(node), *_imported(node)} for node in _nodes_that_run(tree))
     return set().union(*found) - {""}
 
@@ -51,7 +51,7 @@ def _nodes_that_run(tree: ast.Module) -> Iterator[ast.Import | ast.ImportFrom | 
 
 
 def _imported(node: ast.AST) -> set[str]:
-    """Top-level names."""
+    """Return the top-level modules that an import statement names."""
     if isinstance(node, ast.ImportFrom) and node.module:
         return {node.module.partition(".")[0]}
     aliases = node.names if isinstance(node, ast.Import | ast.ImportFrom) else []

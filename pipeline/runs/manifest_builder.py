@@ -15,8 +15,8 @@ from pipeline import exact, stats
 from pipeline.components.game import Game, default_deck_of
 from pipeline.config.catalog import default_value
 from pipeline.config.cell_settings import setting_fields, simplest_steps
-from pipeline.config.joint_budget import joint_limit_of
 from pipeline.config.model import Cell, Config, Experiment
+from pipeline.config.paired_groups import joint_limit_of
 from pipeline.kernels.blocks import STREAM_REVISION
 from pipeline.runs.exact_values import decided_exactly, exact_in
 from pipeline.stats.rules import RuleSet

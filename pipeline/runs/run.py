@@ -23,7 +23,7 @@ from pipeline.store.migrations.configs import upgraded_config
 from pipeline.store.status import Progress, ProgressCallback, Status, Wording
 from pipeline.store.store import Store, paths_of
 from pipeline.util.errors import StoreError
-from pipeline.util.memory import return_freed_memory
+from pipeline.util.process import return_freed_memory
 
 _log = logging.getLogger(__name__)
 

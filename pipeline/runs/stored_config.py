@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from pipeline.config.joint_budget import with_joint_limit
 from pipeline.config.loader import load_stored_config
 from pipeline.config.model import Config
+from pipeline.config.paired_groups import with_joint_limit
 from pipeline.plugins.sources import PluginSource
 from pipeline.runs.manifest_builder import revisions_of
 from pipeline.store.migrations.configs import upgraded_config

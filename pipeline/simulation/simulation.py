@@ -10,7 +10,7 @@ from pipeline.simulation.runners import runner_for
 from pipeline.simulation.runners.base import Runner
 from pipeline.simulation.setting import Setting
 from pipeline.stats.tallies import Tally
-from pipeline.util.memory import keep_freed_memory
+from pipeline.util.process import keep_freed_memory
 
 
 @dataclass(frozen=True, slots=True)

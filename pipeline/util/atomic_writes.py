@@ -23,7 +23,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 @contextlib.contextmanager
 def draft_of(path: Path, *, durable: bool = False) -> Iterator[Path]:
-    """A place to write, which then takes the name `path`. If `durable`, it outlasts a power cut."""
+    """Yield a path to write, which is then renamed to `path`. `durable` also syncs it to disk."""
     draft, old = _beside(path), None
     try:
         yield draft

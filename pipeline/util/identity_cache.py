@@ -16,7 +16,7 @@ def by_identity(function: Callable[[*_Arguments], _Answer]) -> Callable[[*_Argum
     answers: dict[tuple[int, ...], tuple[_Answer, object]] = {}
 
     @functools.wraps(function)
-    def remembering(*arguments: *_Arguments) -> _Answer:
+    def cached(*arguments: *_Arguments) -> _Answer:
         key = tuple(map(id, arguments))
         if (known := answers.get(key)) is None:
             if len(answers) >= _MOST_ANSWERS:
@@ -24,4 +24,4 @@ def by_identity(function: Callable[[*_Arguments], _Answer]) -> Callable[[*_Argum
             known = answers[key] = function(*arguments), arguments
         return known[0]
 
-    return remembering
+    return cached

@@ -9,12 +9,12 @@ MAX_STEPS = 10_000
 """Steps in one shuffle, once every `repeat` is written out."""
 
 MAX_CARDS_IN_A_TRIAL = 250_000
-"""In the shoes of one trial of a compiled game, and in its decks unless they are uniform."""
+"""Cards in the shoes of one trial of a compiled game, and in its decks unless they are uniform."""
 
 MAX_EXPERIMENTS = 1000
 MAX_DIMENSIONS = 20
 MAX_CELLS = 1_000_000
-"""Over all of a config's experiments. Excluded cells count, since the dataset has room for them."""
+"""Cells in all a config's experiments. Excluded ones count: the dataset has room for them."""
 MAX_COUNTS = 300_000_000
 """Histogram bins over all the cells of a dataset, at 8 bytes each."""
 
@@ -31,9 +31,9 @@ MAX_PLUGIN_BYTES = 10_000_000
 MAX_PLUGIN_FILES = 1000
 
 MAX_DISTINCT_VALUES = 100_000
-"""That an open range, or an observable under a condition, may take in one cell."""
+"""Values that an open range, or an observable under a condition, may take in one cell."""
 MAX_JOINT_VALUES = 10_000
 """Distinct pairs of values in two paired cells, past which only their sums of products are kept."""
 MAX_JOINT_ROWS = 4_000_000
-"""Such pairs over all of a config. A config that might pass it gets a lower `MAX_JOINT_VALUES`."""
+"""Joint values over all of a config. A config that might pass it gets a lower `MAX_JOINT_VALUES`."""
 MAX_PAIRED_CELLS = 16

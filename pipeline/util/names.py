@@ -11,13 +11,13 @@ _LONGEST_QUOTED = 120
 
 
 def plain_name(name: str) -> str:
-    """The spelling that names are compared in: `High-Low` and `high low` are `high_low`."""
+    """Return the spelling that names are compared in: `High-Low` and `high low` are `high_low`."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "_".join(folded.replace("-", " ").split())
 
 
 def find_name(typed: str, names: Collection[str]) -> str | None:
-    """The one of `names` that `typed` spells, if any."""
+    """Return the one of `names` that `typed` spells, or None."""
     if typed in names:
         return typed
     wanted = plain_name(typed)
@@ -25,14 +25,14 @@ def find_name(typed: str, names: Collection[str]) -> str | None:
 
 
 def known_name(kind: str, typed: str, names: Collection[str]) -> str:
-    """As `find_name`, but an unknown name is an error that lists the right ones."""
+    """Return the one of `names` that `typed` spells, or raise an error that lists them."""
     if (found := find_name(typed, names)) is None:
         raise InputError(unknown_name(kind, typed, names))
     return found
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
-    """A message that suggests the nearest of the `known` names and lists them."""
+    """Return a message that suggests the nearest of the `known` names, and lists them."""
     choices = list(known)
     name = shortened(name)
     message = f"unknown {kind} {name!r}."
@@ -46,5 +46,5 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
 
 
 def shortened(text: str) -> str:
-    """As much of `text` as a message has room for."""
+    """Return as much of `text` as a message has room for."""
     return text if len(text) <= _LONGEST_QUOTED else f"{text[: _LONGEST_QUOTED - 3]}..."

@@ -35,7 +35,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+ ?%?")
 
 
 def parse_exact(text: str) -> Fraction:
-    """The value of `0.5`, `1e6`, `1_000`, `1,000,000`, `10M`, `2^20`, `1/3` or `95%`."""
+    """Return the value of `0.5`, `1e6`, `1_000`, `1,000,000`, `10M`, `2^20`, `1/3` or `95%`."""
     if len(text) > _LONGEST:
         raise ValueError(f"{shortened(text)!r} is too long to be a number.")
     # Superscripts stay as they are: folding them would turn ten to the sixth into 106.
@@ -53,12 +53,12 @@ def parse_exact(text: str) -> Fraction:
 
 
 def parse_number(text: str) -> Number:
-    """As `parse_exact`; an int if the value is whole."""
+    """Return the number that `text` spells: an int if it is whole, or else a float."""
     return as_number(parse_exact(text))
 
 
 def parse_count(text: str) -> int:
-    """A whole number, of either sign, in any spelling that `parse_exact` takes."""
+    """Return a whole number, of either sign, in any spelling that `parse_exact` takes."""
     if text.isascii() and text.isdigit() and len(text) <= _LONGEST:
         return int(text)
     if _DOTTED_THOUSANDS.fullmatch(text.strip()):
@@ -77,13 +77,13 @@ def parse_count(text: str) -> int:
 
 
 def as_number(value: Fraction | float) -> Number:
-    """One spelling for equal numbers: `7.0` is `7`."""
+    """Return an int if the value is whole, so that `7.0` and `7` are spelt alike."""
     whole = int(value)
     return whole if whole == value and abs(whole) < _LARGEST_INTEGER else float(value)
 
 
 def _folded(letter: str) -> str:
-    """Full-width digits, narrow spaces and the typeset minus, as their ASCII forms."""
+    """Return the ASCII form of a full-width digit, a narrow space or a typeset minus."""
     return unicodedata.normalize("NFKC", letter).replace("\N{MINUS SIGN}", "-").lower()
 
 

@@ -19,7 +19,7 @@ def spelling_options(*, in_python: bool) -> Iterator[None]:
 
 
 def option(name: str, value: str | bool | None = None) -> str:
-    """`--where 'high<0.5'`, or `where='high<0.5'`. The value True stands for a switch."""
+    """Return `--where 'high<0.5'` or `where='high<0.5'`. The value True stands for a switch."""
     if _in_python.get(False):
         return f"{name}=" if value is None else f"{name}={value!r}"
     flag = "--set" if name == "overrides" else f"--{name.replace('_', '-')}"

@@ -6,16 +6,17 @@ _LONGEST_PAUSE = 2.0
 
 
 class Stopwatch:
-    """Look at it at least once a second. A longer gap, as after Ctrl-Z, counts for little.
+    """Counts seconds awake. Call `seconds` at least once a second.
 
-    So a process that was itself suspended does not blame others for their silence.
+    A longer gap, as after Ctrl-Z, counts for little, so a process that was itself suspended does
+    not time out the processes that it waits for.
     """
 
     def __init__(self) -> None:
-        self._seconds, self._last_look = 0.0, time.monotonic()
+        self._seconds, self._last_read = 0.0, time.monotonic()
 
     def seconds(self) -> float:
         now = time.monotonic()
-        self._seconds += min(now - self._last_look, _LONGEST_PAUSE)
-        self._last_look = now
+        self._seconds += min(now - self._last_read, _LONGEST_PAUSE)
+        self._last_read = now
         return self._seconds

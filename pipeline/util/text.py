@@ -10,22 +10,22 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
-    """`text` with its control characters spelt out. Line ends and tabs stay."""
+    """Return `text` with its control characters spelt out. Line ends and tabs stay."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def label_text(label: object) -> str:
-    """A label on one line, spelt as in a config."""
+    """Return a label on one line, spelt as in a config."""
     if isinstance(label, bool):
         return "true" if label else "false"
     return printable(str(label)).replace("\n", r"\n").replace("\t", r"\t")
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 row`, `2,000 rows`."""
+    """Return a count with its noun: `1 row`, `2,000 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def labels_text(labels: Mapping[str, object]) -> str:
-    """A cell in words: `deck_size=52, riffles=7`."""
+    """Return a cell's labels in words: `deck_size=52, riffles=7`."""
     return ", ".join(f"{label_text(name)}={label_text(label)}" for name, label in labels.items())

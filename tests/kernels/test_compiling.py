@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.util.private_folders import folder_name
+from pipeline.util.cache import folder_name
 
 COUNT_EQUAL = """
 import numpy as np

@@ -98,7 +98,7 @@ def test_a_large_paired_sweep_lowers_the_limit_of_each_joint_histogram(config):
 def test_a_lower_limit_changes_no_count_and_does_not_depend_on_the_store(config, cli, monkeypatch):
     path = config("wide", sweep={"k": "1..3"}, paired="k", trials=20_000)
     whole = pipeline.run(path)["e"]
-    monkeypatch.setattr("pipeline.config.joint_budget.MAX_JOINT_ROWS", 3 * 3000)
+    monkeypatch.setattr("pipeline.config.paired_groups.MAX_JOINT_ROWS", 3 * 3000)
     small = pipeline.run(path)["e"]
     assert ("wide_joint" in whole, "wide_joint" in small) == (True, False)
     assert small.wide_counts.values.tolist() == whole.wide_counts.values.tolist()

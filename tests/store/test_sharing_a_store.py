@@ -16,7 +16,7 @@ import pipeline
 from pipeline.store.files import LocalFiles
 from pipeline.store.journal import Journal
 from pipeline.store.store import Store
-from pipeline.util.private_folders import folder_name, private_folder_in
+from pipeline.util.cache import folder_name, private_folder_in
 from tests.support import PIPELINE, as_nobody, counts, match_config, running, slow_config, wait_for
 
 

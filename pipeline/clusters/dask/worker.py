@@ -7,7 +7,7 @@ from distributed import Worker, get_worker
 
 from pipeline.engine.child_process import ChildProcesses, packed
 from pipeline.engine.tasks import Task, play
-from pipeline.util.memory import insist_on_keeping_freed_memory
+from pipeline.util.process import insist_on_keeping_freed_memory
 
 CHILD_PROCESSES = "pipeline-child-processes"
 """The name of a worker's `ChildProcesses` among its extensions."""

@@ -30,14 +30,14 @@ STORED = Place("the stored config")
 
 
 class Problem(NamedTuple):
-    """`cell` says where in a sweep it arose, for a problem that the place alone does not show."""
+    """One mistake. `cell` says where in a sweep it arose, if the place alone does not show that."""
 
     place: Place
     message: str
     cell: str = ""
 
     def __str__(self) -> str:
-        """On one line, with whatever a terminal would act on written as an escape."""
+        """Return the problem on one line, with control characters written as escapes."""
         text = f"{self.place}: {self.cell}{self.message}"
         return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
@@ -55,7 +55,7 @@ class LocatedError(ConfigError):
         return "\n  ".join([f"{len(lines):,} problems:", *lines[:_MOST_SHOWN], *rest])
 
     def _grouped(self) -> list[list[Problem]]:
-        """A bad range fails once for each value, so problems that differ in numbers are one."""
+        """Group problems that differ only in numbers, since a bad range fails for each value."""
         groups: dict[tuple[Place, str], list[Problem]] = {}
         for problem in sorted(dict.fromkeys(self.args), key=lambda problem: problem.place):
             groups.setdefault((problem.place, _NUMBER.sub("", problem.message)), []).append(problem)
@@ -105,7 +105,7 @@ class Problems:
 
 @contextmanager
 def gathering() -> Iterator[Problems]:
-    """A block at whose end all its problems are raised together, with any that cut it short."""
+    """Gather problems in a block, and raise them at its end, with any that cut it short."""
     problems = Problems()
     with problems:
         yield problems

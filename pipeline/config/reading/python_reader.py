@@ -20,12 +20,12 @@ _CONFIG = Place("config")
 
 
 def read_python(data: object, problems: Problems, place: Place = _CONFIG) -> Node:
-    """Located data whose places are paths, such as `config.experiments.riffles.game`."""
+    """Return nodes whose places are paths, such as `config.experiments.riffles.game`."""
     return _Reader(problems).node(data, place, 0)
 
 
 def file_advice(name: str) -> str:
-    """For a class that is defined in a notebook's cell, or in the running script."""
+    """Return how to make a plug-in of a class that is defined in a notebook or a script."""
     return (
         "Workers need its code, and the run stores it, so it must be in a file. In a notebook, "
         f"begin its cell with `%%writefile my_{name}.py`. Then give the config "

@@ -277,7 +277,7 @@ class _Converter:
 
 
 def _plain_value(text: str) -> Atom:
-    """Read by YAML 1.2's core schema, except that whole numbers are ints and none is infinite."""
+    """Return an unquoted value as in YAML 1.2, but whole numbers as ints and `.inf` as text."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _OTHER_BASE.fullmatch(text):

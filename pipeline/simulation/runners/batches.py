@@ -24,7 +24,7 @@ from pipeline.simulation.runners.base import Runner
 from pipeline.simulation.runners.stories import replay_in_batch
 from pipeline.simulation.setting import Setting
 from pipeline.stats.tallies import Tally
-from pipeline.util.memory import keep_freed_memory
+from pipeline.util.process import keep_freed_memory
 
 _CARDS_IN_A_BATCH = 1 << 21
 _MOST_BLOCKS_IN_A_BATCH = 95

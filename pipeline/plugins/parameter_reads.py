@@ -1,6 +1,6 @@
 """Finds, from its source alone, which parameters a plug-in may read as it plays.
 
-It errs toward yes, which costs only the sharing of trials between cells.
+When in doubt it says that a parameter is read, which costs only the sharing of trials.
 """
 
 import ast
@@ -13,7 +13,7 @@ from pipeline.components.base import Component
 from pipeline.components.trial import is_compiled
 from pipeline.plugins.sources import PluginSource
 
-_COUNT_NOTHING = {"metrics", "exact_laws", "exact_values", "check"}
+_METHODS_THAT_DO_NOT_PLAY = {"metrics", "exact_laws", "exact_values", "check"}
 _READ_ANY_FIELD = {"getattr", "attrgetter", "vars", "locals", "eval", "exec", "__dict__"} | {
     name for name in dir(BaseModel) if name.startswith(("model_dump", "dict", "json"))
 }
@@ -21,11 +21,11 @@ _WHOLE_SELF = "self"
 
 
 def metric_parameters_read(kind: type[Component], source: PluginSource) -> frozenset[str]:
-    """Those of its `metric_parameters` that any code may read, but that of metrics and checks."""
+    """Return the `metric_parameters` that any code but that of metrics and checks may read."""
     if not kind.metric_parameters:
         return frozenset()
     # The compiler itself refuses a game whose play reads one.
-    harmless = _COUNT_NOTHING | (
+    harmless = _METHODS_THAT_DO_NOT_PLAY | (
         {"play_one"} if is_compiled(getattr(kind, "play_one", None)) else set()
     )
     uses = _names_used(ast.parse(code) for name, code in source.files if name.endswith(".py"))
@@ -36,7 +36,7 @@ def metric_parameters_read(kind: type[Component], source: PluginSource) -> froze
 
 
 def _names_used(trees: Iterable[ast.AST]) -> dict[str, set[str]]:
-    """By the name of each function, the names that it uses. Code outside any is under ""."""
+    """Return the names that each function uses, by its name. Code outside any is under ""."""
     uses = defaultdict(set)
     for tree in trees:
         for function, name in _uses_in(tree, ""):
@@ -62,7 +62,7 @@ def _uses_in(node: ast.AST, function: str) -> Iterator[tuple[str, str]]:
 
 
 def _reached(functions: Iterable[str], uses: dict[str, set[str]]) -> set[str]:
-    """These functions, and every name that they use, or that a function so named uses."""
+    """Return these functions and every name that they use, directly or through others."""
     reached: set[str] = set()
     waiting = set(functions)
     while waiting:
