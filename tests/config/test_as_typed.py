@@ -43,6 +43,7 @@ TYPED = [
     ("$riffles", "'${riffles}'"),
     ("1..3", "[1, '2', 3.0]"),
     ("1..3", "1 .. 3 STEP 1"),
+    ("seed: 1994", "seed: &year !!int 1994"),
     ("house: perfect", "House: Perfect"),
     ("player: rowett.green, opponent: [1, 2, 3]", "opponent: [1,2,3], player: rowett.green"),
 ]

@@ -56,6 +56,7 @@ IN_AN_EXPERIMENT = [
     (["shuffle: [riffle, cut", "trials: 5"], 4, "Close each bracket"),
     (["shuffle: *steps"], 4, "undefined alias 'steps'"),
     (["shuffle: &steps [cut, *steps]"], 4, "*steps is inside its own anchor"),
+    (["seed: &s # note", "  !not 3"], 4, "the tag !not has no meaning here"),
     (["seed: ! 3"], 4, "the tag ! has no meaning here"),
     (["seed: !!python/name:os.getpid 1"], 4, "has no meaning here"),
     (["sweep: {n: 1..3}"], 4, "'n' is unused"),

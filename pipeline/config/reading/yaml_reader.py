@@ -13,6 +13,8 @@ from ruamel.yaml import nodes as yaml
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.tag import Tag
 
 from pipeline.config.reading.nodes import (
     Atom,
@@ -35,7 +37,7 @@ from pipeline.util.numbers import parse_number
 _WORDS: dict[str, Atom] = {"": None, "~": None, "null": None, "true": True, "false": False}
 _DECIMAL = re.compile(r"[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?", re.ASCII)
 _OTHER_BASE = re.compile(r"0x[0-9a-fA-F]{1,32}|0o[0-7]{1,43}")
-_WRITTEN_TAG = re.compile(r"(?:&\S+\s+)?(!\S*)")
+_NO_TAG = Tag(suffix="")
 _CORE_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|merge)")
 
 # Text pasted from a web page has no-break spaces where YAML needs plain ones.
@@ -109,9 +111,17 @@ def read_yaml(text: str, start: Place, problems: Problems) -> Node:
     return documents[0] if documents else Scalar(start, None)
 
 
+class _NoGuessedTags(VersionedResolver):
+    """Gives no tag to a node that was written without one, so that `!!str 5` differs from `5`."""
+
+    def resolve(self, kind: object, value: object, implicit: object) -> Tag:
+        return _NO_TAG
+
+
 def _compose(text: str, start: Place) -> list[yaml.Node]:
     """Return the library's tree for each document."""
     loader = YAML(typ="safe", pure=True)
+    loader.Resolver = _NoGuessedTags
     loader.max_depth = MAX_NESTING + 1  # The library counts a scalar as a level.
     loader.composer.warn_double_anchors = False
     try:
@@ -167,7 +177,7 @@ class _Converter:
         if source.anchor:
             self._anchored[source] = None
         place = self._place(source)
-        tag = self._written_tag(source, place)
+        tag = self._tag(source, place)
         node: Node
         if isinstance(source, yaml.ScalarNode):
             text = source.value if source.style else self._unsplit(source, parent, place)
@@ -193,12 +203,12 @@ class _Converter:
             raise mistake(place, f"aliases expand past the limit of {MAX_EXPANSION:,} values.")
         return node
 
-    def _written_tag(self, source: yaml.Node, place: Place) -> str | None:
-        """Return the tag if one was typed. The library gives every other node a guess."""
-        if not (written := _WRITTEN_TAG.match(self._text, source.start_mark.index)):
-            return None
-        tag = "!" if written[1] == "!" else str(source.tag)
-        if not _CORE_TAG.fullmatch(tag):
+    def _tag(self, source: yaml.Node, place: Place) -> str | None:
+        """Return the node's tag, if it has one, and report any but YAML's own."""
+        # The library treats a lone `!` as no tag, but its author may have meant "not".
+        is_lone = self._text.startswith(("! ", "!\n"), source.start_mark.index)
+        tag = "!" if is_lone else source.tag
+        if tag and not _CORE_TAG.fullmatch(tag):
             self._problems.add(place, f"the tag {tag} has no meaning here. Remove or quote it.")
         return tag
 
