@@ -4,11 +4,14 @@ from .api.maintenance import rerun as rerun
 from .api.maintenance import rm as rm
 from .api.maintenance import verify as verify
 from .api.reading import compare as compare
+from .api.reading import diff as diff
+from .api.reading import export as export
 from .api.reading import for_netcdf as for_netcdf
 from .api.reading import list_runs as list_runs
 from .api.reading import open_run as open_run
 from .api.reading import plot as plot
 from .api.reading import query as query
+from .api.reading import report as report
 from .api.reading import sql as sql
 from .api.replay import show as show
 from .api.running import cancel as cancel

@@ -22,9 +22,9 @@ def test_the_public_names():
         *("Batch", "ClusterError", "ConfigError", "Deck", "Decks", "Distance", "Game"),
         *("InputError", "Mean", "Observable", "PipelineError", "Probability", "Quantile"),
         *("Random", "Ratio", "Shuffle", "SimulationError", "StandardDeviation", "StoreError"),
-        *("Trial", "__version__", "cancel", "compare", "compiled", "for_netcdf", "list_runs"),
-        *("open_run", "plan", "plot", "query", "rerun", "rm", "run", "show", "sql", "status"),
-        *("submit", "verify"),
+        *("Trial", "__version__", "cancel", "compare", "compiled", "diff", "export", "for_netcdf"),
+        *("list_runs", "open_run", "plan", "plot", "query", "report", "rerun", "rm", "run", "show"),
+        *("sql", "status", "submit", "verify"),
     ]
     assert all(getattr(pipeline, name) for name in dir(pipeline))
 

@@ -38,7 +38,7 @@ LAYERS = [
     {"exact", "stats"},
     {"kernels"},
     {"util"},
-    {"released", "version"},
+    {"version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

@@ -1,1 +1,1 @@
-"""From stored counts to rows: filters, queries and comparisons."""
+"""The table of results, and the questions that are asked of it: queries, SQL and comparisons."""

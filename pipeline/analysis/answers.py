@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 from numpy.typing import NDArray
 
-from pipeline.analysis.rows import Rows
+from pipeline.analysis.frames import CELL, source_of
+from pipeline.analysis.sources import SWEEP
 from pipeline.stats.search import (
     Crossing,
     Search,
@@ -22,7 +23,7 @@ from pipeline.store.samples import flat, search_of
 from pipeline.util.dataset_names import SEARCH_THRESHOLD, STOP_REASON, metric_variable
 
 LOWER_BOUND = ("mixing", "distance_at_least")
-"""Of this game and metric, the exact value is known just where it is the whole deck's distance."""
+"""The game and metric whose value is only a lower bound, except where an exact value is known."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Answer:
 
     search: Search
     labels: Mapping[str, Any]
-    """Of the other dimensions."""
+    """The labels of the other dimensions."""
     threshold: float
     values: Sequence[Any]
     cells: NDArray[np.intp]
@@ -54,13 +55,16 @@ class Answer:
         return next_visit(len(self.values), self.verdicts, largest=self.search.largest) is None
 
 
-def search_answers(tree: xr.DataTree, rows: Rows) -> list[Answer]:
-    """Of the searches whose metric is among the rows of one experiment."""
-    dataset = tree[rows["experiment"][0]].dataset
-    if (search := search_of(dataset)) is None or "metric" not in rows.columns:
+def search_answers(rows: pd.DataFrame) -> list[Answer]:
+    """Return the answers of the searches whose metric is among the rows of one experiment."""
+    source = source_of(rows)
+    dataset = source.dataset
+    if (search := search_of(dataset)) is None or "metric" not in rows:
         return []
-    dimensions = rows.dimensions[rows["experiment"][0]]
-    shape, axis = dataset[STOP_REASON].shape, list(dimensions).index(search.dimension)
+    dimensions = {name.removeprefix(SWEEP): own for name, own in source.dimensions.items()}
+    if search.dimension not in dataset.dims:  # A selection from the run has fixed it.
+        return []
+    shape, axis = list(map(len, dimensions.values())), list(dimensions).index(search.dimension)
     reasons, thresholds, exact = (
         flat(dataset, name)
         for name in (STOP_REASON, SEARCH_THRESHOLD, metric_variable(search.metric, "exact"))
@@ -74,7 +78,7 @@ def search_answers(tree: xr.DataTree, rows: Rows) -> list[Answer]:
     is_bound = (dataset.attrs["game"], search.metric) == LOWER_BOUND
     values = np.array(dimensions[search.dimension])
     by_size, stride = np.argsort(values), int(np.prod(shape[axis + 1 :]))
-    shown = rows.cells[rows["metric"] == search.metric]
+    shown = rows[CELL][rows["metric"] == search.metric].to_numpy()
     answers = []
     for start in np.unique(shown - np.unravel_index(shown, shape)[axis] * stride):
         included = by_size[reasons[start + by_size * stride] != "excluded"]

@@ -1,22 +1,23 @@
-"""Choosing a config's cells by their labels."""
+"""Chooses a config's cells by their labels."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pipeline.analysis.filters import Filter
 from pipeline.config.model import Config, Experiment
 from pipeline.util.errors import InputError
 from pipeline.util.names import known_name
+from pipeline.util.text import label_text
 
 
 def find_cells(
     config: Config, experiment: str | None, filters: Sequence[Filter]
 ) -> list[tuple[Experiment, int]]:
-    """The places of the cells that pass every filter, each with its experiment.
+    """Return the place of each cell that passes every filter, with its experiment.
 
-    An experiment that lacks a filter's dimension has none.
+    An experiment that lacks a filter's dimension has no such cell.
     """
     by_name = {each.name: each for each in config.experiments}
     names = by_name if experiment is None else [known_name("experiment", experiment, by_name)]
@@ -26,21 +27,16 @@ def find_cells(
     for test in filters:
         name = known_name("dimension", test.name, dimensions)
         known = [label for each in experiments for label in each.dimensions.get(name, ())]
-        verdicts = iter(test.passes(known, known))
+        accepted = set(map(label_text, compress(known, test.accepts(known))))
         for number, each in enumerate(experiments):
-            passed = np.fromiter(verdicts, bool, len(each.dimensions.get(name, ())))
-            places[number] = _passing(each, name, places[number], passed)
+            if name in each.dimensions:
+                passed = np.array([label_text(own) in accepted for own in each.dimensions[name]])
+                indices = np.unravel_index(places[number], each.shape)
+                places[number] = places[number][passed[indices[list(each.dimensions).index(name)]]]
+            else:
+                places[number] = places[number][:0]
     cells = [(each, p) for each, own in zip(experiments, places, strict=True) for p in own.tolist()]
     if not cells:
         wanted = " and ".join(map(str, filters))
         raise InputError(f"no cell has {wanted}, or all that do are excluded.")
     return cells
-
-
-def _passing(
-    experiment: Experiment, name: str, places: NDArray[np.intp], passed: NDArray[np.bool_]
-) -> NDArray[np.intp]:
-    if name not in experiment.dimensions:
-        return places[:0]
-    along = np.unravel_index(places, experiment.shape)[list(experiment.dimensions).index(name)]
-    return places[passed[along]]

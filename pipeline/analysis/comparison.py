@@ -1,15 +1,29 @@
 """Differences between paired rows, with intervals that hold for all of them at once."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 from numpy.typing import NDArray
 
-from pipeline.analysis.comparison_pairs import Pairs
-from pipeline.analysis.late_stops import stored_divisors
-from pipeline.analysis.rows import Column, Rows
+from pipeline.analysis.comparison_pairs import Pairs, pairs_across, pairs_between
+from pipeline.analysis.counts import counts_of, error_divisors, tallies_of
+from pipeline.analysis.frames import (
+    CELL,
+    SOURCE,
+    frame,
+    lacking_dimensions,
+    records,
+    repeated,
+    source_of,
+    split,
+)
+from pipeline.analysis.query import Query
+from pipeline.analysis.sources import SWEEP, Column, Run, open_tree, renamed
 from pipeline.stats.differences import (
     ComparedCells,
     by_extremes,
@@ -18,9 +32,12 @@ from pipeline.stats.differences import (
     paired_differences,
 )
 from pipeline.stats.estimates import Floats, shared_level, stricter_levels
-from pipeline.store.samples import MetricSample, cell_counts, deal_keys, flat, metric_samples
+from pipeline.store.samples import MetricSample, deal_keys, flat
+from pipeline.store.store import StoreLocation
 from pipeline.store.sums import StoredPairs
 from pipeline.util.dataset_names import CELL_KEY
+from pipeline.util.errors import InputError
+from pipeline.util.option_names import option
 
 PAIRING = "pairing"
 """The column, where any cells played the same deals, that has one of the next four."""
@@ -30,58 +47,125 @@ _MOST_BINS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
-class _Counts:
-    """The counts of some rows. Row i's are `samples[sample[i]].counts[place[i]]`."""
+class Comparison:
+    """A row for each pair. `confidence` is the chance that all of their intervals hold."""
 
-    samples: list[MetricSample]
-    sample: NDArray[np.intp]
-    place: NDArray[np.intp]
-    cell_keys: Column
-    deal_keys: Column
-    dataset: xr.Dataset
-    cells: NDArray[np.intp]
+    pairs: Pairs
+    rows: pd.DataFrame
+    dimensions: dict[str, list[str]]
+    """By experiment, the columns of the dimensions that either side has."""
+    pairing: Column
+    """How the sides of each row depend on each other."""
+    confidence: float
 
-    def side(self, rows: NDArray[np.intp]) -> ComparedCells:
-        """These rows, which all lie in one sample."""
-        sample = self.samples[self.sample[rows[0]]]
-        return ComparedCells(sample.metric, sample.observable, sample.counts[self.place[rows]])
+    def records(self) -> Iterator[dict[str, Any]]:
+        return records(self.rows, lacking_dimensions(self.dimensions))
 
 
-def compared(pairs: Pairs, confidence: float) -> Rows:
-    """A row for each pair. Bonferroni's intervals hold however the pairs depend on each other."""
-    rows, baselines = pairs.rows, pairs.baseline_rows
+def run_comparison(
+    run: Run,
+    other: Run | None,
+    location: StoreLocation,
+    query: Query,
+    *,
+    across: str | None,
+    baseline: str | None,
+) -> Comparison:
+    """Compare the rows of two runs, or those of one run along a dimension."""
+    if (other is None) == (across is None):
+        raise InputError(f"give either a second run or {option('across', 'DIMENSION')}.")
+    if baseline is not None and across is None:
+        raise InputError(
+            f"{option('baseline')} goes with {option('across')}. "
+            "Of two runs, the first is the baseline."
+        )
+    tree = open_tree(run, location)
+    if other is None:
+        pairs = pairs_across(tree, query, str(across), baseline)
+    else:
+        pairs = pairs_between(tree, open_tree(other, location), query)
+    return compared(pairs, query.confidence or tree.attrs["confidence"])
+
+
+def compared(pairs: Pairs, confidence: float) -> Comparison:
+    """Return the differences, with Bonferroni's intervals, which hold under any dependence."""
+    rows, baselines = pairs.rows, pairs.baselines
     level = shared_level(confidence, len(rows))
     gap, low, high = found = np.empty((3, len(rows)))
-    pairing = np.full(len(rows), INDEPENDENT, object)
-    for places in rows.groups(["experiment", "metric"]).values():
-        own = _counts(pairs.tree, rows.take(places))
-        other = _counts(pairs.baseline_tree, baselines.take(places))
-        found[:, places], pairing[places] = _differences(own, other, level)
+    pairing = repeated(INDEPENDENT, len(rows))
+    for own in split(rows, SOURCE, "metric"):
+        sides = _SideCounts(own), _SideCounts(baselines.loc[own.index])
+        found[:, own.index], pairing[own.index] = _differences(*sides, level)
     fewer_trials = np.minimum(rows["trials"], baselines["trials"])
+    verdicts = {"higher": low > 0, "lower": high < 0, "same": (low == 0) & (high == 0)}
     results = {
-        **({"baseline": baselines[pairs.across]} if pairs.across else {}),
-        "metric": rows["metric"],
-        "estimate": rows["estimate"],
-        "baseline_estimate": baselines["estimate"],
+        **({"baseline": baselines[pairs.across].to_numpy()} if pairs.across else {}),
+        "metric": rows["metric"].to_numpy(),
+        "estimate": rows["estimate"].to_numpy(),
+        "baseline_estimate": baselines["estimate"].to_numpy(),
         "difference": gap,
         "low": low,
         "high": high,
         "shared_trials": np.where(pairing == INDEPENDENT, 0, fewer_trials),
         **({PAIRING: pairing} if {PAIRED, BOUNDED} & set(pairing) else {}),
-        "verdict": _verdicts(low, high),
+        "verdict": np.select(list(verdicts.values()), list(verdicts), "unclear").astype(object),
     }
-    return replace(_with_labels(pairs, results), confidence=confidence, family=len(rows))
+    matched = dict(zip(rows[SOURCE], baselines[SOURCE], strict=True))
+    dimensions = {
+        new.experiment: list(renamed(old.dimensions | new.dimensions, results))
+        for new, old in matched.items()
+    }
+    labels = _labels(pairs, [name for own in dimensions.values() for name in own])
+    return Comparison(pairs, frame(labels | results), dimensions, pairing, confidence)
 
 
-def _differences(own: _Counts, other: _Counts, confidence: float) -> tuple[Column, Column]:
-    """Each pair's difference and bounds, and how its sides depend on each other."""
+def _labels(pairs: Pairs, headers: list[str]) -> dict[str, Column]:
+    """Return the experiment and these dimensions, from either side. `across` comes last."""
+    labels = {"experiment": pairs.rows["experiment"].to_numpy()}
+    missing = pd.Series(repeated(None, len(pairs.rows)), dtype=object)
+    for header in sorted(
+        headers, key=lambda each: pairs.across in (each, each.removeprefix(SWEEP))
+    ):
+        own, other = (
+            side.get(header, side.get(header.removeprefix(SWEEP), missing))
+            for side in (pairs.rows, pairs.baselines)
+        )
+        labels[header] = np.where(own.isna(), other, own)
+    return labels
+
+
+class _SideCounts:
+    """The counts of one side of some pairs, all of one experiment and one metric."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows, self.dataset = rows, source_of(rows).dataset
+        cells = rows[CELL].to_numpy()
+        self.cell_keys = flat(self.dataset, CELL_KEY)[cells]
+        self.deal_keys = deal_keys(self.dataset)[cells]
+        # A cell may take part in many pairs, and is read once.
+        _, firsts, of_row = np.unique(cells, return_index=True, return_inverse=True)
+        self.samples: list[MetricSample] = []
+        sample_of, place_in = np.zeros((2, len(firsts)), np.intp)
+        for positions, sample in counts_of(rows.iloc[firsts]):
+            sample_of[positions], place_in[positions] = len(self.samples), range(len(positions))
+            self.samples.append(sample)
+        self.sample_of, self._place_in = sample_of[of_row], place_in[of_row]
+
+    def compared_cells(self, pairs: NDArray[np.intp]) -> ComparedCells:
+        """Return this side of some pairs, which all lie in one sample."""
+        sample = self.samples[self.sample_of[pairs[0]]]
+        return ComparedCells(sample.metric, sample.observable, sample.counts[self._place_in[pairs]])
+
+
+def _differences(own: _SideCounts, other: _SideCounts, confidence: float) -> tuple[Column, Column]:
+    """Return each pair's difference and bounds, and how its sides depend on each other."""
     shared, same_deals = own.cell_keys == other.cell_keys, own.deal_keys == other.deal_keys
     pairing = np.select([shared, same_deals], [SHARED, BOUNDED], INDEPENDENT).astype(object)
     found = np.empty((3, len(shared)))
-    divisors = (stored_divisors(side.dataset)[side.cells] for side in (own, other))
-    levels = stricter_levels(confidence, np.maximum(*divisors))
-    for part in _alike(own, other, shared.astype(np.intp) + same_deals, levels):
-        sides, level = (own.side(part), other.side(part)), levels[part[0]]
+    divisors = np.maximum(error_divisors(own.rows), error_divisors(other.rows))
+    levels = stricter_levels(confidence, divisors)
+    for part in _batches(own, other, pairing, levels):
+        sides, level = (own.compared_cells(part), other.compared_cells(part)), levels[part[0]]
         if pairing[part[0]] == BOUNDED:
             result = by_extremes(*sides, level)
         else:
@@ -101,83 +185,35 @@ def _differences(own: _Counts, other: _Counts, confidence: float) -> tuple[Colum
     return found, pairing
 
 
-def _pair_summaries(own: _Counts, other: _Counts, places: NDArray[np.intp]) -> dict[int, Column]:
-    """For those of these pairs that were played together, and whose metrics can use that."""
+def _batches(
+    own: _SideCounts, other: _SideCounts, pairing: Column, levels: Floats
+) -> Iterator[NDArray[np.intp]]:
+    """Yield pairs that can be worked out together, in parts that take little memory."""
+    widest = max(sample.counts.shape[1] for sample in (*own.samples, *other.samples))
+    step = max(1, _MOST_BINS_AT_ONCE // widest)
+    kinds = pd.Series(levels).groupby([own.sample_of, other.sample_of, pairing, levels])
+    for alike in kinds.indices.values():
+        yield from np.split(np.asarray(alike), range(step, len(alike), step))
+
+
+def _pair_summaries(
+    own: _SideCounts, other: _SideCounts, places: NDArray[np.intp]
+) -> dict[int, Column]:
+    """Return a summary of each of these pairs that was played together, if its metrics use one."""
     if not len(places):
         return {}
-    sides = [(each, cell_counts(each.dataset, each.cells[places])) for each in (own, other)]
+    sides = [(each, tallies_of(each.rows.iloc[places])) for each in (own, other)]
     stored = [StoredPairs(each.dataset) for each in (own, other)]
     summaries = {}
-    for place in places.tolist():
+    for number, place in enumerate(places.tolist()):
         cells = {
-            side.cell_keys[place]: (
-                side.samples[side.sample[place]].metric,
-                counts[side.cells[place]],
-            )
-            for side, counts in sides
+            side.cell_keys[place]: (side.samples[side.sample_of[place]].metric, tallies[number])
+            for side, tallies in sides
         }
         first, second = (cells[key] for key in sorted(cells))
         layouts = {key: cell.layout for key, (_, cell) in cells.items()}
-        tallies = (each.tally(layouts, first[1].trials) for each in stored)
-        joint = next(filter(None, tallies), None) if first[1].trials == second[1].trials else None
+        joints = (each.tally(layouts, first[1].trials) for each in stored)
+        joint = next(filter(None, joints), None) if first[1].trials == second[1].trials else None
         if joint and (summary := pair_summary(first, second, joint)) is not None:
             summaries[place] = summary
     return summaries
-
-
-def _counts(tree: xr.DataTree, rows: Rows) -> _Counts:
-    """The counts of rows that have one experiment and one metric."""
-    dataset = tree[rows["experiment"][0]].dataset
-    samples = list(metric_samples(dataset, rows["metric"][0]))
-    keys = flat(dataset, CELL_KEY)
-    sample, place = np.zeros((2, len(keys)), dtype=np.intp)
-    for number, each in enumerate(samples):
-        sample[each.cells], place[each.cells] = number, np.arange(len(each.cells))
-    deals = deal_keys(dataset)
-    cells = rows.cells
-    return _Counts(samples, sample[cells], place[cells], keys[cells], deals[cells], dataset, cells)
-
-
-def _alike(
-    own: _Counts, other: _Counts, relation: NDArray[np.intp], levels: Floats
-) -> Iterator[NDArray[np.intp]]:
-    """Pairs that can be worked out together, in parts that take little memory."""
-    kinds = (own.sample * len(other.samples) + other.sample) * 3 + relation
-    distinct, level_numbers = np.unique(levels, return_inverse=True)
-    kinds = kinds * len(distinct) + level_numbers
-    order = np.argsort(kinds, kind="stable")
-    widest = max(sample.counts.shape[1] for sample in (*own.samples, *other.samples))
-    step = max(1, _MOST_BINS_AT_ONCE // widest)
-    for kind in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
-        yield from np.split(kind, range(step, len(kind), step))
-
-
-def _verdicts(low: Column, high: Column) -> Column:
-    cases = [low > 0, high < 0, (low == 0) & (high == 0)]
-    return np.select(cases, ["higher", "lower", "same"], "unclear").astype(object)
-
-
-def _with_labels(pairs: Pairs, results: dict[str, Column]) -> Rows:
-    """`results`, after the labels of every dimension that either side has."""
-    rows, baselines = pairs.rows, pairs.baseline_rows
-    matched = dict(zip(rows["experiment"].tolist(), baselines["experiment"].tolist(), strict=True))
-    dimensions = {
-        new: {**baselines.dimensions[old], **rows.dimensions[new]} for new, old in matched.items()
-    }
-    names = list(dict.fromkeys(name for own in dimensions.values() for name in own))
-    names.sort(key=lambda name: name == pairs.across)
-    # A sweep may have a dimension called `baseline` or `verdict`.
-    headers = {name: f"sweep.{name}" if name in results else name for name in names}
-    missing = np.full(len(rows), None)
-    labels = {}
-    for name, header in headers.items():
-        own, other = (side.columns.get(name, missing) for side in (rows, baselines))
-        labels[header] = np.where(np.equal(own, missing), other, own)
-    return replace(
-        rows,
-        columns={"experiment": rows["experiment"], **labels, **results},
-        dimensions={
-            experiment: {headers[name]: values for name, values in own.items()}
-            for experiment, own in dimensions.items()
-        },
-    )

@@ -11,7 +11,7 @@ from pipeline.util.errors import InputError
 from pipeline.util.names import plain_name, unknown_name
 from pipeline.util.numbers import parse_exact
 from pipeline.util.option_names import option
-from pipeline.util.ranges import parse_range, range_parts
+from pipeline.util.ranges import Range, is_range, parse_range
 from pipeline.util.text import label_text
 
 Texts = str | Sequence[str] | None
@@ -30,27 +30,22 @@ _NOISE = Fraction(1, 10**9)
 _EXAMPLES = "Write one like riffles=7, riffles=5..8, house=casino,perfect or 'high<0.51'."
 
 
-@dataclass(frozen=True)
-class _Range:
-    low: Fraction
-    high: Fraction
-    step: Fraction | None
-    members: frozenset[Fraction] | None = None
-    """Of a geometric range."""
+def _membership(span: Range) -> Callable[[Fraction], bool]:
+    """Return a test of whether a number is in the range. With no step, any between its ends is."""
+    if span.is_geometric:
+        members = {_rounded(Fraction(each)) for each in span.numbers()}
+        return lambda number: _rounded(number) in members
+    low, high = sorted(map(_rounded, (span.start, span.stop)))
 
-    def __contains__(self, number: Fraction | None) -> bool:
-        if number is None or not _rounded(self.low) <= _rounded(number) <= _rounded(self.high):
-            return False
-        if self.members is not None:
-            return _rounded(number) in self.members
-        if self.step is None:
-            return True
-        nearest = self.low + round((number - self.low) / self.step) * self.step
-        return abs(nearest - number) <= self.step * _NOISE
+    def contains(number: Fraction) -> bool:
+        steps = (number - span.start) / span.step if span.step else Fraction(0)
+        return low <= _rounded(number) <= high and abs(steps - round(steps)) <= _NOISE
+
+    return contains
 
 
 def _rounded(number: Fraction) -> Fraction:
-    """To 12 digits, since a sweep that was computed holds 0.3 as 0.30000000000000004."""
+    """Round to 12 digits, since a sweep that was computed holds 0.3 as 0.30000000000000004."""
     return number if number.denominator == 1 else Fraction(f"{float(number):.12g}")
 
 
@@ -66,7 +61,7 @@ class Filter:
         return f"{self.name}{self.operator}{self.operand}"
 
     def accepts(self, labels: Sequence[object]) -> list[bool]:
-        """Which of a dimension's labels pass. To name a label that is not there is an error."""
+        """Return which of a column's distinct labels pass. To name any other is an error."""
         numbers = [label_number(label) for label in labels]
         if self.operator in _COMPARISONS:
             self._require_numbers(labels, numbers)
@@ -81,23 +76,16 @@ class Filter:
         named = {place for item in items for place in self._places(item, labels, numbers)}
         return [(place in named) == (self.operator == "=") for place in range(len(labels))]
 
-    def passes(self, column: Iterable[object], known: Iterable[object]) -> list[bool]:
-        """Which of a column of the `known` labels pass. None, a missing label, never does."""
-        # Python holds True equal to 1, and two experiments may have one each.
-        typed = list(dict.fromkeys((type(label), label) for label in known if label is not None))
-        verdicts = dict(zip(typed, self.accepts([label for _, label in typed]), strict=True))
-        return [verdicts.get((type(label), label), False) for label in column]
-
     def accepts_numbers(self, values: Any) -> Any:
-        """Which of an array of results pass. An unknown result, NaN, passes no filter."""
+        """Return which of an array of results pass. An unknown result, NaN, never does."""
         if self.operator in _COMPARISONS:
             return _COMPARISONS[self.operator](values, float(self._number(self.operand)))
         named = False
         for item in self._items():
-            span = self._range(item) or _Range(self._number(item), self._number(item), None)
+            span = self._range(item) or Range(self._number(item), self._number(item))
             if span.step is not None:
                 raise self._error(f"a range of {self.name} cannot have a step.")
-            named = named | ((values >= float(span.low)) & (values <= float(span.high)))
+            named = named | ((values >= float(span.start)) & (values <= float(span.stop)))
         return (named == (self.operator == "=")) & (values == values)
 
     def _items(self) -> list[str]:
@@ -116,7 +104,7 @@ class Filter:
     def _places(
         self, item: str, labels: Sequence[object], numbers: Sequence[Fraction | None]
     ) -> list[int]:
-        """The labels that `item` names: as it is spelt, or else as a number, name or range."""
+        """Return the labels that `item` names: as it is spelt, or as a number, name or range."""
         texts = [label_text(label) for label in labels]
         number = _read_number(item)
         if item in texts:
@@ -130,30 +118,18 @@ class Filter:
             return places
         if span := self._range(item):
             self._require_numbers(labels, numbers)
-            return [place for place, number in enumerate(numbers) if number in span]
-        if _FILTER.fullmatch(item):
-            raise self._two_in_one()
+            contains = _membership(span)
+            return [at for at, each in enumerate(numbers) if each is not None and contains(each)]
         raise self._error(unknown_name(self.name, item, dict.fromkeys(texts)))
 
-    def _range(self, item: str) -> _Range | None:
-        if (parts := range_parts(item)) is None:
-            return None
-        if "factor" in item.lower():
-            try:
-                members = frozenset(
-                    _rounded(Fraction(each)) for each in parse_range(item).numbers()
-                )
-            except ValueError as error:
-                raise self._error(str(error)) from None
-            return _Range(min(members), max(members), Fraction(1), members)
-        first, last, *steps = parts
-        step = self._number(steps[0]) if steps else None
-        span = _Range(self._number(first), self._number(last), step)
-        if span.low > span.high:
-            raise self._error(f"the range runs backwards. Write {last}..{first}.")
-        if step is not None and step <= 0:
-            raise self._error("the step must be above 0.")
-        return span
+    def _range(self, item: str) -> Range | None:
+        """Return the range that `item` spells, or None if it is not meant as one."""
+        if _FILTER.fullmatch(item):
+            raise self._two_in_one()
+        try:
+            return parse_range(item, as_interval=True) if is_range(item) else None
+        except ValueError as error:
+            raise self._error(str(error)) from None
 
     def _number(self, text: str) -> Fraction:
         if _FILTER.fullmatch(text):
@@ -186,7 +162,7 @@ def parse_filter(text: str) -> Filter:
 
 
 def parse_filters(where: Where) -> list[Filter]:
-    """From text, a list of texts, or a mapping from names to one label or several."""
+    """Return the filters in a text, a list of texts, or a mapping from names to labels."""
     if not isinstance(where, Mapping):
         return [parse_filter(text) for text in as_texts(where, "where")]
     filters = []
@@ -201,7 +177,7 @@ def parse_filters(where: Where) -> list[Filter]:
 
 
 def as_texts(given: Texts, name: str) -> list[str]:
-    """An option that takes one text or several."""
+    """Return as a list the value of an option that takes one text or several."""
     texts = [] if given is None else [given] if isinstance(given, str) else given
     if not (isinstance(texts, Iterable) and all(isinstance(each, str) for each in texts)):
         raise InputError(f"{option(name)} takes text or a list of texts, not {given!r}.")
@@ -213,9 +189,9 @@ def _places_of(wanted: object, items: Iterable[object]) -> list[int]:
 
 
 def label_number(label: object) -> Fraction | None:
-    """A sweep of mixed types labels its numbers as text; they still compare as numbers."""
+    """Return the number that a label is or spells, since a sweep of mixed types has text labels."""
     if isinstance(label, int | float) and not isinstance(label, bool):
-        return Fraction(str(label))
+        return Fraction(label if isinstance(label, int) else str(label))
     return _read_number(str(label))
 
 

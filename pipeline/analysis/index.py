@@ -1,239 +1,221 @@
-"""Runs in a form that is quick to load by the thousand, kept in the cache folder.
+"""A store's index: the table of results of all its finished runs, cached."""
 
-A finished run never changes and its id is its own, so an entry cannot go stale.
-"""
+from __future__ import annotations
 
 import contextlib
-import hashlib
+import dataclasses
+import functools
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-import msgpack
 import numpy as np
-import xarray as xr
+import pandas as pd
 from numpy.typing import NDArray
 
-from pipeline import stats
-from pipeline.analysis.rows import MET, Rows, run_rows
-from pipeline.analysis.simulated import MAIN_FIELDS, simulated_fields, uses_plugins
-from pipeline.analysis.stored_sweeps import Coded, coded
-from pipeline.stats.estimates import IntervalMethod
-from pipeline.store.samples import (
-    cells_with_targets,
-    deal_keys,
-    flat,
-    observable_samples,
-    rule_sets,
-    search_of,
+from pipeline.analysis.cached_tables import CachedTable, StoreDatabase, store_database
+from pipeline.analysis.frames import (
+    CELL,
+    CONFIDENCE,
+    GAP,
+    MET,
+    NOTES,
+    NUMBERS,
+    P_VALUE,
+    SOURCE,
+    assigned,
+    frame,
+    repeated,
+    source_of,
+    sources_in,
+    split,
 )
-from pipeline.util.cache import cache_folder, read_cached, write_cached
-from pipeline.util.dataset_names import CELL_KEY, METRIC_FIELDS, RULE_SET, STOP_REASON, TRIALS
-from pipeline.version import __version__
+from pipeline.analysis.sources import RUN, SWEEP, Column, Source, dimension_names
+from pipeline.analysis.table import Keep, RunTable, TableRows, leaving_room_for_met
+from pipeline.store.cell_settings import MAIN_FIELDS
+from pipeline.store.samples import deal_keys
+from pipeline.store.store import Store
+from pipeline.util.dataset_names import CELL_KEY
+from pipeline.util.errors import InputError
 
-NUMBERS = (*METRIC_FIELDS, "z")
+if TYPE_CHECKING:
+    import xarray as xr
 
-_REVISION = 1
-"""Raised whenever an entry would hold something else."""
-_ARRAY = 1
+_CELL_TYPES = {
+    **dict.fromkeys((RUN, "experiment", "game", "shuffle"), "VARCHAR"),
+    "deck_size": "BIGINT",
+    "deck": "VARCHAR",
+    "seed": "UBIGINT",
+}
+_METRIC_TYPES = {"metric": "VARCHAR", **dict.fromkeys(NUMBERS, "DOUBLE"), MET: "BIGINT"}
+_TRIAL_TYPES = {"trials": "BIGINT", "stop_reason": "VARCHAR"}
+_SQL_TYPES = {CELL_KEY: "VARCHAR", "labels": "JSON", "parameters": "JSON"}
+PUBLIC_TYPES = _CELL_TYPES | _METRIC_TYPES | _TRIAL_TYPES | _SQL_TYPES
+"""The columns of the SQL table `results`."""
+_HIDDEN_CELL_TYPES = {CELL: "BIGINT", CONFIDENCE: "DOUBLE"}
+_HIDDEN_METRIC_TYPES = {P_VALUE: "DOUBLE", GAP: "BOOLEAN", NOTES: "VARCHAR"}
+_TYPES = PUBLIC_TYPES | _HIDDEN_CELL_TYPES | _HIDDEN_METRIC_TYPES
 
-
-class IndexedExperiment(NamedTuple):
-    """From `places` to `is_stopped` there is an item for each cell; after that, for each row."""
-
-    name: str
-    observables: list[str]
-    notes: Mapping[str, list[str]]
-    """For each metric, the caveats of its rules."""
-    searched_metric: str | None
-    code: str
-    """Equal for experiments that were played by the same revisions and plug-ins."""
-    places: NDArray[np.intp]
-    labels: Mapping[str, Coded]
-    simulated: Mapping[str, Coded]
-    keys: NDArray[np.bytes_]
-    trials: NDArray[np.int64]
-    stop_reason: Coded
-    is_stopped: NDArray[np.bool_]
-    cell_of: NDArray[np.int32]
-    metric: Coded
-    numbers: NDArray[np.float64]
-    """A line for each of `NUMBERS`."""
-    p_values: NDArray[np.float64]
-    gaps: NDArray[np.bool_]
-    met: NDArray[np.int64] | None
-    """-1 where the metric has no condition."""
+_CELL_COLUMNS = (*_CELL_TYPES, *_TRIAL_TYPES, *_HIDDEN_CELL_TYPES)
+_METRIC_COLUMNS = (*_METRIC_TYPES, *_HIDDEN_METRIC_TYPES)
+_OWN_COLUMNS = (*_CELL_COLUMNS, *_METRIC_COLUMNS)
+"""The fields that are columns in the file too. Any other lies in `labels` or `parameters`."""
+_ARRAYS = {name for name, kind in _TYPES.items() if kind == "DOUBLE"} | {"trials", CELL, GAP}
+"""The columns that are NumPy's numbers in a DataFrame, and not Python's objects."""
+_MOST_OPEN_RUNS = 32
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class IndexedCounts(NamedTuple):
-    """The values that occurred in an experiment. `cell_of` counts cells as its index entry does."""
+def _indexed_rows(label: str, tree: xr.DataTree) -> tuple[pd.DataFrame, object]:
+    """Return a run's rows as the file holds them, and what it takes to restore their sources."""
+    table = RunTable({label: tree}, is_store_wide=True)
+    rows = table.rows().rows
+    settings = table.setting_names()
+    parameters = [name for name in settings if name not in MAIN_FIELDS]
+    columns = {name: repeated(None, len(rows)) for name in _SQL_TYPES}
+    for own in split(rows[[SOURCE, CELL]], SOURCE):
+        source, (cells, of_row) = source_of(own), np.unique(own[CELL], return_inverse=True)
+        values = {
+            name: source.settings[name][cells] for name in parameters if name in source.settings
+        }
+        columns[CELL_KEY][own.index] = deal_keys(source.dataset)[own[CELL]].astype(object)
+        columns["labels"][own.index] = _json_objects(source.labels(cells), len(cells))[of_row]
+        columns["parameters"][own.index] = _json_objects(values, len(cells))[of_row]
+    if not any(source.has_conditions for source in table.sources):
+        columns[MET] = repeated(None, len(rows))
+    names = [each.name for each in dataclasses.fields(Source) if each.name != "open"]
+    sources = [{name: getattr(source, name) for name in names} for source in table.sources]
+    return assigned(rows, columns), {"sources": sources, "settings": settings}
 
-    observable: Coded
-    cell_of: NDArray[np.int32]
-    value: NDArray[np.int64]
-    number: NDArray[np.int64]
+
+def _json_objects(columns: Mapping[str, Column], size: int) -> Column:
+    """Return, for each of `size` cells, a JSON object of the values that it has."""
+    objects = (
+        {name: value for name, column in columns.items() if (value := column[at]) is not None}
+        for at in range(size)
+    )
+    return np.array(list(map(_encode, objects)), object)
 
 
-@dataclass
-class IndexedRun:
-    """`open` gives the dataset, which is read only if `entry` is missing or counts are needed."""
+RESULTS_TABLE = CachedTable("results", _TYPES, _indexed_rows)
 
-    label: str
-    open: Callable[[], xr.DataTree]
-    entry: Path | None = None
-    confidence: float = field(init=False)
-    method: IntervalMethod = field(init=False)
-    experiments: list[IndexedExperiment] = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.confidence, self.method, stored = self._part("rows", _rows_entry)
-        self.experiments = [_restored(each) for each in stored]
-
-    def counts(self) -> list[IndexedCounts]:
-        stored = self._part("counts", _counts_entry)
-        return [IndexedCounts(Coded(*observable), *rest) for observable, *rest in stored]
-
-    def _part(self, suffix: str, make: Callable[[xr.DataTree], object]) -> Any:
-        path = self.entry and Path(f"{self.entry}.{suffix}")
-        if (content := path and read_cached(path)) is None:
-            content = msgpack.packb(make(self.open()), default=_packed)
-            if path:
-                write_cached(path, content)
-        return msgpack.unpackb(content, ext_hook=_unpacked)
+@contextlib.contextmanager
+def open_index(store: Store, *, checks_datasets: bool) -> Iterator[Index]:
+    with store_database(store) as database:
+        database.attach(RESULTS_TABLE)
+        index = Index(database, checks_datasets=checks_datasets)
+        if not index.sources:
+            raise InputError(f"there is no finished run in {store.url}.")
+        yield index
 
 
 class Index:
-    """The entries of one store's runs."""
+    """Reads the fields that filters test for all rows, and the other columns for those that pass.
 
-    def __init__(self, store_url: str) -> None:
-        self._folder = cache_folder() / "index" / _hashed(store_url)
+    The index outlives damage to a dataset. If counts will be read, `checks_datasets` leaves out
+    the runs whose datasets no longer open.
+    """
 
-    def entry(self, label: str) -> Path:
-        return self._folder / _hashed([label, __version__, _REVISION, stats.REVISION])
+    is_store_wide = True
 
-    def table(self, name: str, labels: Collection[str]) -> Path:
-        """The start of the name of a file that holds a table of just these runs."""
-        return self._folder / f"{name}-{self.entry(' '.join(sorted(labels))).name}"
-
-    def has(self, label: str) -> bool:
-        return Path(f"{self.entry(label)}.rows").exists()
-
-    def keep_only(self, labels: Collection[str]) -> None:
-        kept = {self.entry(label).name for label in labels}
-        with contextlib.suppress(OSError):
-            for path in self._folder.iterdir():
-                if path.suffix in (".rows", ".counts") and path.stem not in kept:
-                    path.unlink()
-
-
-def _rows_entry(tree: xr.DataTree) -> object:
-    experiments = [_experiment(tree, *each) for each in run_rows(tree).split("experiment")]
-    return tree.attrs["confidence"], tree.attrs["interval"], experiments
-
-
-def _experiment(tree: xr.DataTree, name: str, rows: Rows) -> IndexedExperiment:
-    dataset = tree[name].dataset
-    places, firsts, cell_of = np.unique(rows.cells, return_index=True, return_inverse=True)
-    simulated = simulated_fields(tree, name, places)
-    labels = {}
-    for dimension in dataset.attrs["dimensions"]:
-        own = rows[dimension][firsts]
-        means_the_same = dimension in MAIN_FIELDS and all(
-            own == simulated[dimension].at(slice(None))
+    def __init__(self, database: StoreDatabase, *, checks_datasets: bool) -> None:
+        self._database, self._checks_datasets = database, checks_datasets
+        self._open = functools.lru_cache(_MOST_OPEN_RUNS)(database.open_run)
+        stored = dict(database.connection.execute("FROM cached_results.runs").fetchall())
+        runs = [
+            json.loads(stored[each.label]) for each in database.statuses if each.label in stored
+        ]
+        self._settings = list({name: None for run in runs for name in run["settings"]})
+        self.sources = leaving_room_for_met(
+            [
+                Source(functools.partial(self._open, fields["run"]), **fields)
+                for run in runs
+                for fields in run["sources"]
+            ]
         )
-        is_taken = dimension in (*MAIN_FIELDS, "run") and not means_the_same
-        labels[f"sweep.{dimension}" if is_taken else dimension] = coded(own)
-    every = rule_sets(dataset)
-    notes = {
-        metric: list(dict.fromkeys(note for rules in every for note in rules.notes_on(metric)))
-        for metric in dataset.attrs["metrics"]
-    }
-    search, met = search_of(dataset), rows.field(MET)
-    return IndexedExperiment(
-        name,
-        dataset.attrs["observables"],
-        notes,
-        search.metric if search else None,
-        _code(tree, name),
-        places,
-        labels,
-        simulated,
-        deal_keys(dataset)[places].astype(object).astype("S"),
-        flat(dataset, TRIALS)[places],
-        coded(flat(dataset, STOP_REASON)[places]),
-        cells_with_targets(dataset)[places],
-        cell_of.astype(np.int32),
-        coded(rows["metric"]),
-        np.array([rows[each] for each in NUMBERS]),
-        rows.p_values,
-        rows.gaps,
-        None if met is None else np.array([-1 if each is None else each for each in met]),
-    )
+
+    def setting_names(self) -> list[str]:
+        return self._settings
+
+    def cells(self, sources: Sequence[Source], fields: Sequence[str], keep: Keep) -> pd.DataFrame:
+        cells = self._wanted(sources, _CELL_COLUMNS, fields, keep)
+        return cells.drop_duplicates([SOURCE, CELL])
+
+    def rows(self, fields: Sequence[str], keep: Keep) -> TableRows:
+        rows = self._wanted(self.sources, _OWN_COLUMNS, fields, keep)
+        return TableRows(rows, int(rows[GAP].sum()))
+
+    def _wanted(
+        self, sources: Sequence[Source], usual: Sequence[str], fields: Sequence[str], keep: Keep
+    ) -> pd.DataFrame:
+        """Return the wanted rows, with the `usual` columns, their labels and `fields`."""
+        swept, connection = dimension_names(sources), self._database.connection
+        fields = [name for name in fields if name in (*usual, *swept, *self._settings)]
+        every = _RowReader(connection, "cached_results.rows", swept)
+        positions = every.positions_of(sources)
+        tested = every.read(["metric", "trials", *fields])
+        tested[SOURCE] = np.array([*sources, None], object)[positions]
+        is_wanted = keep(tested)
+        if self._checks_datasets:
+            runs = dict.fromkeys(source.run for source in sources_in(tested[is_wanted]))
+            sound = {run for run, _ in self._database.each_sound(runs, self._open)}
+            is_wanted &= tested[SOURCE].isin([each for each in sources if each.run in sound])
+        owners, positions = tested[SOURCE].to_numpy()[is_wanted], positions[is_wanted]
+        connection.register("wanted", pd.DataFrame({"id": every.ids[is_wanted]}))
+        chosen = _RowReader(connection, "cached_results.rows WHERE rowid IN (FROM wanted)", swept)
+        rows = chosen.read([*usual, *dimension_names(dict.fromkeys(owners)), *fields])
+        rows[SOURCE] = owners
+        return rows.take(np.argsort(positions, kind="stable")).reset_index(drop=True)
 
 
-def _code(tree: xr.DataTree, experiment: str) -> str:
-    revisions, attributes = tree.attrs["revisions"], tree[experiment].attrs
-    own = {attributes["game"]: revisions["games"].get(attributes["game"])}
-    own |= {name: revisions["shuffles"].get(name, 1) for name in attributes["shuffles"]}
-    plugins = tree.attrs["plugins"] if uses_plugins(tree, experiment) else []
-    raised = {name: revision for name, revision in own.items() if revision != 1}
-    sources = sorted(json.dumps([each["digest"], each.get("libraries", {})]) for each in plugins)
-    return _hashed([revisions["streams"], raised, sources])
+class _RowReader:
+    """Reads fields of some of the file's rows, in the order of their ids."""
 
+    def __init__(self, connection: Any, rows: str, dimensions: Sequence[str]) -> None:
+        self._connection, self._rows, self._dimensions = connection, rows, dimensions
+        self.ids = self._array("rowid")
+        self._objects = functools.cache(self._parsed)
 
-def _counts_entry(tree: xr.DataTree) -> object:
-    entries = []
-    for name in tree.attrs["experiments"]:
-        parts = list(_counts(tree[name].dataset))
-        columns = [np.concatenate(each) for each in zip(*parts, strict=True)]
-        observable, *others = columns or [np.zeros(0, np.int64)] * 4
-        entries.append((coded(observable), *others))
-    return entries
+    def read(self, names: Sequence[str]) -> pd.DataFrame:
+        return frame({name: self._field(name) for name in dict.fromkeys(names)})
 
+    def positions_of(self, sources: Sequence[Source]) -> NDArray[np.intp]:
+        """Return the position of each row's source among `sources`, or -1."""
+        numbers = {(each.run, each.experiment): at for at, each in enumerate(sources)}
+        keys, codes = self._distinct(RUN, "experiment")
+        return np.array([numbers.get(key, -1) for key in keys], np.intp)[codes]
 
-def _counts(dataset: xr.Dataset) -> Iterator[tuple[NDArray[Any], ...]]:
-    """Cells with one key share their trials, so only the one that has most is listed."""
-    places = np.flatnonzero(flat(dataset, RULE_SET) >= 0)
-    by_trials = places[np.argsort(flat(dataset, TRIALS)[places], kind="stable")].tolist()
-    longest = np.array(
-        list(dict(zip(flat(dataset, CELL_KEY)[by_trials], by_trials, strict=True)).values())
-    )
-    for name in dataset.attrs["observables"]:
-        for sample in observable_samples(dataset, name, longest):
-            chosen = np.isin(sample.cells, longest)
-            counts = sample.counts[chosen]
-            cell, *cards, value = np.nonzero(counts)
-            names = [f"{name}[{card + 1}]" for card in range(sample.observable.cards or 0)]
-            yield (
-                np.array(names or [name], object)[cards[0] if cards else np.zeros_like(cell)],
-                places.searchsorted(sample.cells[chosen][cell]).astype(np.int32),
-                sample.observable.values[value],
-                counts[counts != 0],
-            )
+    def _field(self, name: str) -> Column:
+        if name in _ARRAYS:
+            return self._array(name)
+        if name in MAIN_FIELDS or (name in _OWN_COLUMNS and name not in self._dimensions):
+            found, codes = self._distinct(name)
+            return np.array([value for (value,) in found], object)[codes]
+        objects, codes = self._objects("labels" if name in self._dimensions else "parameters")
+        # A run is indexed on its own, and so before it is known which names other runs will take.
+        own = name.removeprefix(SWEEP) if name.removeprefix(SWEEP) not in MAIN_FIELDS else name
+        return np.array([each.get(name, each.get(own)) for each in objects], object)[codes]
 
+    def _array(self, column: str) -> Column:
+        query = f'SELECT "{column}" FROM {self._rows} ORDER BY rowid'
+        [values] = self._connection.execute(query).fetchnumpy().values()
+        return np.asarray(np.ma.filled(values, np.nan))
 
-def _restored(stored: Sequence[Any]) -> IndexedExperiment:
-    fields: dict[str, Any] = dict(zip(IndexedExperiment._fields, stored, strict=True))
-    for name in ("labels", "simulated"):
-        fields[name] = {column: Coded(*each) for column, each in fields[name].items()}
-    for name in ("stop_reason", "metric"):
-        fields[name] = Coded(*fields[name])
-    return IndexedExperiment(**fields)
+    def _parsed(self, column: str) -> tuple[list[dict[str, Any]], NDArray[np.intp]]:
+        texts, codes = self._distinct(column)
+        return [json.loads(text) for (text,) in texts], codes
 
+    def _distinct(self, *columns: str) -> tuple[list[tuple[Any, ...]], NDArray[np.intp]]:
+        """Return the distinct values of these columns, and for each row the number of its own.
 
-def _packed(value: object) -> object:
-    if not isinstance(value, np.ndarray):
-        return str(value)  # An integer of over 64 bits.
-    return msgpack.ExtType(_ARRAY, msgpack.packb([value.dtype.str, value.shape, value.tobytes()]))
-
-
-def _unpacked(_: int, content: bytes) -> NDArray[Any]:
-    dtype, shape, data = msgpack.unpackb(content)
-    array: NDArray[Any] = np.frombuffer(data, dtype).reshape(shape)
-    return array
-
-
-def _hashed(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+        A million rows then share a few Python objects.
+        """
+        quoted = ", ".join(f'"{column}"' for column in columns)
+        query = f"SELECT {quoted}, list(rowid) FROM {self._rows} GROUP BY ALL"
+        *values, groups = self._connection.execute(query).fetchnumpy().values()
+        codes = np.empty(len(self.ids), np.intp)
+        if len(groups):
+            places = self.ids.searchsorted(np.concatenate(groups))
+            codes[places] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+        return list(zip(*(each.tolist() for each in values), strict=True)), codes

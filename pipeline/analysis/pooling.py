@@ -2,192 +2,183 @@
 
 import functools
 import operator
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 
+from pipeline.analysis.counts import error_divisors, has_target, rules_of, tallies_of
 from pipeline.analysis.distributions import (
-    interval_columns,
+    estimate_columns,
+    is_conditional,
     trials_counted,
     value_agreement,
     value_chances,
 )
-from pipeline.analysis.late_stops import stored_divisors
-from pipeline.analysis.rows import MET, RUN, Column, Rows, is_given
-from pipeline.analysis.store_rows import CELL_KEY, CODE, SETTING
+from pipeline.analysis.frames import (
+    CELL,
+    GAP,
+    MET,
+    P_VALUE,
+    SOURCE,
+    assigned,
+    field_names,
+    frame,
+    group_numbers,
+    repeated,
+    result_names,
+    source_of,
+    split,
+)
+from pipeline.analysis.sources import RUN, Column
 from pipeline.stats.agreement import unexplained
-from pipeline.stats.estimates import Floats, IntervalMethod, stricter_levels
-from pipeline.stats.metrics import Metric
+from pipeline.stats.estimates import IntervalMethod, stricter_levels
 from pipeline.stats.tallies import CellCounts
-from pipeline.store.samples import cell_counts, flat, rule_sets
-from pipeline.util.dataset_names import RULE_SET, SEARCH
+from pipeline.store.samples import deal_keys
+from pipeline.util.dataset_names import SETTING_KEY
 from pipeline.util.text import counted
 
-
-@dataclass(frozen=True)
-class PooledRows:
-    """The rows that become one. `counted` are those that add: of one cell key, only the longest."""
-
-    members: list[int]
-    counted: list[int]
+_JOINED = (RUN, "experiment", "stop_reason")
+"""The columns in which a pool lists all its members' values."""
 
 
-class Pooling:
-    def __init__(self, rows: Rows, open_run: Callable[[str], xr.DataTree]) -> None:
-        self._rows = rows
-        self._rules: list[Metric | None] = [None] * len(rows)
-        self._counts: list[CellCounts | None] = [None] * len(rows)
-        self._is_searched = np.zeros(len(rows), np.bool_)
-        self._divisors = np.ones(len(rows))
-        for (run,), places in rows.groups([RUN]).items():
-            tree = open_run(run)
-            for (experiment,), own in rows.take(places).groups(["experiment"]).items():
-                self._read(tree[experiment].dataset, places[own])
-        self._subjects = list(self._rows_subjects())
-        self.pools = [self._pool(members) for members in self._alike().values()]
+class Pools:
+    """Sorts rows into pools, whose members have one setting key and one rule."""
 
-    def representatives(self) -> Rows:
-        """For each pool, its row with the most trials."""
-        return self._rows.take(np.array([pool.counted[0] for pool in self.pools], np.intp))
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self._rows = rows = rows.reset_index(drop=True)
+        self._subject = [name for name in ("metric", "card", "value") if name in rows]
+        members = pd.concat(map(self._describe, split(rows, SOURCE))).sort_index()
+        # A search stops by its result, so each of its rows is a pool of its own.
+        members["alone"] = np.where(members["is_searched"], members.index, -1)
+        members["kind"] = group_numbers(members, ["looks", SETTING_KEY])
+        members["pool"] = group_numbers(members, ["kind", "rule", "alone", *self._subject])
+        self._members = members
+        # Cells with the same deals share their trials, so of those only the longest counts.
+        longest = members.sort_values("trials", ascending=False, kind="stable")
+        longest = longest.drop_duplicates(["pool", "deals"])
+        self._counted = longest[(longest["trials"] > 0) | ~longest.duplicated("pool")]
 
-    def pooled(self, rows: Rows, level: float, method: IntervalMethod) -> Rows:
-        """The representatives, with the labels and results of their whole pools."""
-        columns = {name: column.copy() for name, column in rows.columns.items()}
-        every, added = self._rows, []
-        for place, pool in enumerate(self.pools):
-            for name in (*every.label_names, *every.hidden, "stop_reason"):
-                if name in columns and len(pool.members) > 1:
-                    columns[name][place] = _agreed(name, every[name][pool.members])
-            is_a_value = "metric" not in columns and not self._is_searched[pool.members[0]]
-            added += [place] * (len(pool.counted) > 1 or is_a_value)
-        stopped = np.array([every.stopped[pool.counted].any() for pool in self.pools], np.bool_)
-        rows = replace(rows, columns=columns, stopped=stopped, p_values=rows.p_values.copy())
-        add = self._add_metrics if "metric" in columns else self._add_values
-        if added:
-            divisors = np.array([self._divisors[pool.counted].max() for pool in self.pools])
-            add(rows, np.array(added), stricter_levels(level, divisors), method)
-        gaps = np.array([every.gaps[pool.members].any() for pool in self.pools], np.bool_)
-        gaps |= unexplained(rows.p_values)
-        return replace(rows, gaps=gaps, gaps_found=int(gaps.sum()))
+    def representatives(self) -> pd.DataFrame:
+        """Return each pool's row with the most trials. Row i is of pool i."""
+        places = self._counted.drop_duplicates("pool").sort_values("pool").index
+        return self._rows.loc[places].reset_index(drop=True)
+
+    def pooled(self, rows: pd.DataFrame, level: float, method: IntervalMethod) -> pd.DataFrame:
+        """Return the representatives, with the labels and results of their whole pools."""
+        columns = {name: rows[name].to_numpy(copy=True) for name in rows.columns}
+        self._merge_labels(columns)
+        pools = self._counted.groupby("pool").agg(
+            cells=("trials", "size"),
+            kind=("kind", "first"),
+            is_searched=("is_searched", "first"),
+            stopped=("stopped", "any"),
+            divisor=("divisor", "max"),
+        )
+        pools["level"] = stricter_levels(level, pools["divisor"].to_numpy())
+        add = self._added_metrics if "metric" in rows else self._added_values
+        for places, results in add(rows, pools, method):
+            for name, values in results.items():
+                columns[name][places] = values
+        had_gap = self._rows[GAP].groupby(self._members["pool"]).any().to_numpy()
+        return frame(columns | {GAP: had_gap | unexplained(columns[P_VALUE])})
 
     def notes(self) -> Iterator[str]:
-        """What was pooled, and what could not be."""
-        joined = [pool for pool in self.pools if len(pool.members) > 1]
-        members = sum(len(pool.members) for pool in joined)
-        if joined:
-            yield f"Pooled {counted(members, 'row')} into {len(joined):,}."
+        """Yield what was pooled, and what could not be."""
+        members = self._members
+        joined = members[members.duplicated("pool", keep=False)]
+        if len(joined):
+            yield f"Pooled {counted(len(joined), 'row')} into {joined['pool'].nunique():,}."
         else:
             yield "Nothing was pooled: no two of these cells differ in their seeds alone."
-        if repeats := members - sum(len(pool.counted) for pool in joined):
+        if repeats := len(members) - len(self._counted):
             yield f"{repeats:,} of them had only trials that another has too, which count once."
-        if searched := int(self._is_searched.sum()):
+        if searched := int(members["is_searched"].sum()):
             yield f"Not pooled: {counted(searched, 'row')} of a search, which stops by the result."
-        firsts = (pool.members[0] for pool in self.pools if not self._is_searched[pool.members[0]])
-        kinds = Counter(self._subjects[first] for first in firsts)
-        if apart := sum(count for count in kinds.values() if count > 1):
+        pools = members[~members["is_searched"]].drop_duplicates("pool")
+        if apart := int(pools.duplicated(["looks", *self._subject], keep=False).sum()):
             yield (
                 f"Not pooled: {counted(apart, 'row')} that look alike, but come from other "
                 "plug-in code, another revision of a game or shuffle, or another metric rule."
             )
 
-    def _read(self, dataset: xr.Dataset, places: Column) -> None:
-        self._is_searched[places] = SEARCH in dataset.attrs
-        self._divisors[places] = stored_divisors(dataset)[self._rows.cells[places]]
-        if "metric" in self._rows.columns:
-            cells, rules = self._rows.cells[places], rule_sets(dataset)
-            counts, indices = cell_counts(dataset, np.unique(cells)), flat(dataset, RULE_SET)
-            for place, cell in zip(places.tolist(), cells.tolist(), strict=True):
-                self._rules[place] = rules[indices[cell]].metrics[self._rows["metric"][place]]
-                self._counts[place] = counts.get(cell)
+    def _describe(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return what pooling needs to know about the rows of one source."""
+        source, cells = source_of(rows), rows[CELL].to_numpy()
+        visible = sorted(source.settings.keys() - {"seed", SETTING_KEY})
+        looks = {
+            cell: repr([(n, v) for n in visible if (v := source.settings[n][cell]) is not None])
+            for cell in set(cells.tolist())
+        }
+        is_metric, nothing = "metric" in rows, repeated(None, len(rows))
+        facts = {
+            SETTING_KEY: source.settings[SETTING_KEY][cells],
+            "looks": np.array([looks[cell] for cell in cells.tolist()], object),
+            "deals": deal_keys(source.dataset)[cells].astype(object),
+            "is_searched": np.full(len(rows), source.searched_metric is not None),
+            "stopped": has_target(rows),
+            "divisor": error_divisors(rows),
+            "rule": rules_of(rows) if is_metric else nothing,
+            "tally": tallies_of(rows) if is_metric else nothing,
+        }
+        return assigned(rows[[*self._subject, "trials"]], facts)
 
-    def _rows_subjects(self) -> Iterator[tuple[Any, ...]]:
-        rows = self._rows
-        names = ["metric"] if "metric" in rows.columns else ["card", "value"]
-        yield from zip(*(rows[n] for n in (SETTING, *names) if n in rows.columns), strict=True)
+    def _merge_labels(self, columns: dict[str, Column]) -> None:
+        """Empty each label on which a pool's members disagree, or list their values."""
+        pools, results = self._members["pool"], result_names(self._rows)
+        labels = [name for name in field_names(self._rows) if name not in results]
+        for name in [*labels, "stop_reason"]:
+            values = self._rows[name]
+            differ = (values.groupby(pools).nunique(dropna=False) > 1).to_numpy()
+            if name in _JOINED:
+                listed = values[differ[pools]].groupby(pools).unique()
+                columns[name][differ] = list(map(", ".join, listed))
+            else:
+                columns[name][differ] = None
 
-    def _alike(self) -> dict[object, list[int]]:
-        groups: dict[object, list[int]] = defaultdict(list)
-        for place, subject in enumerate(self._subjects):
-            alike = subject, self._rows[CODE][place], self._rules[place]
-            groups[place if self._is_searched[place] else alike].append(place)
-        return groups
-
-    def _pool(self, members: list[int]) -> PooledRows:
-        trials, keys = self._rows["trials"], self._rows[CELL_KEY]
-        longest: dict[bytes, int] = {}
-        for place in sorted(members, key=lambda place: -trials[place]):
-            longest.setdefault(keys[place], place)
-        first, *others = longest.values()
-        return PooledRows(members, [first, *(place for place in others if trials[place])])
-
-    def _add_metrics(
-        self, rows: Rows, places: Column, levels: Floats, method: IntervalMethod
-    ) -> None:
-        alike: dict[tuple[Any, ...], dict[int, Column]] = defaultdict(dict)
-        for place in places.tolist():
-            own = self.pools[place].counted
-            cells = [cell for each in own if (cell := self._counts[each])]
-            rows["trials"][place] = trials = sum(cell.trials for cell in cells)
+    def _added_metrics(
+        self, rows: pd.DataFrame, pools: pd.DataFrame, method: IntervalMethod
+    ) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """Yield the numbers of pools that one rule reads, and their results."""
+        added = self._counted[self._counted.duplicated("pool", keep=False)]
+        by_pool = defaultdict(list)
+        for pool, metric, cell in added[["pool", "rule", "tally"]].itertuples(index=False):
+            by_pool[pool, metric].append(cell)
+        alike = defaultdict(list)
+        for (pool, metric), cells in by_pool.items():
+            trials = sum(cell.trials for cell in cells)
             tally = functools.reduce(operator.add, (cell.tally for cell in cells))
-            if metric := self._rules[own[0]]:
-                observable, evidence = metric.evidence(CellCounts(cells[0].layout, tally, trials))
-                alike[metric, observable][place] = evidence
-        for (metric, observable), by_place in alike.items():
-            own, counts = list(by_place), np.array(list(by_place.values()))
+            observable, evidence = metric.evidence(CellCounts(cells[0].layout, tally, trials))
+            alike[metric, observable].append((pool, trials, evidence))
+        levels, stopped = pools["level"].to_numpy(), pools["stopped"].to_numpy()
+        for (metric, observable), entries in alike.items():
+            own, trials, counts = map(np.array, zip(*entries, strict=True))
             found = metric.estimate(
-                observable, counts, confidence=levels[own], method=method, stopped=rows.stopped[own]
+                observable, counts, confidence=levels[own], method=method, stopped=stopped[own]
             )
-            gap = metric.agreement(observable, counts, rows["exact"][own], None)
-            _set(rows, own, {**interval_columns(found), "z": gap.z}, gap.p_value)
-            if metric.given and (met := rows.field(MET)) is not None:
-                met[own] = counts.sum(axis=1).tolist()
+            gap = metric.agreement(observable, counts, rows["exact"].to_numpy()[own], None)
+            results = {"trials": trials, "z": gap.z, P_VALUE: gap.p_value}
+            met = {MET: counts.sum(axis=1).tolist()} if metric.given else {}
+            yield own, estimate_columns(found) | results | met
 
-    def _add_values(
-        self, rows: Rows, places: Column, levels: Floats, method: IntervalMethod
-    ) -> None:
-        counts = np.array([self._rows["count"][self.pools[at].counted].sum() for at in places])
+    def _added_values(
+        self, rows: pd.DataFrame, pools: pd.DataFrame, method: IntervalMethod
+    ) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """Yield the numbers of pools of a distribution's rows, and their results."""
+        own = np.flatnonzero(~pools["is_searched"])
+        rows, pools = rows.iloc[own], pools.iloc[own]
+        counts = self._rows["count"].groupby(self._counted["pool"]).sum().to_numpy()[own]
         # In an open range a cell has no row for a value that it never had, but its trials count.
-        wholes = self._whole_trials()
-        firsts = (self.pools[at].members[0] for at in places)
-        trials, met = np.array([wholes[self._cell_kind(first)] for first in firsts]).T
-        conditional = rows.field(MET)
-        is_conditional = conditional is not None and is_given(conditional[places])
-        stopped = rows.stopped[places] | is_conditional
-        found = value_chances(counts, met, stopped, confidence=levels[places], method=method)
-        gap = value_agreement(counts, met, rows["exact"][places])
-        results = {**interval_columns(found), "z": gap.z, "count": counts, "trials": trials}
-        _set(rows, places, results, gap.p_value)
-        if conditional is not None:
-            conditional[places[is_conditional]] = met[is_conditional].tolist()
-
-    def _cell_kind(self, place: int) -> tuple[str, str]:
-        return self._rows[SETTING][place], self._rows[CODE][place]
-
-    def _whole_trials(self) -> dict[tuple[str, str], Column]:
-        """For each kind of cell, all its trials, and those that met the observable's condition."""
-        longest: dict[tuple[str, str], dict[bytes, tuple[int, int]]] = defaultdict(dict)
-        both = zip(self._rows["trials"].tolist(), trials_counted(self._rows).tolist(), strict=True)
-        for place, trials in enumerate(both):
-            if not self._is_searched[place]:
-                own, key = longest[self._cell_kind(place)], self._rows[CELL_KEY][place]
-                own[key] = max(own.get(key, trials), trials)
-        return {kind: np.sum(list(own.values()), axis=0) for kind, own in longest.items()}
-
-
-def _agreed(name: str, values: Column) -> object:
-    distinct = list(dict.fromkeys(values.tolist()))
-    if name in (RUN, "experiment", "stop_reason"):
-        return ", ".join(distinct)
-    return distinct[0] if len(distinct) == 1 else None
-
-
-def _set(
-    rows: Rows, places: Sequence[int] | Column, results: dict[str, Column], p_values: Column
-) -> None:
-    for name, values in results.items():
-        rows[name][places] = values
-    rows.p_values[places] = p_values
+        cells = self._members.assign(met=trials_counted(self._rows))
+        cells = cells[~cells["is_searched"]].sort_values(["trials", MET], ascending=False)
+        totals = cells.drop_duplicates(["kind", "deals"]).groupby("kind")[["trials", MET]].sum()
+        trials, met = totals.loc[pools["kind"]].to_numpy().T
+        is_given = is_conditional(rows)
+        stopped, levels = pools["stopped"].to_numpy() | is_given, pools["level"].to_numpy()
+        results = value_chances(counts, met, stopped, confidence=levels, method=method)
+        results |= value_agreement(counts, met, rows["exact"].to_numpy())
+        yield own, results | {"count": counts, "trials": trials}
+        if is_given.any():
+            yield own[is_given], {MET: met[is_given].tolist()}

@@ -1,25 +1,47 @@
-"""Answers from a stored run: its rows selected, reduced to thresholds, sorted and limited."""
+"""A query from start to end: rows selected, given intervals, reduced, sorted and limited."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from numbers import Integral
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 from numpy.typing import NDArray
 
 from pipeline.analysis.filters import Texts, Where, as_texts, label_number, parse_filters
-from pipeline.analysis.intervals import with_intervals
-from pipeline.analysis.rows import Column, Rows, blank_where, is_given
-from pipeline.analysis.selection import Selection, column_name, labelled_rows, passes, tests_result
-from pipeline.stats.estimates import IntervalMethod, low_level_problem
+from pipeline.analysis.frames import (
+    CONFIDENCE,
+    GAP,
+    assigned,
+    blanked,
+    field,
+    field_names,
+    group_numbers,
+    label_names,
+    lacking_dimensions,
+    records,
+    shown_names,
+    sources_in,
+)
+from pipeline.analysis.intervals import family_and_level, with_intervals
+from pipeline.analysis.layouts import Layout, pivot_layout, plain_layout, ranks
+from pipeline.analysis.pooling import Pools
+from pipeline.analysis.selection import Selection, column_name, passes, select
+from pipeline.analysis.sources import Run, Source, dimension_names, label_of, open_trees
+from pipeline.analysis.table import ResultTable, RunTable
+from pipeline.stats.estimates import DEFAULT_METHOD, IntervalMethod, low_level_problem
+from pipeline.store.cell_settings import MAIN_FIELDS
+from pipeline.store.store import Store, StoreLocation
 from pipeline.util.errors import InputError
 from pipeline.util.names import known_name
 from pipeline.util.numbers import parse_exact
 from pipeline.util.option_names import option
-from pipeline.util.text import label_text
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -32,7 +54,7 @@ class FirstPassing:
 
 @dataclass(frozen=True, kw_only=True)
 class Query(Selection):
-    """`confidence` and `method` default to the run's. A `-` before a sort key reverses it."""
+    """A selection, and what to do with its rows. A `-` before a sort key reverses it."""
 
     confidence: float | None = None
     method: IntervalMethod | None = None
@@ -45,13 +67,60 @@ class Query(Selection):
     pivot: str | None = None
 
     @property
-    def names(self) -> list[str]:
+    def fields(self) -> list[str]:
+        """The names of the columns that it sorts by or shows."""
         sort = (key.removeprefix("-") for key in self.sort)
-        return [*super().names, *sort, *self.columns, *filter(None, [self.pivot])]
+        return [*sort, *self.columns, *filter(None, [self.pivot])]
 
     @property
     def changes_intervals(self) -> bool:
         return bool(self.confidence or self.method or self.simultaneous or self.pool)
+
+
+@dataclass(frozen=True)
+class QueryResult:
+    """The rows that answer a query, and what a reader must know about them."""
+
+    query: Query
+    rows: pd.DataFrame
+    sources: list[Source]
+    tree: xr.DataTree | None
+    """The run, unless the rows are store-wide."""
+    gaps_found: int
+    """How many rows were too far from their exact values, before any were left out."""
+    family: int = 1
+    """How many intervals hold all at once."""
+    unplayed: int = 0
+    """How many rows could not pass a filter on estimates, as they have no trials."""
+    notes: Sequence[str] = ()
+
+    def dimensions(self) -> dict[str, set[str]]:
+        """Return each experiment's dimensions. Store-wide, its main settings count among them."""
+        found: dict[str, set[str]] = {}
+        for source in self.sources:
+            own = found.setdefault(source.experiment, set())
+            own.update(source.dimensions, MAIN_FIELDS if self.tree is None else ())
+        return found
+
+    @property
+    def key_names(self) -> list[str]:
+        """The labels that tell rows apart, without the settings that follow from those."""
+        following = set(MAIN_FIELDS).difference(dimension_names(self.sources))
+        return [name for name in label_names(self.rows) if name not in following]
+
+    def layout(self) -> Layout:
+        """Return the columns that were asked for, or else all that are printed."""
+        names = [column_name(self.rows, name) for name in self.query.columns]
+        rows = assigned(self.rows, {name: field(self.rows, name).to_numpy() for name in names})
+        if self.query.pivot is None:
+            return plain_layout(rows, names or shown_names(rows))
+        return pivot_layout(rows, column_name(rows, self.query.pivot), names, self.key_names)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Yield the rows as laid out. By default each has only its own experiment's dimensions."""
+        if self.query.columns or self.query.pivot:
+            return records(self.layout().frame())
+        return records(self.rows, lacking_dimensions(self.dimensions()))
 
 
 def read_query(
@@ -71,7 +140,7 @@ def read_query(
     columns: Texts = None,
     pivot: str | None = None,
 ) -> Query:
-    """From the options of a command, or the keywords of a function."""
+    """Return the query that a command's options or a function's keywords ask, checked."""
     if smallest is not None and largest is not None:
         raise InputError(f"give {option('smallest')} or {option('largest')}, not both.")
     if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
@@ -113,77 +182,103 @@ def _level(text: str) -> float:
     return level
 
 
-def answer(tree: xr.DataTree, query: Query) -> Rows:
-    rows = labelled_rows(tree, query)
-    # Rows that a filter on results or a limit leaves out still count among the simultaneous
-    # intervals: to pick a row for its result is to have looked at the others.
-    rows = with_intervals(
-        tree,
-        rows,
-        confidence=query.confidence or rows.confidence,
-        method=query.method or rows.method,
-        simultaneous=query.simultaneous,
+def run_query(
+    run: Run | Sequence[Run] | None,
+    location: StoreLocation,
+    query: Query,
+    *,
+    every_run: bool = False,
+    partial: bool = False,
+) -> QueryResult:
+    """Answer a query of one run, of a list of runs, or of every finished run.
+
+    A list gives store-wide rows even if it has one run, so that its columns do not vary.
+    """
+    is_list = isinstance(run, Sequence) and not isinstance(run, str)
+    if every_run == (run is not None) or (is_list and not run):
+        raise InputError(f"name one or more runs, or give {option('all', True)}; not both.")
+    if every_run and partial:
+        raise InputError(f"{option('partial', True)} is for runs that you name.")
+    if run is None:
+        from pipeline.analysis.index import open_index  # Only this case needs DuckDB.
+
+        needs_counts = query.changes_intervals or query.distribution is not None
+        with open_index(Store(location), checks_datasets=needs_counts) as index:
+            return _answer(index, query)
+    runs: Any = run if is_list else [run]
+    trees = open_trees(runs, location, partial=partial)
+    return _answer(RunTable(trees, is_store_wide=is_list or query.pool), query)
+
+
+def query_run(tree: xr.DataTree, query: Query | None = None) -> QueryResult:
+    """Answer a query of one open run. With no query, return all of the run's rows."""
+    return _answer(RunTable({label_of(tree): tree}), query or Query())
+
+
+def _answer(table: ResultTable, query: Query) -> QueryResult:
+    """Return the rows of `table` that the query asks for."""
+    is_final = not (query.changes_intervals or query.threshold)
+    rows, sources, conditions, gaps_found = select(
+        table, query, query.fields, results_are_final=is_final
     )
-    return narrowed(rows, query)
-
-
-def narrowed(rows: Rows, query: Query) -> Rows:
-    """Rows whose intervals are settled: filtered by their results, reduced, sorted and limited."""
-    conditions = [test for test in query.filters if tests_result(rows, test)]
-    passed = passes(rows, conditions)
+    tree = None if table.is_store_wide else table.sources[0].open()
+    result = QueryResult(query, rows, sources, tree, gaps_found)
+    # Rows that a condition or a limit leaves out still count among the simultaneous intervals:
+    # to pick a row for its result is to have looked at the others.
+    if query.changes_intervals and len(rows):
+        result = _with_new_intervals(result)
+    rows, unplayed = result.rows, 0
+    passed = passes(rows, conditions, sources)
     if any(test.name in ("estimate", "low", "high") for test in conditions):
-        rows = replace(rows, unplayed=int(np.sum((rows["trials"] == 0) & ~np.isnan(rows["exact"]))))
+        unplayed = int(((rows["trials"] == 0) & rows["exact"].notna()).sum())
     if query.threshold is None:
-        rows = rows.take(passed)
-    elif conditions:
-        rows = _thresholds(rows, passed, query.threshold)
-    else:
+        rows = rows[passed]
+    elif not conditions:
         example = option("where", "high<0.51")
         raise InputError(f"a threshold needs a condition on results, such as {example}.")
-    return _sorted(rows, query.sort).take(slice(query.limit))
+    elif sources:
+        rows = _first_passing(result, passed, query.threshold)
+    rows = _sorted(rows, query.sort).iloc[: query.limit].reset_index(drop=True)
+    return replace(result, rows=rows, unplayed=unplayed)
 
 
-def _thresholds(rows: Rows, passed: NDArray[np.bool_], threshold: FirstPassing) -> Rows:
-    name = known_name("dimension", threshold.dimension, rows.dimension_names)
-    swept = is_given(rows[name])
-    rows, passed = rows.take(swept), passed[swept]
-    if len(rows) and all(label_number(label) is None for label in set(rows[name].tolist())):
+def _with_new_intervals(result: QueryResult) -> QueryResult:
+    """Return the result with its rows pooled if asked, and all their intervals at one level."""
+    query, sources = result.query, sources_in(result.rows)
+    pools = Pools(result.rows) if query.pool else None
+    rows = pools.representatives() if pools else result.rows
+    confidence = query.confidence or max(source.confidence for source in sources)
+    family, level = family_and_level(rows, confidence, simultaneous=query.simultaneous)
+    rows = with_intervals(rows, level, query.method).assign(**{CONFIDENCE: confidence})
+    if pools:
+        usual, *others = {source.method for source in sources}
+        rows = pools.pooled(rows, level, query.method or (DEFAULT_METHOD if others else usual))
+        result = replace(result, gaps_found=int(rows[GAP].sum()), notes=list(pools.notes()))
+    return replace(result, rows=rows, family=family)
+
+
+def _first_passing(
+    result: QueryResult, passed: NDArray[np.bool_], threshold: FirstPassing
+) -> pd.DataFrame:
+    """Return each group's best row that passes. A group with none keeps only its other labels."""
+    name = known_name("dimension", threshold.dimension, dimension_names(result.sources))
+    swept = result.rows[name].notna().to_numpy()
+    rows, passed = result.rows[swept], passed[swept]
+    if len(rows) and all(label_number(label) is None for label in set(rows[name])):
         raise InputError(f"a threshold needs a dimension of numbers, and {name} is not one.")
-    ranks = ranks_of(rows[name]) * (-1 if threshold.largest else 1)
-    ranks[~passed] = np.inf
-    groups = rows.groups([label for label in rows.key_names if label != name])
-    best = np.array([places[np.argmin(ranks[places])] for places in groups.values()], np.intp)
-    return _blanked(rows.take(best), ~passed[best], name)
+    keys = [label for label in result.key_names if label != name]
+    order = np.where(passed, ranks(rows[name]) * (-1 if threshold.largest else 1), np.inf)
+    best = pd.Series(order).groupby(group_numbers(rows, keys)).idxmin().to_numpy(np.intp)
+    rows, never = rows.iloc[best], ~passed[best]
+    emptied = {n: blanked(rows[n].to_numpy(), never) for n in field_names(rows) if n not in keys}
+    return assigned(rows, emptied | {GAP: rows[GAP].to_numpy() & ~never})
 
 
-def _blanked(rows: Rows, never: NDArray[np.bool_], dimension: str) -> Rows:
-    """The groups that never pass keep their other labels, and nothing else."""
-    columns = dict(rows.columns)
-    for name in columns.keys() - set(rows.key_names) | {dimension}:
-        columns[name] = blank_where(never, columns[name])
-    return replace(rows, columns=columns, gaps=rows.gaps & ~never)
-
-
-def _sorted(rows: Rows, keys: Sequence[str]) -> Rows:
-    """A stable sort, with unknown values last in either direction."""
-    ranks = [
-        ranks_of(rows[column_name(rows, key.removeprefix("-"))])
-        * (-1 if key.startswith("-") else 1)
-        for key in keys
-    ]
-    return rows.take(np.lexsort(ranks[::-1])) if ranks else rows
-
-
-def ranks_of(column: Column) -> NDArray[np.float64]:
-    """Numbers that sort as the column does: numbers before text, and NaN for what is missing."""
-    if column.dtype != object:
-        return column.astype(float)
-    labels = column.tolist()
-    in_order = sorted(set(labels) - {None}, key=_label_order)
-    ranks = {label: rank for rank, label in enumerate(in_order)}
-    return np.array([ranks.get(label, np.nan) for label in labels], dtype=float)
-
-
-def _label_order(label: object) -> tuple[bool, Fraction, str, str]:
-    number, text = label_number(label), label_text(label)
-    return number is None, number or Fraction(0), text.casefold(), text
+def _sorted(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Return `rows` in a stable order, with unknown values last in either direction."""
+    return rows.sort_values(
+        [column_name(rows, key.removeprefix("-")) for key in keys],
+        ascending=[not key.startswith("-") for key in keys],
+        key=lambda column: ranks(field(rows, str(column.name))),
+        kind="stable",
+    )

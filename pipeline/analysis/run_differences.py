@@ -1,20 +1,31 @@
 """What two runs were made from, where that differs: config, plug-ins and versions."""
 
 import difflib
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pipeline.analysis.sources import Run, open_tree
 from pipeline.config.reading.nodes import one_line
 from pipeline.config.reading.problems import Problems
 from pipeline.config.reading.python_reader import read_python
+from pipeline.runs.open import fetch_finished
 from pipeline.store.format import checksum
 from pipeline.store.migrations.configs import upgraded_config
+from pipeline.store.store import StoreLocation
 
 Attributes = Mapping[Any, Any]
 
 
+def attributes_of(run: Run, location: StoreLocation) -> Attributes:
+    """Return a run's root attributes, which can be read even if its arrays are damaged."""
+    if isinstance(run, str | os.PathLike):
+        return fetch_finished(run, location).attributes
+    return open_tree(run, location).attrs
+
+
 def differing_fields(first: Attributes, second: Attributes) -> Iterator[dict[str, str | None]]:
-    """A record for each. A plug-in's file stands as its checksum, and None for what one lacks."""
+    """Yield each field with its two values: None if lacking, and a checksum for a file."""
     for field, *values in _differences("", _description(first), _description(second)):
         texts = [
             None if each is None else one_line(read_python(each, Problems())) for each in values
@@ -23,7 +34,7 @@ def differing_fields(first: Attributes, second: Attributes) -> Iterator[dict[str
 
 
 def plugin_changes(first: Attributes, second: Attributes) -> Iterator[str]:
-    """The lines of a unified diff of the files that both runs have."""
+    """Yield the lines of a unified diff of the plug-in files that both runs have."""
     old, new = _plugin_files(first), _plugin_files(second)
     for path in filter(new.__contains__, old):
         before, after = (each[path].get("text", "").splitlines() for each in (old, new))

@@ -1,29 +1,45 @@
-"""Choosing rows by their labels and by their results."""
+"""Chooses rows of a table of results. Every filter of every command is applied here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 from numpy.typing import NDArray
 
-from pipeline.analysis.distributions import distribution_rows, observing_cells
+from pipeline.analysis.distributions import distribution_rows, has_labels, observing
 from pipeline.analysis.filters import Filter
-from pipeline.analysis.rows import MET, Rows, names_in, run_rows
-from pipeline.analysis.simulated import simplest_shuffle, simulated_fields
+from pipeline.analysis.frames import (
+    COUNTS,
+    GAP,
+    LABEL,
+    MET,
+    NUMBERS,
+    RESULTS,
+    SOURCE,
+    VALUE_LABELS,
+    field,
+    field_names,
+    in_order,
+    sources_in,
+)
+from pipeline.analysis.sources import Source, dimension_names
+from pipeline.analysis.table import Keep, ResultTable, TableRows, label_columns
 from pipeline.stats.search import SIDES
-from pipeline.util.dataset_names import METRIC_FIELDS
 from pipeline.util.errors import InputError
-from pipeline.util.names import find_name, known_name, plain_name
+from pipeline.util.names import find_name, known_name
 from pipeline.util.option_names import option
+from pipeline.util.text import label_text
 
-_NUMERIC_RESULTS = (*METRIC_FIELDS, "z", "count", MET, "trials")
 _STOP_REASONS = ("trials", "precision", "max", "unfinished", *SIDES)
+_KIND = "dimension or field"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    """What `query` and `plot` are asked about. No experiments or metrics means all of them."""
+    """The rows that a command is asked about. No experiments or metrics means all of them."""
 
     experiments: Sequence[str] = ()
     metrics: Sequence[str] = ()
@@ -37,122 +53,169 @@ class Selection:
                 f"leave out {option('metric')}."
             )
 
-    @property
-    def names(self) -> list[str]:
-        """Of the columns that it refers to."""
-        return [test.name for test in self.filters]
+
+class Selected(NamedTuple):
+    """The rows whose labels pass."""
+
+    rows: pd.DataFrame
+    sources: list[Source]
+    """The experiments whose dimensions are columns. Of one run, even those with no rows left."""
+    conditions: list[Filter]
+    """The filters on results, which wait until the intervals are settled."""
+    gaps_found: int
 
 
-def labelled_rows(tree: xr.DataTree, selection: Selection) -> Rows:
-    """The rows whose labels pass. Filters on results wait until the intervals are settled."""
+def select(
+    table: ResultTable,
+    selection: Selection,
+    fields: Iterable[str] = (),
+    *,
+    results_are_final: bool = False,
+) -> Selected:
+    """Return the rows whose labels pass, with any other `fields` as columns that are not printed.
+
+    If `results_are_final`, rows that will fail a condition may be left out at once, to save room.
+    """
+    sources, subjects = _sources_and_subjects(table, selection)
+    filters = [
+        replace(test, name=_known_field(table, sources, selection, test.name, test))
+        for test in selection.filters
+    ]
+    names = [test.name for test in filters]
+    names += [_known_field(table, sources, selection, name) for name in fields]
+    conditions = [test for test in filters if is_result(test.name, sources)]
+    tests = [test for test in filters if test not in conditions]
+    swept = dimension_names(sources)
+    late = [test for test in tests if test.name in VALUE_LABELS and test.name not in swept]
+
+    def keep(rows: pd.DataFrame) -> NDArray[np.bool_]:
+        is_kept = rows[SOURCE].isin(sources).to_numpy(copy=True)
+        if selection.metrics:
+            is_kept &= rows["metric"].isin(subjects).to_numpy()
+        early = [test for test in tests if test not in late]
+        is_kept[is_kept] = passes(rows[is_kept], early, sources)
+        if results_are_final:
+            # Rows with no trials stay for now, so that the query can say why they do not pass.
+            known = [test for test in conditions if test.name in rows]
+            is_kept &= passes(rows, known, sources) | (rows["trials"] == 0).to_numpy()
+        return is_kept
+
     if selection.distribution is None:
-        rows = _of_experiments(run_rows(tree), selection.experiments)
-        rows = _of_metrics(tree, rows, selection.metrics)
-        refuse_metric_filters(names_in(tree, rows.dimensions, "metrics"), rows, selection.filters)
+        rows, gaps_found = table.rows(names, keep)
     else:
-        rows = _distribution_rows(tree, selection, selection.distribution)
-    rows = with_simulated(tree, rows, selection.names)
-    return passing(rows, [test for test in selection.filters if not tests_result(rows, test)])
+        rows, gaps_found = _distributions(table, sources, subjects[0], names, keep)
+    shown = sources_in(rows) if table.is_store_wide else sources
+    if table.is_store_wide and MET in rows and MET not in [*swept, *names]:
+        rows = rows if any(each.has_conditions for each in shown) else rows.drop(columns=MET)
+    rows = in_order(rows, label_columns(table, shown))
+    return Selected(rows[passes(rows, late, sources)], shown, conditions, gaps_found)
 
 
-def with_simulated(tree: xr.DataTree, rows: Rows, names: Sequence[str]) -> Rows:
-    """With a hidden column for each of `names` that is no column yet, but what cells simulated."""
-    if not (lacking := [name for name in names if not find_name(name, rows.columns)]):
-        return rows
-    found = []
-    for (experiment,), places in rows.groups(["experiment"]).items():
-        cells, inverse = np.unique(rows.cells[places], return_inverse=True)
-        found.append((places, inverse, simulated_fields(tree, experiment, cells)))
-    offered = {name: 0 for *_, fields in found for name in fields if name not in rows.columns}
-    columns = dict(rows.columns)
-    for name in filter(None, (find_name(each, offered) for each in lacking)):
-        columns[name] = np.full(len(rows), None)
-        for places, inverse, fields in found:
-            if name in fields:
-                columns[name][places] = fields[name].at(inverse)
-    return replace(rows, columns=columns, hidden=list(dict.fromkeys([*rows.hidden, *offered])))
+def passes(
+    rows: pd.DataFrame, filters: Sequence[Filter], sources: Sequence[Source]
+) -> NDArray[np.bool_]:
+    """Return which rows pass every filter. A row whose value is missing does not.
 
-
-def respelt(test: Filter, name: str, known: Collection[object]) -> Filter:
-    """A filter on the field `shuffle` takes any spelling of one."""
-    if name != "shuffle" or test.operand in known:
-        return test
-    simplest = simplest_shuffle(test.operand)
-    return replace(test, operand=simplest) if simplest in known else test
-
-
-def tests_result(rows: Rows, test: Filter) -> bool:
-    name = column_name(rows, test.name)
-    return name == "stop_reason" or _is_numeric_result(rows, name)
-
-
-def _is_numeric_result(rows: Rows, name: str) -> bool:
-    return name.removeprefix("result.") in _NUMERIC_RESULTS and not rows.has_dimension(name)
-
-
-def passing(rows: Rows, filters: Sequence[Filter]) -> Rows:
-    return rows.take(passes(rows, filters))
-
-
-def passes(rows: Rows, filters: Sequence[Filter]) -> NDArray[np.bool_]:
-    """Which rows pass every filter. A row whose experiment lacks the dimension does not."""
-    passed = np.ones(len(rows), bool)
+    A filter may name any label that `sources` sweep, even one that no row has.
+    """
+    passed = np.ones(len(rows), np.bool_)
     for test in filters:
-        name = column_name(rows, test.name)
-        if _is_numeric_result(rows, name):
-            column = rows[name]
-            passed &= test.accepts_numbers(
-                column.astype(float) if column.dtype == object else column
-            )
-        elif len(rows) or rows.has_dimension(name):
-            passed &= _label_passes(rows, name, test)
+        swept = [label for source in sources for label in source.dimensions.get(test.name, ())]
+        if not (len(rows) or swept):
+            continue
+        column = field(rows, column_name(rows, test.name))
+        if test.name in (*NUMBERS, *COUNTS) and not swept:
+            passed &= test.accepts_numbers(column.to_numpy(float, na_value=np.nan))
+            continue
+        codes, present = pd.factorize(_flags_as_text(column))
+        others = _STOP_REASONS if test.name == "stop_reason" else _flags_as_text(swept)
+        known = list(dict.fromkeys([*others, *present]))
+        if test.name == "shuffle":
+            test = _in_simplest_spelling(test, known)
+        verdicts = dict(zip(known, test.accepts(known), strict=True))
+        passed &= np.array([*(verdicts[label] for label in present), False])[codes]
     return passed
 
 
-def column_name(rows: Rows, name: str) -> str:
-    return known_name("dimension or field", name, dict.fromkeys([*rows.columns, *rows.hidden]))
+def is_result(name: str, sources: Sequence[Source]) -> bool:
+    return name in RESULTS and name not in dimension_names(sources)
 
 
-def _label_passes(rows: Rows, name: str, test: Filter) -> NDArray[np.bool_]:
-    column = rows[name].tolist()
-    if rows.has_dimension(name):
-        known = [label for own in rows.dimensions.values() for label in own.get(name, ())]
-    else:
-        known = list(_STOP_REASONS) if name == "stop_reason" else column
-        test = respelt(test, name, known)
-    return np.array(test.passes(column, known), dtype=bool)
+def column_name(rows: pd.DataFrame, typed: str) -> str:
+    """Return the column that a user means, or raise an error that lists the columns."""
+    return known_name(_KIND, typed, field_names(rows))
 
 
-def _of_experiments(rows: Rows, names: Sequence[str]) -> Rows:
-    wanted = {known_name("experiment", name, list(rows.dimensions)) for name in names}
-    return rows.of_experiments(wanted) if wanted else rows
+def _sources_and_subjects(
+    table: ResultTable, selection: Selection
+) -> tuple[list[Source], list[str]]:
+    """Return the experiments that are asked for, and the metrics or else the one observable."""
+    sources, names = table.sources, {source.experiment: None for source in table.sources}
+    if wanted := {known_name("experiment", name, names) for name in selection.experiments}:
+        sources = [source for source in sources if source.experiment in wanted]
+    if selection.distribution is None:
+        metrics = {name: None for source in sources for name in source.metrics}
+        return sources, [known_name("metric", name, metrics) for name in selection.metrics]
+    observables = {name: None for source in sources for name in source.observables}
+    observable = known_name("observable", selection.distribution, observables)
+    sources = [source for source in sources if observable in source.observables]
+    if LABEL in dimension_names(sources) and any(has_labels(each, observable) for each in sources):
+        sources = [source.avoiding([LABEL]) for source in sources]
+    return sources, [observable]
 
 
-def _of_metrics(tree: xr.DataTree, rows: Rows, names: Sequence[str]) -> Rows:
-    known = names_in(tree, rows.dimensions, "metrics")
-    wanted = {known_name("metric", name, known) for name in names}
-    return rows.where("metric", wanted) if wanted else rows
+def _known_field(
+    table: ResultTable,
+    sources: Sequence[Source],
+    selection: Selection,
+    typed: str,
+    test: Filter | None = None,
+) -> str:
+    """Return the field that a user means. Settings are read only if no column has that name."""
+    is_metrics = selection.distribution is None
+    absent = {"count"} if is_metrics else set()
+    absent |= set() if any(source.has_conditions for source in table.sources) else {MET}
+    columns = [
+        *label_columns(table, sources),
+        *(["metric"] if is_metrics else VALUE_LABELS),
+        *(name for name in RESULTS if name not in absent),
+    ]
+    if found := find_name(typed, columns):
+        return found
+    fields = dict.fromkeys([*columns, *table.setting_names()])
+    if test and typed not in fields and any(typed in source.metrics for source in sources):
+        raise InputError(
+            f"{typed} is a metric, not a column. Write {option('metric', typed)} "
+            f"{option('where', f'estimate{test.operator}{test.operand}')}."
+        )
+    return known_name(_KIND, typed, fields)
 
 
-def refuse_metric_filters(metrics: Collection[str], rows: Rows, filters: Sequence[Filter]) -> None:
-    for test in filters:
-        if test.name in metrics and test.name not in rows.columns:
-            raise InputError(
-                f"{test.name} is a metric, not a column. Write {option('metric', test.name)} "
-                f"{option('where', f'estimate{test.operator}{test.operand}')}."
-            )
+def _distributions(
+    table: ResultTable, sources: Sequence[Source], observable: str, names: list[str], keep: Keep
+) -> TableRows:
+    """Return the distributions of the wanted cells. No other cell's counts are read."""
+    if len(cells := observing(table.cells(sources, names, keep), observable)):
+        rows = distribution_rows(cells)
+        return TableRows(rows, int(rows[GAP].sum()))
+    # An answer with no rows still has the columns that any one cell would give.
+    cells = table.cells(sources, names, lambda every: (every[SOURCE] == sources[0]).to_numpy())
+    return TableRows(distribution_rows(observing(cells, observable).head(1)).head(0), 0)
 
 
-def _distribution_rows(tree: xr.DataTree, selection: Selection, name: str) -> Rows:
-    every = tree.attrs["experiments"]
-    wanted = {known_name("experiment", each, every) for each in selection.experiments}
-    experiments = [each for each in every if each in wanted or not wanted]
-    observable = known_name("observable", name, names_in(tree, experiments, "observables"))
-    cells = observing_cells(tree, experiments, observable)
-    # Cells are chosen before their counts are read, so one cell of a huge run is cheap.
-    cells = with_simulated(tree, cells, selection.names)
-    swept = {plain_name(name) for own in (*cells.dimensions.values(), cells.hidden) for name in own}
-    chosen = passing(cells, [test for test in selection.filters if plain_name(test.name) in swept])
-    cells, chosen = cells.visible(), chosen.visible()
-    # With no cell chosen, the filters will leave nothing of any one cell but its columns.
-    return distribution_rows(tree, observable, chosen if len(chosen) else cells.take(slice(1)))
+def _flags_as_text(labels: "pd.Series | list[object]") -> NDArray[np.object_]:
+    """Spell out True and False, which Python holds equal to the 1 and 0 of another experiment."""
+    values = np.array(labels, object)
+    is_flag = np.fromiter(map(isinstance, values, repeat(bool)), np.bool_, len(values))
+    values[is_flag] = list(map(label_text, values[is_flag]))
+    return values
+
+
+def _in_simplest_spelling(test: Filter, known: Sequence[object]) -> Filter:
+    """Return a filter on `shuffle` with its shuffle spelt as that field spells it."""
+    if test.operand in known:
+        return test
+    from pipeline.config.cell_settings import simplest_shuffle  # Loads every shuffle.
+
+    simplest = simplest_shuffle(test.operand)
+    return replace(test, operand=simplest) if simplest in known else test

@@ -1,85 +1,152 @@
-"""From what a user names to the runs that a query reads."""
+"""The stored experiments that rows come from."""
 
-import functools
-import logging
+from __future__ import annotations
+
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import xarray as xr
+import numpy as np
+from numpy.typing import NDArray
 
-from pipeline.analysis.index import Index, IndexedRun
-from pipeline.runs.open import RunReference, is_path, last_finished, read_run
-from pipeline.store import datasets
-from pipeline.store.status import Status
-from pipeline.store.store import Store, StoreLocation, paths_of
-from pipeline.util.errors import InputError, StoreError
-from pipeline.util.text import counted
+from pipeline.runs.open import read_run
+from pipeline.stats.estimates import IntervalMethod
+from pipeline.store.cell_settings import MAIN_FIELDS, read_settings
+from pipeline.store.samples import flat, search_of
+from pipeline.store.store import StoreLocation
+from pipeline.util.dataset_names import RULE_SET
+from pipeline.util.errors import InputError
 
-_log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    import xarray as xr
 
-Run = RunReference | xr.DataTree
+Run: TypeAlias = "str | os.PathLike[str] | xr.DataTree"
+Column = NDArray[Any]
 
-_Run = TypeVar("_Run", Status, IndexedRun)
-_Read = TypeVar("_Read")
-_RUNS_WORTH_A_NOTE = 20
+RUN = "run"
+"""The column that names each row's run, in rows of several runs."""
+SWEEP = "sweep."
+"""Goes before the name of a dimension if another column has that name."""
 
 
-def opened(run: Run, location: StoreLocation, *, partial: bool) -> xr.DataTree:
-    if isinstance(run, xr.DataTree) and "config_resolved" in run.attrs:
-        return run
-    if not isinstance(run, str | os.PathLike):
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One experiment of one run. The index stores these fields, so `open` is seldom called."""
+
+    open: Callable[[], xr.DataTree]
+    run: str
+    experiment: str
+    dimensions: dict[str, list[Any]]
+    """By the name of its column, each dimension's labels in the sweep's order."""
+    game: str
+    metrics: list[str]
+    observables: list[str]
+    has_conditions: bool
+    searched_metric: str | None
+    confidence: float
+    method: IntervalMethod
+
+    @property
+    def dataset(self) -> xr.Dataset:
+        return self.open()[self.experiment].dataset
+
+    @cached_property
+    def settings(self) -> dict[str, Column]:
+        """By field, what each cell of the grid simulated."""
+        return read_settings(self.open(), self.experiment)
+
+    def cells(self) -> NDArray[np.intp]:
+        """Return the flat index of each cell that is neither excluded nor skipped."""
+        return np.flatnonzero(flat(self.dataset, RULE_SET) >= 0)
+
+    def labels(self, cells: NDArray[np.intp]) -> dict[str, Column]:
+        """Return each dimension's label in each of these cells."""
+        shape = [len(labels) for labels in self.dimensions.values()]
+        places = np.unravel_index(cells, shape) if shape else ()
+        return {
+            name: np.array(labels, object)[place]
+            for (name, labels), place in zip(self.dimensions.items(), places, strict=True)
+        }
+
+    def column_of(self, dimension: str) -> str:
+        return dimension if dimension in self.dimensions else SWEEP + dimension
+
+    def avoiding(self, taken: Collection[str]) -> Source:
+        """Return a copy in which each dimension with one of these names is `sweep.NAME`."""
+        return replace(self, dimensions=renamed(self.dimensions, taken))
+
+
+def renamed(dimensions: dict[str, Any], taken: Collection[str]) -> dict[str, Any]:
+    """Return `dimensions` with `sweep.` before each name that is taken."""
+    return {SWEEP + name if name in taken else name: own for name, own in dimensions.items()}
+
+
+def dimension_names(sources: Iterable[Source]) -> list[str]:
+    return list({name: None for source in sources for name in source.dimensions})
+
+
+def open_tree(run: Run, location: StoreLocation, *, partial: bool = False) -> xr.DataTree:
+    """Return the run that a user names, or the tree that a user passes."""
+    if isinstance(run, str | os.PathLike):
+        return read_run(run, location, partial=partial)
+    if not (hasattr(run, "children") and "config_resolved" in run.attrs):
         raise InputError(
             "a run is a name, a path, or the whole tree that `run` and `open_run` return, "
             f"not this {type(run).__name__}."
         )
-    return read_run(run, location, partial=partial)
+    from pipeline.store.zarr_files import in_current_form  # A query of the index needs no zarr.
+
+    return in_current_form(run)
+
+
+def open_trees(
+    runs: Iterable[Run], location: StoreLocation, *, partial: bool = False
+) -> dict[str, xr.DataTree]:
+    """Return these runs by label: each once, however often and in whatever way it is named."""
+    trees = (open_tree(run, location, partial=partial) for run in runs)
+    return {label_of(tree): tree for tree in trees}
 
 
 def label_of(tree: xr.DataTree) -> str:
     return f"{tree.attrs['name']}@{tree.attrs['id']}"
 
 
-def named_runs(runs: Sequence[Run], location: StoreLocation, *, partial: bool) -> list[IndexedRun]:
-    """Each once, however often and in whatever way it is named."""
-    found = {}
-    for run in runs:
-        if partial or not isinstance(run, str) or is_path(run):
-            tree = opened(run, location, partial=partial)
-            found[label_of(tree)] = IndexedRun(
-                label_of(tree), functools.partial(tree.copy, deep=False)
-            )
-        else:
-            store = Store(location)
-            status = last_finished(store.find(run))
-            found[status.label] = _indexed(store, status, Index(store.url))
-    return list(found.values())
+def sources_of(label: str, tree: xr.DataTree, *, is_store_wide: bool) -> list[Source]:
+    """Return a run's experiments. Store-wide rows take more names from their dimensions."""
+    sources = [_source(label, tree, name) for name in tree.attrs["experiments"]]
+    if is_store_wide:
+        return [source.avoiding([RUN, *_misleading_names(source)]) for source in sources]
+    return sources
 
 
-def finished_runs(store: Store, statuses: Sequence[Status]) -> list[IndexedRun]:
-    """`statuses` are of all the store's runs. One that cannot be read is named, and left out."""
-    index = Index(store.url)
-    wanted = [status for status in statuses if status.has_dataset]
-    index.keep_only([status.label for status in wanted if status.state == "finished"])
-    if (new := sum(not index.has(status.label) for status in wanted)) >= _RUNS_WORTH_A_NOTE:
-        _log.info(f"Indexing {counted(new, 'run')}. Later queries reuse that.")
-    return list(each_sound(wanted, lambda status: _indexed(store, status, index)))
+def _source(label: str, tree: xr.DataTree, experiment: str) -> Source:
+    dataset = tree[experiment].dataset
+    attributes, search = dataset.attrs, search_of(dataset)
+    # A selection from a run may have left a dimension just one label, or dropped it.
+    swept = [name for name in attributes["dimensions"] if name in dataset.coords]
+    rules = (rule for each in attributes["rule_sets"] for rule in each["metrics"].values())
+    return Source(
+        lambda: tree,
+        label,
+        experiment,
+        {name: flat(dataset, name).tolist() for name in swept},
+        attributes["game"],
+        attributes["metrics"],
+        attributes["observables"],
+        any(rule.get("given") for rule in rules),
+        search.metric if search else None,
+        tree.attrs["confidence"],
+        tree.attrs["interval"],
+    )
 
 
-def each_sound(runs: Sequence[_Run], read: Callable[[_Run], _Read]) -> Iterator[_Read]:
-    for run in runs:
-        try:
-            yield read(run)
-        except StoreError as error:
-            _log.warning(f"{run.label} is left out. {error}")
-
-
-def _indexed(store: Store, status: Status, index: Index) -> IndexedRun:
-    def open_dataset() -> xr.DataTree:
-        from pipeline.store.zarr_files import decode  # Slow to import, and seldom needed.
-
-        fetched = datasets.fetch(store.files, paths_of(status).dataset)
-        return decode(fetched.sound(), fetched.location)
-
-    is_whole = status.state == "finished"
-    return IndexedRun(status.label, open_dataset, index.entry(status.label) if is_whole else None)
+def _misleading_names(source: Source) -> list[str]:
+    """Return the dimensions that are named like a setting, but have other values than it."""
+    cells = source.cells()
+    return [
+        name
+        for name, labels in source.labels(cells).items()
+        if name in MAIN_FIELDS and any(labels != source.settings[name][cells])
+    ]

@@ -9,17 +9,26 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
+import numpy as np
+import pandas as pd
 
-from pipeline.analysis.sql_tables import COUNTS, RESULTS, SETTINGS, table_file
+from pipeline.analysis.cached_tables import CachedTable, store_database
+from pipeline.analysis.counts import counts_of
+from pipeline.analysis.distributions import observing
+from pipeline.analysis.frames import CELL, SOURCE, frame, repeated
+from pipeline.analysis.index import PUBLIC_TYPES, RESULTS_TABLE
+from pipeline.analysis.sources import RUN, Source, sources_of
 from pipeline.runs.listing import run_record
 from pipeline.runs.status import with_queue_state
-from pipeline.store.store import Store, without_twins
+from pipeline.store.samples import deal_keys, flat
+from pipeline.store.store import Store
+from pipeline.util.dataset_names import CELL_KEY, TRIALS
 from pipeline.util.errors import InputError
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    import xarray as xr
 
-_RUNS = {
+_RUN_TYPES = {
     **dict.fromkeys(("run", "name", "id", "state"), "VARCHAR"),
     "progress": "DOUBLE",
     **dict.fromkeys(("trials", "trials_wanted"), "HUGEINT"),
@@ -31,7 +40,11 @@ _RUNS = {
     **dict.fromkeys(("games", "shuffles"), "VARCHAR[]"),
     "description": "VARCHAR",
 }
-_TABLES = {"results": RESULTS, "counts": COUNTS}
+_COUNT_TYPES = {
+    **dict.fromkeys((RUN, "experiment", CELL_KEY, "observable"), "VARCHAR"),
+    **dict.fromkeys(("value", "count"), "BIGINT"),
+}
+_COLUMNS = {"runs": _RUN_TYPES, "results": PUBLIC_TYPES, "counts": _COUNT_TYPES}
 _BATCH = 10_000
 _SECONDS_BETWEEN_LOOKS = 0.1
 _Answer = TypeVar("_Answer")
@@ -49,7 +62,7 @@ class SqlResult:
         while self.names and (rows := self._awaited(lambda: self._database.fetchmany(_BATCH))):
             yield from rows
 
-    def frame(self) -> DataFrame:
+    def frame(self) -> pd.DataFrame:
         return self._awaited(self._database.df)
 
     def _awaited(self, work: Callable[[], _Answer]) -> _Answer:
@@ -67,35 +80,67 @@ class SqlResult:
 
 @contextlib.contextmanager
 def sql_result(query: str, store: Store) -> Iterator[SqlResult]:
-    """The query's result, to be fetched within the block."""
+    """Run a query, and give its result to be fetched within the block."""
     if not isinstance(query, str) or not query.strip():
-        raise InputError(f"give a query, such as 'SELECT * FROM runs'.\n{_columns()}")
-    statuses = without_twins(store.runs())
-    records = [{"run": run.label, **run_record(store, with_queue_state(run))} for run in statuses]
-    with duckdb.connect(config=SETTINGS) as database:
-        database.execute(
+        raise InputError(f"give a query, such as 'SELECT * FROM runs'.\n{_tables_text()}")
+    with store_database(store) as database:
+        connection, statuses = database.connection, map(with_queue_state, database.statuses)
+        records = [{RUN: status.label, **run_record(store, status)} for status in statuses]
+        connection.execute(
             "CREATE TABLE runs AS SELECT unnest(from_json(?::JSON, ?), max_depth := 2)",
-            [json.dumps(records), json.dumps([_RUNS])],
+            [json.dumps(records), json.dumps([_RUN_TYPES])],
         )
         # Only what the query names is made, since counts can take long. SHOW TABLES names none.
-        named = [name for name in ("runs", *_TABLES) if name in query.lower()] or _TABLES
-        for table in _TABLES.keys() & named:
-            path = str(table_file(table, store, statuses)).replace("'", "''")
-            database.execute(
-                f"ATTACH '{path}' AS cached_{table} (READ_ONLY); "
-                f"CREATE VIEW {table} AS SELECT {', '.join(_TABLES[table])} "
-                f"FROM cached_{table}.rows JOIN cached_{table}.cells USING (cell)"
-            )
-        database.execute(
-            "SET enable_progress_bar = false; SET enable_external_access = false; "
+        named = [name for name in _COLUMNS if name in query.lower()] or _COLUMNS
+        for table in (RESULTS_TABLE, CachedTable("counts", _COUNT_TYPES, _counted_values)):
+            if (name := table.name) in named:
+                database.attach(table)
+                columns = ", ".join(_COLUMNS[name])
+                connection.execute(
+                    f"CREATE VIEW {name} AS SELECT {columns} FROM cached_{name}.rows"
+                )
+        connection.execute(
+            "SET TimeZone = 'UTC'; SET enable_external_access = false; "
             "SET lock_configuration = true"
         )
         try:
-            yield SqlResult(database, query)
+            yield SqlResult(connection, query)
         except duckdb.Error as error:
-            raise InputError(f"{str(error).strip()}\n\n{_columns()}") from None
+            raise InputError(f"{str(error).strip()}\n\n{_tables_text()}") from None
 
 
-def _columns() -> str:
-    lines = (f"  {name}: {', '.join(own)}" for name, own in {"runs": _RUNS, **_TABLES}.items())
+def _tables_text() -> str:
+    lines = (f"  {name}: {', '.join(columns)}" for name, columns in _COLUMNS.items())
     return "\n".join(["The tables are:", *lines])
+
+
+def _counted_values(label: str, tree: xr.DataTree) -> tuple[pd.DataFrame, None]:
+    """Return a run's rows of the table `counts`."""
+    sources = sources_of(label, tree, is_store_wide=False)
+    parts = [part for source in sources for part in _values_that_occurred(source)]
+    return pd.concat(parts) if parts else pd.DataFrame(columns=list(_COUNT_TYPES)), None
+
+
+def _values_that_occurred(source: Source) -> Iterator[pd.DataFrame]:
+    dataset, cells = source.dataset, source.cells()
+    # Cells with one key share their trials, so only the one that has most is listed.
+    cells = cells[np.argsort(flat(dataset, TRIALS)[cells], kind="stable")]
+    is_shorter = pd.Index(flat(dataset, CELL_KEY)[cells].astype(object)).duplicated(keep="last")
+    longest = pd.DataFrame({SOURCE: source, CELL: cells[~is_shorter]})
+    keys = deal_keys(dataset).astype(object)
+    for name in source.observables:
+        for _, sample in counts_of(observing(longest, name)):
+            cell, *cards, value = np.nonzero(sample.counts)
+            names = [f"{name}[{card + 1}]" for card in range(sample.observable.cards or 0)]
+            yield frame(
+                {
+                    RUN: repeated(source.run, len(cell)),
+                    "experiment": repeated(source.experiment, len(cell)),
+                    CELL_KEY: keys[sample.cells[cell]],
+                    "observable": np.array(names or [name], object)[
+                        cards[0] if cards else 0 * cell
+                    ],
+                    "value": sample.observable.values[value],
+                    "count": sample.counts[sample.counts != 0],
+                }
+            )

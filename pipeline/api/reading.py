@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
-from pipeline.api.common import Run, Store, frame_of, public
+from pipeline.api.common import Run, Store, public
+from pipeline.util.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import Dataset, DataTree
 
-    from pipeline.reports.plots.drawing import Figure
+    from pipeline.analysis.comparison import Comparison
+    from pipeline.analysis.query import QueryResult
+    from pipeline.reports.plots.run_figures import Figure
     from pipeline.store import store as stores
     from pipeline.store.status import Status
+
+_log = logging.getLogger(__name__)
 
 Names: TypeAlias = "str | Sequence[str] | None"
 Where: TypeAlias = "str | Sequence[str] | Mapping[str, Any] | None"
@@ -71,13 +78,25 @@ def query(
     pivot: str | None = None,
     partial: bool = False,
 ) -> DataFrame:
-    """A row for each cell and metric. The keywords are the options of `pipeline query`.
+    """Return a row for each cell and metric. The keywords are the options of `pipeline query`.
 
     Args:
         run: A name, a path or a tree. Rows of a list of them, or of `all` finished runs, also say
             what run they are from and what their cells simulated.
         where: A filter such as `"riffles=5..8"` or `"high<0.51"`, a list of them, or a mapping
             such as `{"deck_size": 52, "shuffle.riffle.times": [6, 7]}`.
+        metric, experiment: Only these. Each is a name or a list of names.
+        distribution: An observable, whose values' chances are then the rows.
+        smallest, largest: A dimension. Each group of the other labels keeps its row with the
+            smallest or largest value of it that passes the filters.
+        sort: Columns to sort by. A `-` before a name puts the largest first.
+        limit: The most rows to return.
+        confidence, interval: Another level or method than the run's.
+        simultaneous: Widen the intervals so that all of them hold at once.
+        pool: Add up the cells that differ only in their seeds.
+        columns: Only these columns, in this order.
+        pivot: A label, each of whose values gets a column.
+        partial: Take the run last started, and if it is unfinished, its counts so far.
 
     Returns:
         The rows. `attrs["notes"]` holds what the command would say beside them.
@@ -87,12 +106,13 @@ def query(
         >>> rows["exact"].round(3).tolist()
         [0.911, 0.748, 0.63]
     """
-    from pipeline.analysis.arranging import arranged
-    from pipeline.analysis.asking import ask
-    from pipeline.analysis.query import read_query
-    from pipeline.reports.query_tables import notes_of, warnings_of
+    from pipeline.reports.caveats import notes_of, warnings_of
 
-    question = read_query(
+    result = query_result(
+        run,
+        store,
+        all=all,
+        partial=partial,
         experiment=experiment,
         metric=metric,
         where=where,
@@ -108,10 +128,16 @@ def query(
         columns=columns,
         pivot=pivot,
     )
-    found = ask(run, question, store, every_run=all, partial=partial)
-    layout = arranged(found.rows, question.columns, question.pivot)
-    shown = {header: layout.column(header) for header in layout.sources}
-    return frame_of(shown, notes_of(found), warnings_of(found))
+    return _for_users(result.layout().frame(), notes_of(result), warnings_of(result))
+
+
+def query_result(
+    run: Run | Sequence[Run] | None, store: Store, *, all: bool, partial: bool, **options: Any
+) -> QueryResult:
+    """Do what `query` does, and keep the hidden columns that a printed table needs."""
+    from pipeline.analysis.query import read_query, run_query
+
+    return run_query(run, store, read_query(**options), every_run=all, partial=partial)
 
 
 @public
@@ -127,27 +153,78 @@ def compare(
     experiment: Names = None,
     confidence: float | str | None = None,
 ) -> DataFrame:
-    """`other` less `run`, or differences `across` a dimension. The intervals hold all at once.
+    """Return the differences between two runs, or along one dimension of a run.
+
+    Args:
+        run: A name, a path or a tree. Of two runs, it is the baseline.
+        other: A second run. Each difference is `other` less `run`.
+        across: Without `other`, the dimension whose values are compared with each other.
+        baseline: The one value of `across` with which to compare the others.
+        where, metric, experiment: As for `query`, but no filter may test a result.
+        confidence: The chance that all the intervals hold at once. Default: the run's level.
+
+    Returns:
+        A row for each pair, with a `verdict`. `attrs["notes"]` says how the pairs were made.
 
     Example:
         >>> rows = pipeline.compare("fair", across="riffles", baseline=8, metric="win")
         >>> rows["verdict"].tolist()
         ['higher', 'higher', 'higher', 'higher']
     """
-    from pipeline.analysis.asking import ask_to_compare
-    from pipeline.analysis.query import read_query
     from pipeline.reports.comparison_tables import comparison_notes, pairing_notes
+
+    options = {"where": where, "metric": metric, "experiment": experiment, "confidence": confidence}
+    result = comparison(run, other, store, across=across, baseline=baseline, **options)
+    return _for_users(result.rows, [*pairing_notes(result.pairing), *comparison_notes(result)])
+
+
+def comparison(
+    run: Run,
+    other: Run | None,
+    store: Store,
+    *,
+    across: str | None,
+    baseline: str | float | None,
+    **options: Any,
+) -> Comparison:
+    """Do what `compare` does, and keep the pairs that a printed table needs."""
+    from pipeline.analysis.comparison import run_comparison
+    from pipeline.analysis.query import read_query
     from pipeline.util.text import label_text
 
-    question = read_query(experiment=experiment, metric=metric, where=where, confidence=confidence)
     label = None if baseline is None else label_text(baseline)
-    pairs, rows = ask_to_compare((run, other), question, store, across=across, baseline=label)
-    return frame_of(rows.columns, [*pairing_notes(rows), *comparison_notes(pairs, rows)])
+    return run_comparison(run, other, store, read_query(**options), across=across, baseline=label)
+
+
+@public
+def diff(run: Run, other: Run, store: Store = None) -> DataFrame:
+    """Return what differs in two runs' resolved configs, plug-in files and versions.
+
+    For what differs in their results, use `compare`.
+
+    Returns:
+        A row for each `field`, with its `first` and `second` values as text. A value is None
+        if that run lacks the field. `attrs["plugin_changes"]` is a unified diff of the plug-ins.
+
+    Example:
+        >>> other = pipeline.run("fair.yaml", overrides={"name": "reseeded", "seed": 1})
+        >>> pipeline.diff("fair", other)["field"].tolist()
+        ['name', 'experiments.riffles.seed']
+    """
+    import pandas as pd
+
+    from pipeline.analysis.run_differences import attributes_of, differing_fields, plugin_changes
+
+    first, second = attributes_of(run, store), attributes_of(other, store)
+    found = list(differing_fields(first, second))
+    fields = pd.DataFrame(found, columns=["field", "first", "second"], dtype=object)
+    fields.attrs["plugin_changes"] = "\n".join(plugin_changes(first, second))
+    return fields
 
 
 @public
 def sql(query: str, store: Store = None) -> DataFrame:
-    """Ask the whole store in DuckDB's SQL, over the tables `runs`, `results` and `counts`.
+    """Return the answer to a query in DuckDB's SQL, over `runs`, `results` and `counts`.
 
     Example:
         >>> pipeline.sql("SELECT DISTINCT deck_size FROM results ORDER BY 1")["deck_size"].tolist()
@@ -164,7 +241,11 @@ def sql(query: str, store: Store = None) -> DataFrame:
 def list_runs(
     name: str = "", store: Store = None, *, game: str | None = None, shuffle: str | None = None
 ) -> DataFrame:
-    """The store's runs, newest first. `name` is part of a name, or a pattern with * and ?.
+    """Return a row for each of the store's runs, newest first.
+
+    Args:
+        name: Part of a name, or a pattern with * and ?.
+        game, shuffle: Only the runs that use the game or the shuffle of that name.
 
     Example:
         >>> set(pipeline.list_runs(game="high_low")["name"])
@@ -210,6 +291,8 @@ def plot(
     """Draw one run or several, in the kind of picture that fits each experiment.
 
     Args:
+        run: A name, a path or a tree, or a list of them.
+        where, metric, experiment, distribution: As for `query`.
         x: The dimension to run across. Default: the one that suits best.
         title: Default: the run's description. `""` gives none.
         size: The width and height in inches.
@@ -221,19 +304,84 @@ def plot(
         >>> figure.savefig("fair.pdf")
     """
     from pipeline.analysis.query import read_query
-    from pipeline.reports.plots.drawing import figure_of
     from pipeline.reports.plots.panel import PlotOptions
+    from pipeline.reports.plots.run_figures import figure_of
 
     selection = read_query(
         experiment=experiment, metric=metric, where=where, distribution=distribution
     )
     look = PlotOptions(x, title, xlabel, ylabel, size, logx, logy, reference)
     runs = run if isinstance(run, Sequence) and not isinstance(run, str) else [run]
-    return figure_of(runs, selection, look, store).figure
+    return figure_of(runs, store, selection, look)
+
+
+@public
+def report(run: Run, output: str | os.PathLike[str] | None = None, *, store: Store = None) -> Path:
+    """Write one HTML page that works offline, with plots, tables, agreement and provenance.
+
+    Args:
+        run: A name, a path or a tree.
+        output: An `.html` file, which is replaced if it exists. Default: `NAME.html`.
+
+    Returns:
+        The file's path.
+
+    Example:
+        >>> pipeline.report("fair").name
+        'fair.html'
+    """
+    if output is not None and Path(output).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"a report is an HTML page, so {output} should end in .html.")
+
+    from pipeline.analysis.query import query_run
+    from pipeline.analysis.sources import open_tree
+    from pipeline.reports.caveats import warnings_of
+    from pipeline.reports.output_files import saving
+    from pipeline.reports.page import report_page
+
+    tree = open_tree(run, store)
+    result, path = query_run(tree), Path(output or f"{tree.attrs['name']}.html")
+    with saving(path) as draft:
+        draft.write_bytes(report_page(tree, result).encode())
+    for text in warnings_of(result):
+        _log.warning(text)
+    return path
+
+
+@public
+def export(
+    run: Run,
+    file: str | os.PathLike[str],
+    *,
+    store: Store = None,
+    distribution: str | None = None,
+    force: bool = False,
+) -> Path:
+    """Write a run to a file for other tools, in the format that the file's extension names.
+
+    Args:
+        run: A name, a path or a tree.
+        file: `.csv` and `.parquet` hold the rows of `query`, at full precision. `.nc` and `.zarr`
+            hold the whole dataset. Parquet and netCDF need the extras of those names.
+        distribution: An observable, whose values' chances are then the rows.
+        force: Replace the file if it exists.
+
+    Returns:
+        The file's path.
+
+    Example:
+        >>> pipeline.export("fair", "passes.csv", distribution="passes").name
+        'passes.csv'
+    """
+    from pipeline.analysis.sources import open_tree
+    from pipeline.reports.export import export_run
+
+    export_run(open_tree(run, store), os.fspath(file), distribution=distribution, force=force)
+    return Path(file)
 
 
 def for_netcdf(data: _Data) -> _Data:
-    """A copy of a run, or of one experiment's dataset, that `to_netcdf` can write.
+    """Return a copy of a run, or of one experiment's dataset, that `to_netcdf` can write.
 
     netCDF has no nested attributes, so in the copy those are JSON text.
 
@@ -245,3 +393,22 @@ def for_netcdf(data: _Data) -> _Data:
     from pipeline.reports.export import netcdf_dataset, netcdf_tree
 
     return netcdf_tree(data) if isinstance(data, DataTree) else netcdf_dataset(data)
+
+
+def _for_users(rows: DataFrame, notes: Iterable[str], warnings: Iterable[str] = ()) -> DataFrame:
+    """Return `rows` in pandas' usual types. Notes and warnings are logged, and kept too."""
+    import pandas as pd
+
+    def column(values: Any) -> Any:
+        # Whole numbers with gaps stay whole, since a float would round a large seed.
+        kinds = set(map(type, values)) if values.dtype == object else set()
+        is_numeric = kinds - {type(None)} in ({int}, {bool}, {float}, {int, float})
+        return pd.array(values.tolist()) if is_numeric and type(None) in kinds else values
+
+    frame = pd.DataFrame({name: column(rows[name].to_numpy()) for name in rows}).infer_objects()
+    frame.attrs["notes"] = []
+    for say, texts in ((_log.info, notes), (_log.warning, warnings)):
+        for text in texts:
+            say(text)
+            frame.attrs["notes"].append(text)
+    return frame

@@ -16,19 +16,16 @@ from typer.core import TyperCommand
 
 from pipeline.cli import maintenance
 from pipeline.cli.catalog import catalog, schema
-from pipeline.cli.compare import compare
+from pipeline.cli.compare import compare, diff
 from pipeline.cli.dice import dice
-from pipeline.cli.diff import diff
-from pipeline.cli.export import export
+from pipeline.cli.files import export, plot, report
 from pipeline.cli.init import init
 from pipeline.cli.log import logging_to_stderr
 from pipeline.cli.ls import ls
 from pipeline.cli.output import note
-from pipeline.cli.plot import plot, report
-from pipeline.cli.query import query
+from pipeline.cli.query import query, sql
 from pipeline.cli.running import cancel, plan, run, status, submit
 from pipeline.cli.show import show
-from pipeline.cli.sql import sql
 from pipeline.util.errors import InputError, PipelineError
 from pipeline.util.option_names import spelling_options
 from pipeline.util.process import restart_with_fixed_hashes, share_one_heap

@@ -1,9 +1,10 @@
-"""`pipeline compare`."""
+"""`pipeline compare` and `pipeline diff`."""
 
 from typing import Annotated
 
 import typer
 
+from pipeline.api import reading
 from pipeline.cli.options import (
     ExperimentOption,
     Format,
@@ -13,6 +14,7 @@ from pipeline.cli.options import (
     StoreOption,
 )
 from pipeline.cli.output import most_rows, note, print_records, print_tables
+from pipeline.util.text import printable
 
 
 def compare(
@@ -58,15 +60,39 @@ def compare(
         pipeline compare houses --across house --baseline perfect --metric win
         pipeline compare before after --where riffles=7
     """
-    from pipeline.analysis.asking import ask_to_compare
-    from pipeline.analysis.query import read_query
     from pipeline.reports.comparison_tables import comparison_notes, comparison_tables
 
-    question = read_query(experiment=experiment, metric=metric, where=where, confidence=confidence)
-    pairs, rows = ask_to_compare((run, other), question, store, across=across, baseline=baseline)
+    options = {"where": where, "metric": metric, "experiment": experiment, "confidence": confidence}
+    result = reading.comparison(run, other, store, across=across, baseline=baseline, **options)
     if format.is_data:
-        print_records(rows.records(), format, list(rows.columns))
+        print_records(result.records(), format, list(result.rows.columns))
     else:
-        print_tables(comparison_tables(pairs, rows, most_rows(format)), format)
-    for text in comparison_notes(pairs, rows):
+        print_tables(comparison_tables(result, most_rows(format)), format)
+    for text in comparison_notes(result):
         note(f"note: {text}")
+
+
+def diff(
+    run: RunArgument,
+    other: Annotated[str, typer.Argument(metavar="OTHER", help="A second run.")],
+    store: StoreOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Say what differs in two runs' resolved configs, plug-ins and versions.
+
+    For what differs in their results, use `compare`.
+
+    Examples:
+
+        pipeline diff before after
+        pipeline diff high-low@3f2a high-low@91c0 --format json
+    """
+    from pipeline.analysis.frames import records
+
+    fields = reading.diff(run, other, store)
+    if len(fields) or format.is_data:
+        print_records(records(fields), format, list(fields.columns))
+    if format == Format.TABLE and (changes := fields.attrs["plugin_changes"]):
+        print(printable(f"\n{changes}"))
+    if fields.empty:
+        note("Their configs, plug-ins and versions are the same.")

@@ -14,8 +14,7 @@ from pipeline.util.text import printable
 if TYPE_CHECKING:
     from xarray import DataTree
 
-    from pipeline.analysis.asking import QueryResult
-    from pipeline.analysis.query import Query
+    from pipeline.analysis.query import QueryResult
 
 
 def note(text: str) -> None:
@@ -25,7 +24,7 @@ def note(text: str) -> None:
 
 
 def print_records(records: Iterable[Record], format: Format, columns: Sequence[str]) -> None:
-    """A table or CSV of `columns`, or JSON of the whole records."""
+    """Print a table or CSV of `columns`, or JSON of the whole records."""
     if format == Format.JSON:
         write_json(records, sys.stdout)
     elif format == Format.CSV:
@@ -35,7 +34,7 @@ def print_records(records: Iterable[Record], format: Format, columns: Sequence[s
 
 
 def most_rows(format: Format) -> int:
-    """A table for a paper is never cut short."""
+    """Return the rows after which a table is cut short. A table for a paper never is."""
     return MOST_ROWS if format == Format.TABLE else sys.maxsize
 
 
@@ -54,31 +53,21 @@ def print_tables(tables: Iterable[Table], format: Format = Format.TABLE) -> None
 
 
 def print_results(tree: DataTree, format: Format) -> None:
-    """Every row of a run, and its warnings."""
-    from pipeline.analysis.asking import QueryResult
-    from pipeline.analysis.query import Query
-    from pipeline.analysis.rows import run_rows
+    """Print every row of a run, and its warnings."""
+    from pipeline.analysis.query import query_run
 
-    print_found(QueryResult(run_rows(tree), tree), Query(), format)
+    print_query_result(query_run(tree), format)
 
 
-def print_found(found: QueryResult, query: Query, format: Format) -> None:
-    from pipeline.analysis.arranging import arranged
-    from pipeline.reports.query_tables import notes_of, tables_of, warnings_of
+def print_query_result(result: QueryResult, format: Format) -> None:
+    from pipeline.reports.caveats import notes_of, warnings_of
+    from pipeline.reports.query_tables import tables_of
 
-    if not format.is_data:
-        print_tables(tables_of(found, query, query.limit or most_rows(format)), format)
-    elif query.columns or query.pivot:
-        layout = arranged(found.rows, query.columns, query.pivot)
-        print_records(layout.records(), format, list(layout.sources))
+    if format.is_data:
+        print_records(result.records(), format, list(result.layout().columns))
+        for text in notes_of(result):
+            note(f"note: {text}")
     else:
-        rows = found.rows.visible()
-        print_records(rows.records(), format, list(rows.columns))
-    for text in notes_of(found) if format.is_data else ():
-        note(f"note: {text}")
-    print_warnings(warnings_of(found))
-
-
-def print_warnings(warnings: Iterable[str]) -> None:
-    for text in warnings:
+        print_tables(tables_of(result, result.query.limit or most_rows(format)), format)
+    for text in warnings_of(result):
         note(f"warning: {text}")

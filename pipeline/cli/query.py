@@ -1,16 +1,17 @@
-"""`pipeline query`."""
+"""`pipeline query` and `pipeline sql`."""
 
 from __future__ import annotations
 
 import json
 import sys
 from collections.abc import Mapping
+from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
-from pipeline.cli.inputs import open_with_notes
+from pipeline.api import reading
 from pipeline.cli.options import (
     DistributionOption,
     ExperimentOption,
@@ -21,7 +22,7 @@ from pipeline.cli.options import (
     StoreOption,
     WhereOption,
 )
-from pipeline.cli.output import note, print_found
+from pipeline.cli.output import note, print_query_result, print_records
 from pipeline.util.errors import InputError
 from pipeline.util.text import printable
 
@@ -106,13 +107,14 @@ def query(
     if config:
         if len(runs) != 1:
             raise InputError("--config prints one run's. `pipeline diff` compares two.")
-        _print_config(open_with_notes(runs[0], store, partial=partial).attrs, format)
+        _print_config(reading.open_run(runs[0], store, partial=partial).attrs, format)
         return
 
-    from pipeline.analysis.asking import ask
-    from pipeline.analysis.query import read_query
-
-    question = read_query(
+    result = reading.query_result(
+        runs[0] if len(runs) == 1 else runs or None,
+        store,
+        all=every_run,
+        partial=partial,
         experiment=experiment,
         metric=metric,
         where=where,
@@ -128,11 +130,43 @@ def query(
         columns=columns,
         pivot=pivot,
     )
-    named = runs[0] if len(runs) == 1 else runs or None
-    found = ask(named, question, store, every_run=every_run, partial=partial)
-    print_found(found, question, format)
-    if not len(found.rows):
+    print_query_result(result, format)
+    if result.rows.empty:
         note("No row passes the filters.")
+
+
+def sql(
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="In DuckDB's SQL.")],
+    store: StoreOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Ask the whole store in SQL, over the tables runs, results and counts. It changes nothing.
+
+    Examples:
+
+        pipeline sql 'DESCRIBE results'
+        pipeline sql "SELECT shuffle, estimate FROM results WHERE metric = 'win' AND deck_size = 52"
+    """
+    from pipeline.analysis.sql import sql_result
+    from pipeline.store.store import Store
+
+    with sql_result(query, Store(store)) as result:
+        names = _distinct_names(result.names)
+        records = (dict(zip(names, map(_plain, row), strict=True)) for row in result.rows())
+        print_records(records, format, names)
+
+
+def _distinct_names(names: list[str]) -> list[str]:
+    """Return `names` with a number after each repeat, since a join can give two columns one."""
+    found: list[str] = []
+    for name in names:
+        numbered = (f"{name}_{number}" if number else name for number in range(len(names) + 1))
+        found.append(next(each for each in numbered if each not in found))
+    return found
+
+
+def _plain(value: object) -> object:
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def _print_config(attributes: Mapping[Any, Any], format: Format) -> None:

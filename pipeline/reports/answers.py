@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import xarray as xr
+import pandas as pd
 
 from pipeline.analysis.answers import Answer, search_answers
-from pipeline.analysis.rows import Rows
+from pipeline.analysis.frames import source_of
 from pipeline.reports.rounding import exact_text, percent_text
 from pipeline.stats.search import changes_of_side
 from pipeline.util.text import label_text, labels_text
@@ -14,22 +14,22 @@ NO_PROOF = "by a lower bound, which does not prove the deck mixed"
 _SWEEP = "Sweep every value with `search: null`"
 
 
-def answer_lines(tree: xr.DataTree, rows: Rows) -> list[str]:
-    """For the rows of one experiment: a heading, and a line for each of their searches."""
-    if not (answers := search_answers(tree, rows)):
+def answer_lines(rows: pd.DataFrame) -> list[str]:
+    """Return a heading, and a line for each search among the rows of one experiment."""
+    if not (answers := search_answers(rows)):
         return []
-    basis = f"each answer is right with {percent_text(tree.attrs['confidence'])} confidence"
-    if not any(rows["trials"].tolist()):
+    basis = f"each answer is right with {percent_text(source_of(rows).confidence)} confidence"
+    if not rows["trials"].any():
         basis = "by exact values"
     heading = label_text(f"{answers[0].search.metric} ({basis}):")
-    return [heading, *(_labelled(answer, _finding(answer)) for answer in answers)]
+    return [heading, *(_labelled(answer, _answer_text(answer)) for answer in answers)]
 
 
 def passing_text(answer: Answer) -> str:
     return f"{answer.search.side} {exact_text(answer.threshold, 15)}"
 
 
-def _finding(answer: Answer) -> str:
+def _answer_text(answer: Answer) -> str:
     found, passing, size = answer.crossing, passing_text(answer), len(answer.values)
     largest = answer.search.largest
     best = f"{'last' if largest else 'first'} {passing}"

@@ -1,18 +1,16 @@
 """Comparisons as tables, one for each experiment."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-import numpy as np
+import pandas as pd
 
-from pipeline.analysis.comparison import BOUNDED, INDEPENDENT, PAIRED, PAIRING, SHARED
-from pipeline.analysis.comparison_pairs import Pairs
-from pipeline.analysis.rows import Rows
-from pipeline.analysis.sources import label_of
+from pipeline.analysis.comparison import BOUNDED, PAIRED, PAIRING, SHARED, Comparison
+from pipeline.analysis.frames import first, label_names, source_of, split
 from pipeline.reports.caveats import metric_notes, unknown_estimates
 from pipeline.reports.result_tables import by_metric, label_columns
 from pipeline.reports.rounding import interval_texts, percent_text
-from pipeline.reports.tables import MOST_ROWS, Table, TableColumn, cut_short, number_column
+from pipeline.reports.tables import Table, TableColumn, cut_short, number_column
 from pipeline.util.text import counted, label_text
 
 _MEANINGS = {
@@ -31,49 +29,61 @@ _PAIRINGS = {
 }
 
 
-def comparison_tables(pairs: Pairs, rows: Rows, most_rows: int = MOST_ROWS) -> Iterator[Table]:
-    for experiment, own in rows.split("experiment"):
-        ordered, starts = by_metric(own)
-        shown = ordered.take(slice(most_rows))
+def comparison_tables(comparison: Comparison, most_rows: int) -> Iterator[Table]:
+    for rows in split(comparison.rows, "experiment"):
+        experiment, (ordered, starts) = first(rows, "experiment"), by_metric(rows)
+        shown = ordered.head(most_rows)
+        footnotes = [*_verdict_notes(rows), *pairing_notes(comparison.pairing[rows.index])]
+        if len(shown) < len(rows):
+            footnotes.append(cut_short(len(shown), len(rows)))
         yield Table(
-            [*label_columns(shown, experiment), *_result_columns(shown)],
-            title=label_text(f"{experiment}: {_subject(pairs)}"),
-            subtitle=_level(rows),
-            footnotes=list(_footnotes(own, len(shown))),
+            [*label_columns(shown, comparison.dimensions[experiment]), *_result_columns(shown)],
+            title=label_text(f"{experiment}: {_subject(comparison)}"),
+            subtitle=_level(comparison),
+            footnotes=footnotes,
             section_starts=starts,
         )
 
 
-def comparison_notes(pairs: Pairs, rows: Rows) -> Iterator[str]:
-    yield from metric_notes(pairs.tree, pairs.rows)
-    yield from unknown_estimates(pairs.tree, pairs.rows)
+def comparison_notes(comparison: Comparison) -> Iterator[str]:
+    """Yield the metrics' caveats, and how rows were matched."""
+    pairs = comparison.pairs
+    yield from metric_notes(pairs.rows)
+    yield from unknown_estimates(pairs.rows)
     yield from pairs.notes
     if pairs.unpaired:
         yield f"left out {counted(pairs.unpaired, 'row')} that only one of the runs has."
 
 
-def pairing_notes(rows: Rows) -> Iterator[str]:
-    """How the comparisons whose sides are not independent were made."""
-    pairing = rows.field(PAIRING)
-    if pairing is None:
-        pairing = np.where(rows["shared_trials"] > 0, SHARED, INDEPENDENT)
+def pairing_notes(pairing: Iterable[str]) -> Iterator[str]:
+    """Yield how the comparisons whose sides are not independent were made."""
+    counts = Counter(pairing)
     for kind, meaning in _PAIRINGS.items():
-        if count := int(np.sum(pairing == kind)):
-            yield f"In {counted(count, 'comparison')} the sides {meaning}."
+        if counts[kind]:
+            yield f"In {counted(counts[kind], 'comparison')} the sides {meaning}."
 
 
-def _subject(pairs: Pairs) -> str:
+def _verdict_notes(rows: pd.DataFrame) -> Iterator[str]:
+    counts = Counter(rows["verdict"])
+    for verdict, meaning in _MEANINGS.items():
+        if counts[verdict]:
+            yield f"{counts[verdict]:,} {verdict}: {meaning}."
+
+
+def _subject(comparison: Comparison) -> str:
+    pairs = comparison.pairs
     if pairs.across:
         return f"each {pairs.across} less its baseline"
-    return f"{label_of(pairs.tree)} less the baseline {label_of(pairs.baseline_tree)}"
+    return f"{source_of(pairs.rows).run} less the baseline {source_of(pairs.baselines).run}"
 
 
-def _level(rows: Rows) -> str:
-    joint = f" that hold for all {rows.family:,} comparisons at once" if rows.family > 1 else ""
-    return f"{percent_text(rows.confidence)} intervals{joint}"
+def _level(comparison: Comparison) -> str:
+    family = len(comparison.rows)
+    joint = f" that hold for all {family:,} comparisons at once" if family > 1 else ""
+    return f"{percent_text(comparison.confidence)} intervals{joint}"
 
 
-def _result_columns(rows: Rows) -> Iterator[TableColumn]:
+def _result_columns(rows: pd.DataFrame) -> Iterator[TableColumn]:
     gap, low, high = rows["difference"], rows["low"], rows["high"]
     for name in ("estimate", "baseline_estimate"):
         # Each side is shown to the digits of the difference.
@@ -83,16 +93,6 @@ def _result_columns(rows: Rows) -> Iterator[TableColumn]:
     rounded = zip(*map(interval_texts, gap, low, high), strict=True)
     for name, column in zip(("difference", "low", "high"), rounded, strict=True):
         yield number_column(name, column)
-    if (pairing := rows.field(PAIRING)) is not None:
-        yield TableColumn(PAIRING, pairing.tolist(), optional=True)
+    if PAIRING in rows.columns[len(label_names(rows)) :]:  # Further left, it would be a dimension.
+        yield TableColumn(PAIRING, rows[PAIRING].tolist(), optional=True)
     yield TableColumn("verdict", rows["verdict"].tolist())
-
-
-def _footnotes(rows: Rows, shown: int) -> Iterator[str]:
-    verdicts = Counter(rows["verdict"].tolist())
-    for verdict, meaning in _MEANINGS.items():
-        if verdicts[verdict]:
-            yield f"{verdicts[verdict]:,} {verdict}: {meaning}."
-    yield from pairing_notes(rows)
-    if shown < len(rows):
-        yield cut_short(shown, len(rows))

@@ -7,8 +7,9 @@ from typing import Any
 
 import xarray as xr
 
-from pipeline.analysis.rows import Column, Rows
-from pipeline.analysis.selection import Selection, labelled_rows
+from pipeline.analysis.frames import shown_names
+from pipeline.analysis.query import Query, QueryResult, query_run
+from pipeline.analysis.sources import Column
 from pipeline.reports.output_files import real_path, saving
 from pipeline.reports.writers import write_csv
 from pipeline.runs.open import fetch_finished
@@ -18,6 +19,7 @@ from pipeline.store.store import open_files
 from pipeline.util.errors import InputError
 from pipeline.util.extras import require_extra
 from pipeline.util.names import unknown_name
+from pipeline.util.option_names import option
 from pipeline.util.text import label_text
 
 
@@ -31,7 +33,7 @@ def export_run(
     _refuse_overlap(tree, real_path(file))
     with saving(file, force=force, dataset=extension == ".zarr") as draft:
         if extension in _TABLES:
-            _TABLES[extension](labelled_rows(tree, Selection(distribution=distribution)), draft)
+            _TABLES[extension](query_run(tree, Query(distribution=distribution)), draft)
         else:
             _DATASETS[extension](tree, draft)
 
@@ -41,7 +43,9 @@ def _extension(path: Path, distribution: str | None) -> str:
     if extension not in _TABLES and extension not in _DATASETS:
         raise InputError(unknown_name("file extension", path.suffix, [*_TABLES, *_DATASETS]))
     if distribution is not None and extension in _DATASETS:
-        raise InputError(f"a {extension} export holds every distribution: drop --distribution.")
+        raise InputError(
+            f"a {extension} export holds every distribution: drop {option('distribution')}."
+        )
     if extension in _EXTRAS:
         require_extra(_EXTRAS[extension], f"Exporting to {extension}")
     return extension
@@ -53,18 +57,18 @@ def _refuse_overlap(tree: xr.DataTree, path: Path) -> None:
         raise InputError(f"{path} overlaps the run that is being exported. Choose another path.")
 
 
-def write_csv_file(rows: Rows, path: Path) -> None:
+def write_csv_file(result: QueryResult, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
-        write_csv(rows.records(), list(rows.columns), stream)
+        write_csv(result.records(), shown_names(result.rows), stream)
 
 
-def write_parquet(rows: Rows, path: Path) -> None:
+def write_parquet(result: QueryResult, path: Path) -> None:
     import pyarrow
     import pyarrow.parquet
 
     columns = {
-        name: pyarrow.array(_of_one_type(column), from_pandas=True)
-        for name, column in rows.columns.items()
+        name: pyarrow.array(_of_one_type(result.rows[name].to_numpy()), from_pandas=True)
+        for name in shown_names(result.rows)
     }
     with path.open("wb") as stream:
         pyarrow.parquet.write_table(pyarrow.table(columns), stream, compression="zstd")
@@ -80,7 +84,7 @@ def write_netcdf(tree: xr.DataTree, path: Path) -> None:
 
 
 def write_zarr(tree: xr.DataTree, path: Path) -> None:
-    """A copy of the very files, with checksums, so that every command still reads it."""
+    """Copy the stored files with their checksums, so that every command reads the copy."""
     fetched = fetch_finished(tree.encoding["source"], None)
     if fetched.damaged:
         raise DamagedError(fetched.damage())
@@ -91,12 +95,12 @@ def write_zarr(tree: xr.DataTree, path: Path) -> None:
 
 
 def _shareable(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """An export is passed on, so it does not name the machine."""
+    """Return the attributes without the machine's name, since an export is passed on."""
     return {name: value for name, value in attributes.items() if name != "host"}
 
 
 def _of_one_type(column: Column) -> Column | list[Any]:
-    """Two experiments may label one dimension with numbers and with words. Then all are text."""
+    """Return the column, as text if experiments label it both with numbers and with words."""
     if column.dtype != object:
         return column
     labels: list[Any] = column.tolist()
@@ -122,7 +126,7 @@ def netcdf_dataset(stored: xr.Dataset) -> xr.Dataset:
 
 
 def _flat_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """netCDF has no nested values, so those become JSON. Checksums are of the zarr files only."""
+    """Return the attributes with nested values as JSON, and without the zarr files' checksums."""
     return {
         name: value if type(value) in (str, int, float) else json.dumps(value)
         for name, value in attributes.items()

@@ -30,7 +30,7 @@ _AS_LATEX = str.maketrans(_LATEX_SIGNS)
 
 
 def markdown_table(table: Table) -> str:
-    """A pipe table, as GitHub and pandoc read them."""
+    """Return a pipe table, as GitHub and pandoc read them."""
 
     def paragraph(text: str) -> str:
         return _BLOCK_START.sub(r"\1\\\2", _markdown(text))
@@ -42,7 +42,7 @@ def markdown_table(table: Table) -> str:
 
 
 def latex_table(table: Table) -> str:
-    """A `tabular` that needs no package. What stands above and below it becomes comments."""
+    """Return a `tabular` that needs no package, with its heading and notes as comments."""
     grid = _grid(table, "latex_raw", lambda text: text.translate(_AS_LATEX), _latex_number)
     above, below = (
         [f"% {line}" for text in texts for line in text.splitlines()]

@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.store.datasets import ROOT
 from pipeline.util.atomic_writes import draft_of
 from pipeline.util.errors import InputError, PipelineError
+from pipeline.util.option_names import option
 
 
 def real_path(path: str | Path) -> Path:
@@ -16,7 +17,7 @@ def real_path(path: str | Path) -> Path:
 
 @contextlib.contextmanager
 def saving(file: str | Path, *, force: bool = True, dataset: bool = False) -> Iterator[Path]:
-    """A place to write, which takes the name `file` once it is complete."""
+    """Give a path to write to, which takes the name `file` once it is complete."""
     path = real_path(file)
     try:
         _check_replaceable(path, force=force, dataset=dataset)
@@ -28,11 +29,11 @@ def saving(file: str | Path, *, force: bool = True, dataset: bool = False) -> It
 
 
 def _check_replaceable(path: Path, *, force: bool, dataset: bool) -> None:
-    """Only a file may replace a file, and only a zarr dataset a zarr dataset."""
+    """Refuse to replace a path without `force`, or with something of another kind."""
     if not path.parent.is_dir():
         raise InputError(f"there is no folder {path.parent}. Create it first.")
     if path.exists() and not (path / ROOT if dataset else path).is_file():
         kind = "a zarr dataset" if dataset else "a file"
         raise InputError(f"{path} exists and is not {kind}, so it will not be replaced.")
     if path.exists() and not force:
-        raise InputError(f"{path} exists. Add --force to replace it.")
+        raise InputError(f"{path} exists. Add {option('force', True)} to replace it.")

@@ -8,21 +8,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import jinja2
-import numpy as np
+import pandas as pd
 import xarray as xr
 
-from pipeline.analysis.rows import Rows
-from pipeline.reports.caveats import warnings
+from pipeline.analysis.frames import P_VALUE, SOURCE, source_of, split
+from pipeline.analysis.query import QueryResult
+from pipeline.reports.caveats import warnings_of
 from pipeline.reports.plots.cell_panels import card_observables, distribution_panels
 from pipeline.reports.plots.figure import composed, render
 from pipeline.reports.plots.overview import distinct_panels, fair_share
 from pipeline.reports.plots.panel import Panel, PlotOptions
 from pipeline.reports.plots.plotted import Plotted
-from pipeline.reports.result_tables import result_tables
+from pipeline.reports.result_tables import experiment_tables
 from pipeline.reports.rounding import percent_text
 from pipeline.reports.tables import MOST_ROWS, Table
 from pipeline.stats.agreement import FALSE_ALARM
-from pipeline.util.dataset_names import RULE_SET
 from pipeline.util.text import printable
 
 _MOST_EXPERIMENTS = 40
@@ -47,7 +47,7 @@ class _Section:
 
 @dataclass(frozen=True)
 class _Agreement:
-    """Of the rows that have both an estimate and an exact value."""
+    """A summary of the rows that have both an estimate and an exact value."""
 
     compared: int
     covered: int
@@ -55,8 +55,8 @@ class _Agreement:
     gaps: int
 
 
-def report_page(tree: xr.DataTree, rows: Rows) -> str:
-    """`rows` are all of the run's. However many there are, the page stays a few megabytes."""
+def report_page(tree: xr.DataTree, result: QueryResult) -> str:
+    """Return the page of a run and all its rows. However many there are, it takes a few MB."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pipeline.reports", "templates"),
         autoescape=True,
@@ -67,11 +67,11 @@ def report_page(tree: xr.DataTree, rows: Rows) -> str:
     environment.filters |= {"thousands": "{:,}".format, "percent": percent_text}
     page = environment.get_template("report.html").render(
         run=tree.attrs,
-        cells=_cell_count(tree),
+        cells=sum(len(source.cells()) for source in result.sources),
         method=_METHODS[tree.attrs["interval"]],
-        warnings=warnings(tree, rows),
-        sections=list(_sections(tree, rows)),
-        agreement=_agreement(rows),
+        warnings=warnings_of(result),
+        sections=list(_sections(result)),
+        agreement=_agreement(result.rows, result.gaps_found),
         false_alarm=FALSE_ALARM,
         command=rerun_command(tree.attrs),
         resolved=json.dumps(tree.attrs["config_resolved"], indent=2, ensure_ascii=False),
@@ -80,7 +80,7 @@ def report_page(tree: xr.DataTree, rows: Rows) -> str:
 
 
 def rerun_command(attributes: Mapping[Any, Any]) -> str:
-    """The command, for a POSIX shell, that simulates the run again into another store.
+    """Return the command, for a POSIX shell, that simulates the run again into another store.
 
     It names no store, since a report is passed on and a path is private.
     """
@@ -89,20 +89,17 @@ def rerun_command(attributes: Mapping[Any, Any]) -> str:
     return shlex.join(["pipeline", "rerun", run, "--to", "reproduced", *trust])
 
 
-def _cell_count(tree: xr.DataTree) -> int:
-    return sum(int((tree[name][RULE_SET] >= 0).sum()) for name in tree.attrs["experiments"])
-
-
-def _sections(tree: xr.DataTree, rows: Rows) -> Iterator[_Section]:
-    shown = rows.of_experiments(tree.attrs["experiments"][:_MOST_EXPERIMENTS])
-    count = len(shown.dimensions)
-    most_plots = min(_MOST_PLOTS_EACH, _MOST_PLOTS // count)
-    for experiment, own in shown.split("experiment"):
-        (table,) = result_tables(tree, own, most_rows=min(MOST_ROWS, _MOST_TABLE_ROWS // count))
-        plotted = Plotted(experiment, own, {"": tree})
-        by_card = card_observables(tree[experiment].dataset)
-        cards = [distribution_panels(plotted, name) for name in by_card]
-        metrics = distinct_panels(plotted, tree[experiment].attrs["metrics"])
+def _sections(result: QueryResult) -> Iterator[_Section]:
+    sources = result.sources[:_MOST_EXPERIMENTS]
+    shown = result.rows[result.rows[SOURCE].isin(sources)]
+    most_plots = min(_MOST_PLOTS_EACH, _MOST_PLOTS // len(sources))
+    most_rows = min(MOST_ROWS, _MOST_TABLE_ROWS // len(sources))
+    tables = experiment_tables(replace(result, rows=shown), most_rows)
+    for rows, table in zip(split(shown, SOURCE), tables, strict=True):
+        source = source_of(rows)
+        plotted = Plotted(source.experiment, rows, source.dimensions)
+        cards = [distribution_panels(plotted, name) for name in card_observables(source)]
+        metrics = distinct_panels(plotted, source.metrics)
         panels, has_more = fair_share([metrics, *cards], most_plots)
         notes = dict.fromkeys([*table.footnotes, *(n for panel in panels for n in panel.notes)])
         yield _Section(
@@ -120,9 +117,8 @@ def _plot(panel: Panel) -> _Plot:
     return _Plot(f"data:image/svg+xml;base64,{content}", f"A plot of {panel.title}")
 
 
-def _agreement(rows: Rows) -> _Agreement:
-    compared = rows.take(~np.isnan(rows.p_values))
-    exact, z = compared["exact"], compared["z"]
-    covered = (compared["low"] <= exact) & (exact <= compared["high"])
-    largest_z = float(np.max(np.abs(z[~np.isnan(z)]), initial=0))
-    return _Agreement(len(compared), int(covered.sum()), largest_z, rows.gaps_found)
+def _agreement(rows: pd.DataFrame, gaps: int) -> _Agreement:
+    compared = rows.dropna(subset=P_VALUE)
+    covered = compared["exact"].between(compared["low"], compared["high"])
+    largest_z = max(compared["z"].dropna().abs(), default=0.0)
+    return _Agreement(len(compared), int(covered.sum()), largest_z, gaps)

@@ -13,7 +13,7 @@ _TIME_UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "h"), (120, 60, "min
 
 
 def short_count(count: float) -> str:
-    """`950`, `1.5M`, `2G`."""
+    """Return a count in three digits at most, such as `950`, `1.5M` or `2G`."""
     for prefix in ("", "k", "M", "G", "T"):
         if count < 999.5:
             return f"{count:.3g}{prefix}"

@@ -11,7 +11,7 @@ _CONTEXT = Context(prec=700)  # enough for any float
 
 
 def supported_decimals(estimate: float, low: float, high: float) -> int | None:
-    """The decimal places that give two digits of the interval's half-width."""
+    """Return the decimal places that give two digits of the interval's half-width."""
     # Fair odds have no upper bound when there was no win, and then no finite estimate either.
     widths = ((high - low) / 2, estimate - low, abs(low))
     half_width = next(filter(math.isfinite, widths), 0)
@@ -21,7 +21,7 @@ def supported_decimals(estimate: float, low: float, high: float) -> int | None:
 
 
 def interval_texts(estimate: float, low: float, high: float) -> tuple[str, str, str]:
-    """The three, rounded alike. The bounds round outward, so what is shown still holds."""
+    """Return the three rounded alike. The bounds round outward, so what is shown still holds."""
     decimals = supported_decimals(estimate, low, high)
     if decimals is None:
         return exact_text(estimate), exact_text(low), exact_text(high)
@@ -33,7 +33,7 @@ def interval_texts(estimate: float, low: float, high: float) -> tuple[str, str, 
 
 
 def exact_text(value: float, digits: int = 6, *, decimals: int | None = None) -> str:
-    """`value` to that many digits or decimals, and to more if it would pass for a whole number."""
+    """Return `value` to that many digits or decimals, or more if it would look like a whole one."""
     if not math.isfinite(value) or value == 0:
         return _rounded(value, 0, ROUND_HALF_EVEN)
     if abs(value) >= _LARGEST_FIXED:

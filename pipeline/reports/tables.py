@@ -17,7 +17,7 @@ _NARROW_THEM = "Narrow them with --where, or use --format csv for all."
 
 @dataclass(frozen=True)
 class TableColumn:
-    """Numbers are set flush right and never broken. An `optional` column may go to save room."""
+    """A column's texts. Numbers are set flush right, and an `optional` column may be left out."""
 
     header: str
     texts: Sequence[str]
@@ -27,14 +27,14 @@ class TableColumn:
 
 @dataclass(frozen=True)
 class Table:
-    """All of its text is printable, and none of it is markup."""
+    """Columns with a heading and notes. All of the text is printable, and none is markup."""
 
     columns: Sequence[TableColumn]
     title: str = ""
     subtitle: str = ""
     footnotes: Sequence[str] = ()
     answers: Sequence[str] = ()
-    """What the rows come to: a heading, and a line for each answer."""
+    """The answers of searches: a heading, and a line for each."""
     flagged: frozenset[int] = frozenset()
     """The rows that need a second look."""
     section_starts: frozenset[int] = frozenset()
@@ -47,7 +47,7 @@ class Table:
 def records_table(
     records: Iterable[Record], columns: Sequence[str], most_rows: int = MOST_ROWS
 ) -> Table:
-    """A table of any records. Text is shown as it is, so a caller may round numbers itself."""
+    """Return a table of any records. Text is shown as it is, so a caller may round numbers."""
     remaining = iter(records)
     shown = list(islice(remaining, most_rows))
     total = len(shown) + sum(1 for _ in remaining)
@@ -63,7 +63,16 @@ def number_column(header: str, texts: Sequence[str], *, optional: bool = False) 
     return TableColumn(label_text(header), on_decimal_points(texts), True, optional)
 
 
+def label_column(header: str, labels: Sequence[object], *, missing: str) -> TableColumn:
+    """Return labels as a config spells them, with `missing` in the place of None."""
+    texts = [missing if label is None else label_text(label) for label in labels]
+    if any(map(is_number, labels)):
+        return number_column(header, texts)
+    return TableColumn(label_text(header), texts)
+
+
 def cut_short(shown: int, total: int, advice: str = _NARROW_THEM) -> str:
+    """Return the footnote of a table that shows only its first rows."""
     return f"Only the first {shown:,} of {total:,} rows are shown. {advice}"
 
 

@@ -20,7 +20,7 @@ _ASCII_RULE = rich.box.Box(str(_RULE_UNDER_HEADER).replace("─", "-"), ascii=Tr
 
 
 def print_table(table: Table, stream: TextIO) -> None:
-    """In a narrow terminal labels wrap and optional columns go, but no number is ever cut."""
+    """Print a table. In a narrow terminal labels wrap and optional columns go; no number is cut."""
     plain: dict[str, Any] = {"color_system": None} if os.environ.get("NO_COLOR") else {}
     console = Console(file=stream, **plain)
     room = console.width if stream.isatty() else None
@@ -64,7 +64,7 @@ def _grid(table: Table, columns: Sequence[TableColumn], widths: Sequence[int]) -
 
 
 def _fit(columns: Sequence[TableColumn], room: int | None) -> tuple[list[TableColumn], list[int]]:
-    """The columns to show and their widths. A table that cannot fit is left whole."""
+    """Return the columns to show and their widths. A table that cannot fit is left whole."""
     kept = list(columns)
     while room is not None:
         widths = _wrapped_widths(kept, room)

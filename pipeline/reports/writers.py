@@ -44,7 +44,7 @@ def _json_line(record: Record) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """`value` without the NumPy scalars and non-finite numbers that JSON has no word for."""
+    """Return `value` without the NumPy scalars and non-finite numbers that JSON cannot hold."""
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -72,6 +72,6 @@ def _csv_value(value: Any) -> Any:
 
 @functools.lru_cache(maxsize=4096)
 def _spreadsheet_text(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Return printable text, with a leading apostrophe if a spreadsheet would run it."""
     is_formula = _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text)
     return ("'" if is_formula else "") + printable(text)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline.runs.open import RunReference, locate
 from pipeline.runs.status import with_queue_state
+from pipeline.store.datasets import ROOT, recorded_files
 from pipeline.store.status import Status, iso_time
 from pipeline.store.store import Store, StoreLocation, paths_of, without_twins
 from pipeline.util.errors import InputError
@@ -14,11 +15,32 @@ from pipeline.util.names import find_name, plain_name, unknown_name
 _log = logging.getLogger(__name__)
 
 
+def stored_runs(store: Store, names: list[str] | None = None) -> list[Status]:
+    """Return the runs of those names, or all runs, in the order in which they were started."""
+    return without_twins(_with_damage(store, store.runs(names)))
+
+
+def _with_damage(store: Store, runs: list[Status]) -> list[Status]:
+    """Return `runs`, of which each whose dataset has lost an experiment's folder is damaged."""
+
+    def checked(status: Status) -> Status:
+        if status.state != "finished":
+            return status
+        dataset = paths_of(status).dataset
+        # A status need not list the experiments, and the dataset's root takes longer to read.
+        paths = status.experiments or recorded_files(store.files, dataset) or ()
+        expected = {path.partition("/")[0] for path in paths} - {ROOT}
+        is_whole = expected.issubset(store.files.list_folder(dataset).folders)
+        return status if is_whole else status.model_copy(update={"state": "damaged"})
+
+    return list(store.files.spread(checked, runs))
+
+
 def list_runs(store: Store, name: str, game: str | None, shuffle: str | None) -> list[Status]:
-    """The runs that fit, latest date first. `name` is part of a name, or a pattern with * and ?."""
+    """Return the runs that fit, latest first. `name` is part of a name, or has * and ?."""
     pattern = plain_name(name) if set(name) & set("*?") else f"*{plain_name(name)}*"
     names = [each for each in store.names() if fnmatchcase(plain_name(each), pattern)]
-    runs = without_twins(store.runs(names))
+    runs = stored_runs(store, names)
     for kind, wanted in (("game", game), ("shuffle", shuffle)):
         if wanted and runs:
             used = [run.games if kind == "game" else run.shuffles for run in runs]
@@ -33,7 +55,7 @@ def list_runs(store: Store, name: str, game: str | None, shuffle: str | None) ->
 def current_runs(
     reference: RunReference | None, location: StoreLocation
 ) -> tuple[Store, list[Status]]:
-    """The run of that name last started. With no name: all unfinished runs, or else the newest."""
+    """Return the named run last started. With no name: all unfinished runs, or else the newest."""
     if reference is None:
         store = Store(location)
         every = store.runs()
@@ -41,11 +63,11 @@ def current_runs(
     else:
         store, name = locate(reference, location)
         runs = store.find(name)[-1:]
-    return store, list(map(with_queue_state, runs))
+    return store, list(map(with_queue_state, _with_damage(store, runs)))
 
 
 def only_run(reference: RunReference, location: StoreLocation) -> tuple[Store, list[Status]]:
-    """The run to delete, with any twins. A name that fits several other runs is not enough."""
+    """Return the run to delete, with any twins. Refuse a name that fits several other runs."""
     store, name = locate(reference, location)
     runs = store.find(name)
     if len(distinct := without_twins(runs)) > 1:
@@ -55,6 +77,7 @@ def only_run(reference: RunReference, location: StoreLocation) -> tuple[Store, l
 
 
 def run_record(store: Store, status: Status) -> dict[str, Any]:
+    """Return the fields that `ls`, `status` and the SQL table `runs` give for a run."""
     progress, is_running = status.progress, status.state == "running"
     done = progress.trials / progress.trials_wanted if progress.trials_wanted else 0.0
     return {

@@ -107,6 +107,7 @@ def new_status(config: Config) -> Status:
         id=f"{run_digest(config)}-{secrets.token_hex(3)}",
         state="queued",
         description=config.description,
+        experiments=[each.name for each in config.experiments],
         games=list(revisions["games"]),
         shuffles=list(revisions["shuffles"]),
         progress=Progress(cells=sum(len(each.cells) for each in config.experiments)),

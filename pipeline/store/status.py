@@ -119,6 +119,7 @@ class Status(BaseModel):
     id: str
     state: RunState
     description: str = ""
+    experiments: list[str] = []
     games: list[str] = []
     shuffles: list[str] = []
     started: float = Field(default_factory=time.time)

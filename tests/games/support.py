@@ -4,7 +4,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import pipeline
-from pipeline.analysis.rows import run_rows
+from pipeline.analysis.query import query_run
 from pipeline.config.loader import load_config
 
 
@@ -21,9 +21,9 @@ def cell_of(keys):
 
 def results(keys, trials=0):
     """Each metric's row. No row may be far from its exact value."""
-    rows = run_rows(pipeline.run(config_of(keys, trials), workers=1))
-    assert not rows.gaps.any()
-    return {row["metric"]: row for row in rows.records()}
+    result = query_run(pipeline.run(config_of(keys, trials), workers=1))
+    assert not result.gaps_found
+    return {row["metric"]: row for row in result.records()}
 
 
 def exact(keys, trials=200_000):

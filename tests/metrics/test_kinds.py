@@ -9,8 +9,8 @@ from scipy import stats
 
 import pipeline
 from pipeline import Mean, Observable, Probability, Quantile, StandardDeviation
-from pipeline.analysis.query import Query, answer
-from pipeline.analysis.rows import run_rows
+from pipeline.analysis.frames import GAP
+from pipeline.analysis.query import Query, query_run
 from pipeline.config.loader import load_config
 from pipeline.runs.stored_config import restore_config
 from tests.metrics.support import BETS, bets, records, run, toy
@@ -42,13 +42,14 @@ def estimate(metric, observable, counts, confidence=0.95):
 
 
 def test_every_kind_has_its_exact_value_and_agrees_with_it():
-    rows = run_rows(run(bets(trials=10**6)))
+    rows = query_run(run(bets(trials=10**6))).rows
     assert dict(zip(rows["metric"], rows["exact"], strict=True)) == pytest.approx(EXACT)
-    assert rows.where("metric", {"edge"})["exact"] == 0
+    assert rows["exact"][rows["metric"] == "edge"].item() == 0
     assert (np.abs(rows["z"]) < 4).all()
-    assert not rows.gaps.any()
+    assert not rows[GAP].any()
     assert (rows["high"] - rows["low"] <= 0.01 * np.maximum(np.abs(rows["exact"]), 50)).all()
-    assert run_rows(run(bets(trials=0)))["exact"] == pytest.approx(rows["exact"])
+    unplayed = pipeline.query(run(bets(trials=0)))
+    assert unplayed["exact"].tolist() == pytest.approx(rows["exact"].tolist())
 
 
 @pytest.mark.parametrize("name", ["profit", "edge", "raised_net", "raised_win", "spread", "median"])
@@ -56,8 +57,8 @@ def test_a_wrong_exact_value_is_reported(name, with_toy):
     source = BETS.read_text().replace('"bets"', '"toy"')
     source += "\n    def exact_values(self, deck_size, shuffle):\n"
     source += f"        return dict({name}={EXACT[name] + (3 if name == 'edge' else 0.05)})\n"
-    rows = run_rows(run(with_toy({"toy.py": source}, trials=10**5)))
-    assert rows["metric"][rows.gaps].tolist() == [name]
+    rows = query_run(run(with_toy({"toy.py": source}, trials=10**5))).rows
+    assert rows["metric"][rows[GAP]].tolist() == [name]
 
 
 def test_a_ratio_is_that_of_the_sums_with_the_textbook_interval():
@@ -72,7 +73,7 @@ def test_a_ratio_is_that_of_the_sums_with_the_textbook_interval():
 
 def test_a_conditional_probability_is_clopper_and_pearsons_and_says_how_many_met_it():
     tree = run(bets())
-    (row,) = answer(tree, Query(metrics=["raised_win"])).records()
+    (row,) = query_run(tree, Query(metrics=["raised_win"])).records()
     losses, wins = tree["e"].won_given_raised_counts.values.tolist()
     assert row["met"] == wins + losses == tree["e"].raised_counts[1] < row["trials"]
     expected = stats.binomtest(wins, wins + losses).proportion_ci()
@@ -120,10 +121,10 @@ def test_a_precision_target_stops_at_the_first_checkpoint_that_meets_it(name):
 
 
 def test_another_level_gives_what_a_run_at_that_level_does():
-    asked = answer(run(bets()), Query(confidence=0.999))
-    published = run_rows(run(bets() | {"confidence": 0.999}))
+    asked = pipeline.query(run(bets()), confidence=0.999)
+    published = pipeline.query(run(bets() | {"confidence": 0.999}))
     for end in ("low", "high"):
-        assert asked[end] == pytest.approx(published[end], rel=1e-12)
+        assert asked[end].values == pytest.approx(published[end].values, rel=1e-12)
 
 
 def test_a_new_pay_table_or_metric_simulates_nothing():

@@ -10,7 +10,7 @@ import zarr
 import pipeline
 from pipeline.analysis.comparison import compared
 from pipeline.analysis.comparison_pairs import pairs_across, pairs_between
-from pipeline.analysis.rows import run_rows
+from pipeline.analysis.query import query_run
 from pipeline.analysis.selection import Selection
 from pipeline.config.loader import load_config
 from pipeline.store.journal import Journal
@@ -35,7 +35,7 @@ def test_each_cell_has_its_own_law_on_the_same_throws():
     assert len(set(found.cell_key.values)) == 3
     assert (found.prize_counts == found.prize_counts[0]).all()
     assert all(map(fits, found.net_counts.values, found.net_exact_law.values))
-    assert not run_rows(tree).gaps.any()
+    assert not query_run(tree).gaps_found
     # A bet that wins at a higher need has won at a lower one too, so (loss, win) is never seen.
     assert (found.won_joint.sel(joint_column="pair") == 0).sum() == 3
 
@@ -105,7 +105,7 @@ def test_a_wide_observable_is_paired_by_its_sums_alone(with_toy):
 def test_cells_of_two_runs_are_never_taken_for_independent_if_they_are_not():
     def pairing(old, new):
         pairs = pairs_between(run(old), run(new), Selection(metrics=["win"]))
-        return compared(pairs, 0.95).columns.get("pairing", np.array(["none"])).tolist()
+        return compared(pairs, 0.95).rows.get("pairing", np.array(["none"])).tolist()
 
     def labelled(a, b):
         return paired(sweep={"need": {"a": a, "b": b}})
@@ -139,9 +139,9 @@ def test_an_unfinished_run_is_read_compared_and_resumed(cli, clean):
     so_far = pipeline.open_run("bets", partial=True)
     assert (so_far["e"].stop_reason == "unfinished").all()
     assert (so_far["e"].trials > 0).all()
-    assert not np.isnan(run_rows(so_far)["estimate"]).any()
+    assert not np.isnan(query_run(so_far).rows["estimate"]).any()
     pairs = pairs_across(so_far, Selection(metrics=["edge"]), "need", None)
-    assert set(compared(pairs, 0.95)["pairing"]) == {"paired"}
+    assert set(compared(pairs, 0.95).rows["pairing"]) == {"paired"}
     assert counts(run(paired(trials=10**6))) == clean(paired(trials=10**6))
 
 

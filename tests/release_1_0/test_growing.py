@@ -5,7 +5,6 @@ import dataclasses
 import pytest
 
 import pipeline
-from pipeline.analysis.rows import cell_rows, run_rows
 from pipeline.stats.observables import Observable
 from pipeline.stats.rules import RuleSet
 
@@ -16,16 +15,8 @@ LATER_NAMES = ["deck", "metrics", "paired", "search", "run", "game", "shuffle", 
 def test_a_sweep_variable_or_an_experiment_may_have_the_name_of_a_later_key_or_field(name):
     defaults = {"game": "match", "shuffle": {"riffle": f"${name}"}, "sweep": {name: [1, 2]}}
     tree = pipeline.run({"defaults": defaults | {"trials": 0}, "experiments": {name: None}})
-    assert set(run_rows(tree)[name]) == {1, 2}
+    assert set(pipeline.query(tree)[name]) == {1, 2}
     assert tree[name]["matches_value"].size == 53
-
-
-def test_a_new_field_gives_way_to_a_sweep_variable():
-    experiment = {"game": "match", "seed": "$rank", "sweep": {"rank": [7]}, "trials": 0}
-    tree = pipeline.run({"experiments": {"e": experiment}})
-    first = run_rows(tree).take(slice(1))
-    rows = cell_rows(tree, "e", first.cells, {"rank": first["exact"]}, first.p_values)
-    assert (rows["rank"][0], rows["result.rank"][0]) == (7, first["exact"][0])
 
 
 def test_games_and_shuffles_gain_no_attribute_that_a_plugins_own_could_clash_with():

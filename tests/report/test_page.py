@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.analysis.rows import run_rows
+from pipeline.analysis.query import query_run
 from pipeline.reports.page import report_page, rerun_command
 from tests.report.conftest import AWKWARD, QUESTION
 
@@ -18,7 +18,7 @@ def page(tour):
     """With one plot for each experiment, which is quicker to draw."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pipeline.reports.page._MOST_PLOTS_EACH", 1)
-        return report_page(tour, run_rows(tour))
+        return report_page(tour, query_run(tour))
 
 
 def command_in(page):
@@ -52,7 +52,7 @@ def test_the_page_has_plots_tables_agreement_and_provenance(tour, page):
 
 def test_a_gap_is_at_the_top_and_very_many_experiments_are_cut_short(doctored, monkeypatch):
     monkeypatch.setattr("pipeline.reports.page._MOST_EXPERIMENTS", 1)
-    page = report_page(doctored, run_rows(doctored))
+    page = report_page(doctored, query_run(doctored))
     assert "deck_size=52, riffles=7, metric=win" in page[: page.index("</header>")]
     assert "Every estimate agrees" not in page
     assert page.count('<tr class="flagged') == 1

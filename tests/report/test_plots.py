@@ -1,5 +1,6 @@
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,24 +10,23 @@ import pytest
 
 import pipeline
 from pipeline.analysis.filters import parse_filter
-from pipeline.analysis.selection import Selection
+from pipeline.analysis.query import Query, query_run
 from pipeline.config.starter_files import examples
 from pipeline.reports.plots.figure import composed, render
-from pipeline.reports.plots.overview import MOST_PANELS, overview, selected_rows
+from pipeline.reports.plots.overview import MOST_PANELS, overview
 from pipeline.reports.plots.panel import PlotOptions
 from pipeline.reports.plots.plotted import plotted_experiments
 from tests.report.conftest import AWKWARD, QUESTION
 
 
-def overview_of(tree, selection):
-    return overview(
-        plotted_experiments([(tree, selected_rows(tree, selection))], PlotOptions()), selection
-    )
+def overview_of(tree, query):
+    rows = query_run(tree, replace(query, distribution=None)).rows
+    return overview(plotted_experiments([rows], PlotOptions()), query)
 
 
 def panels_of(tree, experiment, *filters, **options):
     tests = list(map(parse_filter, filters))
-    return overview_of(tree, Selection(experiments=[experiment], filters=tests, **options))[0]
+    return overview_of(tree, Query(experiments=[experiment], filters=tests, **options))[0]
 
 
 def drawn(panel):
@@ -157,7 +157,7 @@ def test_the_extension_picks_the_format_and_a_run_always_gives_one_file(
 
 
 def test_too_many_panels_are_cut_with_a_note_and_each_experiment_has_a_share(tour):
-    selection = Selection(distribution="matches")
+    selection = Query(distribution="matches")
     panels, is_cut = overview_of(tour, selection)
     assert is_cut
     assert [panel.subject for panel in panels] == ["single"] + ["swaps"] * (MOST_PANELS - 1)

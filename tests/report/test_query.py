@@ -6,15 +6,14 @@ import pytest
 from scipy import stats
 
 from pipeline.analysis.filters import parse_filter
-from pipeline.analysis.query import Query, answer
+from pipeline.analysis.frames import GAP
+from pipeline.analysis.query import Query, query_run
 
 WINS = "--experiment riffles --metric win"
 
 
 @pytest.fixture
-def query(tour, command, monkeypatch):
-    # Reading the dataset again for each of these many commands would take most of their time.
-    monkeypatch.setattr("pipeline.cli.query.open_with_notes", lambda *_, **__: tour)
+def query(tour, command):
     return lambda options, **how: command(
         "query", tour.encoding["source"], *shlex.split(options), **how
     )
@@ -179,8 +178,8 @@ def test_too_many_values_are_refused_with_the_limit(query, monkeypatch):
 
 
 def test_a_gap_is_judged_across_the_run_whatever_the_filters(doctored):
-    found = answer(doctored, Query(filters=[parse_filter("riffles=3")]))
-    assert (found.gaps.any(), found.gaps_found) == (False, 1)
+    found = query_run(doctored, Query(filters=[parse_filter("riffles=3")]))
+    assert (found.rows[GAP].any(), found.gaps_found) == (False, 1)
 
 
 def test_the_config_is_printed_as_written_or_as_resolved(tour, query):

@@ -207,13 +207,11 @@ def test_the_index_follows_the_store_and_spares_the_datasets(store, monkeypatch,
 def test_a_damaged_index_rebuilds_itself_and_the_store_is_never_written(store, cli, tmp_path):
     env, before = {"PIPELINE_CACHE": str(tmp_path / "cache")}, sorted(store.rglob("*"))
     first = cli("query", "--all", "--format", "json", env=env).stdout
-    entries = list(tmp_path.glob("cache/*/index/*/*"))
-    assert len(entries) == len(EXPERIMENTS)
-    for entry in entries:
-        entry.write_bytes(entry.read_bytes()[:-9])
+    [index] = tmp_path.glob("cache/*/index/*/*")
+    index.write_bytes(index.read_bytes()[:-9])
     assert cli("query", "--all", "--format", "json", env=env).stdout == first
     counted = cli("sql", "SELECT sum(count) FROM counts", env=env).stdout
-    [table] = tmp_path.glob("cache/*/index/*/*.duckdb")
+    [table] = tmp_path.glob("cache/*/index/*/counts-*")
     table.write_bytes(table.read_bytes()[:20_000])
     assert cli("sql", "SELECT sum(count) FROM counts", env=env).stdout == counted
     assert sorted(store.rglob("*")) == before

@@ -7,7 +7,6 @@ import pytest
 import xarray as xr
 
 import pipeline
-from pipeline.analysis.query import Query, answer
 from tests.support import CountingPool, match_config, newest, run_on, slow_config
 
 TARGETS = {
@@ -49,7 +48,7 @@ def test_finished_cells_of_an_unfinished_run_read_as_they_will_be_published(part
 @pytest.mark.parametrize("question", [{}, {"confidence": 0.9}, {"distribution": "matches"}])
 def test_a_cell_short_of_its_target_has_the_intervals_of_a_target(partial, question):
     usual, exact = (
-        answer(partial, Query(experiments=["going"], method=method, **question))
+        pipeline.query(partial, experiment="going", interval=method, **question)
         for method in ("wilson", "exact")
     )
     assert usual["trials"][0] > 0

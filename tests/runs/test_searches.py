@@ -7,8 +7,7 @@ import pytest
 
 import pipeline
 from pipeline.analysis.answers import search_answers
-from pipeline.analysis.query import Query, answer
-from pipeline.analysis.rows import run_rows
+from pipeline.analysis.query import query_run
 from pipeline.config.loader import load_config
 from pipeline.reports.answers import answer_lines
 from pipeline.reports.plots.search_answers import answer_rows
@@ -25,20 +24,20 @@ RIFFLES = "game: mixing, shuffle: {riffle: $k}"
 
 def answers(keys, trials=0):
     tree = pipeline.run(config_of(keys, trials), workers=1)
-    return answer_lines(tree, run_rows(tree))[1:]
+    return answer_lines(query_run(tree).rows)[1:]
 
 
 def test_match_first_pays_at_80_swaps():
     tree = pipeline.run(config_of(f"{MATCH}, sweep: {{k: 1..2000}}, {PAYS}", 10**9), workers=1)
-    rows, dataset = run_rows(tree), tree["e"].dataset
-    assert answer_lines(tree, rows)[1:] == ["first above 0 at k=80"]
+    rows, dataset = query_run(tree).rows, tree["e"].dataset
+    assert answer_lines(rows)[1:] == ["first above 0 at k=80"]
     assert len(set(rows["k"])) == (dataset.stop_reason != "skipped").sum() <= 20
     assert dataset.stop_reason.sel(k=[79, 80, 1999]).values.tolist() == [
         "below",
         "above",
         "skipped",
     ]
-    profit = rows.where("metric", {"profit"})
+    profit = rows[rows["metric"] == "profit"]
     assert list(profit["low"] > 0) == list(profit["stop_reason"] == "above")
     assert list(profit["high"] < 0) == list(profit["stop_reason"] == "below")
 
@@ -98,10 +97,10 @@ def test_a_second_crossing_leaves_no_answer():
     game = "game: {hand: {cards: $k, want: {A: 1}}}, deck: {cards: {A: 2, other: 2}}"
     keys = f"{game}, sweep: {{k: 1..4}}, search: {{smallest: k, above: 0.6}}"
     tree = pipeline.run(config_of(keys, 5000), workers=1)
-    rows = run_rows(tree)
-    [line] = answer_lines(tree, rows)[1:]
+    rows = query_run(tree).rows
+    [line] = answer_lines(rows)[1:]
     assert line.startswith("no answer, since it changes side between k=1 and k=2, and between k=2")
-    assert np.isnan(answer_rows([(rows, search_answers(tree, rows))])["estimate"]).all()
+    assert np.isnan(answer_rows(rows, search_answers(rows))["estimate"]).all()
 
 
 @pytest.mark.parametrize("trials", [0, 20_000])
@@ -235,7 +234,7 @@ def test_a_long_range_builds_no_more_cells_than_a_short_one(monkeypatch):
 
 def test_other_levels_still_hold_for_the_whole_search():
     tree = pipeline.run(config_of(SMALL, 2**17), workers=1)
-    stored, again = run_rows(tree), answer(tree, Query(method="exact"))
+    stored, again = pipeline.query(tree), pipeline.query(tree, interval="exact")
     assert np.allclose(stored["low"], again["low"], equal_nan=True)
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from pipeline.reports.plots.panel import FAINT_INK, INK, Panel, PlotOptions, wrapped
-from pipeline.reports.plots.subplots import SMALL_LETTERS_PER_INCH, draw_family
+from pipeline.reports.plots.subplots import SMALL_LETTERS_PER_INCH, draw_siblings
 from pipeline.util.text import printable
 
 _PANEL_SIZE = (5.4, 4.0)
@@ -74,7 +74,7 @@ _NO_DATES: dict[str, dict[str, Any]] = {
 
 
 class StyledFigure(Figure):
-    """Matplotlib reads some settings only as it draws, long after the figure was made."""
+    """A figure that keeps our style, since Matplotlib reads some settings only as it draws."""
 
     def draw(self, renderer: Any) -> None:
         with _own_style():
@@ -85,12 +85,12 @@ class StyledFigure(Figure):
             super().savefig(*arguments, **keywords)
 
     def _repr_png_(self) -> bytes:
-        """So that a notebook shows it, though pyplot does not know of it."""
+        """Return the image that a notebook shows, since pyplot does not know of this figure."""
         return render(self, "png")[0]
 
 
 def render(figure: Figure, format: str) -> tuple[bytes, bool]:
-    """The file's bytes, which the same run always gives, and whether a font lacked a letter."""
+    """Return the file's bytes, which never vary, and whether the fonts lacked a letter."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         file = io.BytesIO()
@@ -100,14 +100,14 @@ def render(figure: Figure, format: str) -> tuple[bytes, bool]:
 
 
 def composed(panels: Sequence[Panel], look: PlotOptions, *, is_small: bool = False) -> Figure:
-    """Siblings stand together. The title goes above, and each caveat once below."""
-    families: dict[tuple[str, str], list[Panel]] = {}
+    """Return a figure with siblings together, the title above, and each caveat once below."""
+    groups: dict[tuple[str, str], list[Panel]] = {}
     for panel in panels:
-        families.setdefault((panel.subject, panel.description), []).append(panel)
+        groups.setdefault((panel.subject, panel.description), []).append(panel)
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     if look.size:
         columns = max(1, min(columns, int(look.size[0] / _NARROWEST_PANEL)))
-    spans, lines = _packed(list(map(len, families.values())), columns)
+    spans, lines = _packed(list(map(len, groups.values())), columns)
     panel_size = _SMALL_PANEL_SIZE if is_small else _PANEL_SIZE if panels[1:] else _LONE_PANEL_SIZE
     width = look.size[0] if look.size else columns * panel_size[0]
     title = wrapped(printable(" ".join((look.title or "").split())), round(width * 10.5), 4)
@@ -123,16 +123,16 @@ def composed(panels: Sequence[Panel], look: PlotOptions, *, is_small: bool = Fal
         if foot:
             figure.supxlabel(foot, size=8.5, color=FAINT_INK, **left)
         places = figure.add_gridspec(lines, columns)
-        # With no title, one family needs no name either: a paper's caption gives both.
-        is_named = len(families) > 1 or look.title != ""
-        for family, (down, across) in zip(families.values(), spans, strict=True):
+        # With no title, one group needs no name either: a paper's caption gives both.
+        is_named = len(groups) > 1 or look.title != ""
+        for siblings, (down, across) in zip(groups.values(), spans, strict=True):
             part, wide = figure.add_subfigure(places[down, across]), across.stop - across.start
-            draw_family(part, family, wide, width * wide / columns, look, is_named=is_named)
+            draw_siblings(part, siblings, wide, width * wide / columns, look, is_named=is_named)
     return figure
 
 
 def _packed(sizes: list[int], columns: int) -> tuple[list[tuple[slice, slice]], int]:
-    """Each family's lines and columns, and how many lines there are in all."""
+    """Return the lines and columns that each group of panels takes, and the number of lines."""
     spans, line, column = [], 0, 0
     for size in sizes:
         wide, tall = min(size, columns), math.ceil(size / columns)
@@ -145,7 +145,7 @@ def _packed(sizes: list[int], columns: int) -> tuple[list[tuple[slice, slice]], 
 
 @contextmanager
 def _own_style() -> Iterator[None]:
-    """Ours, whatever the user's matplotlibrc says, and theirs again afterwards."""
+    """Use our style within the block, whatever the user's matplotlibrc says."""
     installed = {font.name for font in fontManager.ttflist}
     fallbacks = [name for name in _FALLBACK_FONTS if name in installed]
     with matplotlib.style.context(["default", _STYLE, {"font.family": ["sans-serif", *fallbacks]}]):

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pipeline.analysis.rows import Column, Rows
+from pipeline.analysis.sources import Column
 from pipeline.stats.search import SIDES
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The arrays have an axis for each dimension, and NaN where there is no row."""
+    """Results as arrays with an axis for each dimension, and NaN where there is no row."""
 
     labels: Mapping[str, Sequence[Any]]
     estimate: Column
@@ -31,23 +32,17 @@ class Grid:
         return self.estimate if self.has_estimates else self.exact
 
 
-def present_labels(rows: Rows, dimension: str) -> list[Any]:
-    """The labels that the rows of one experiment have: numbers by size, others as swept."""
-    present = set(rows[dimension].tolist())
-    swept = rows.dimensions[rows["experiment"][0]][dimension]
-    labels = [label for label in swept if label in present]
-    return labels if isinstance(labels[0], str) else sorted(labels)
-
-
-def grid_of(rows: Rows, labels: Mapping[str, Sequence[Any]]) -> Grid:
+def grid_of(rows: pd.DataFrame, labels: Mapping[str, Sequence[Any]]) -> Grid:
     fields = ("estimate", "low", "high", "exact")
-    estimate, low, high, exact = (laid_out(rows, labels, rows[field]) for field in fields)
-    is_searched = bool(np.isin(rows["stop_reason"], SIDES).any())
+    estimate, low, high, exact = (
+        laid_out(rows, labels, rows[field].to_numpy()) for field in fields
+    )
+    is_searched = bool(rows["stop_reason"].isin(SIDES).any())
     return Grid(labels, estimate, low, high, exact, is_searched)
 
 
-def laid_out(rows: Rows, labels: Mapping[str, Sequence[Any]], values: Column) -> Column:
-    """A value for each row, at the place of that row's labels."""
+def laid_out(rows: pd.DataFrame, labels: Mapping[str, Sequence[Any]], values: Column) -> Column:
+    """Return an array with each row's item of `values` at the place of that row's labels."""
     index = []
     for name, own in labels.items():
         places = {label: place for place, label in enumerate(own)}

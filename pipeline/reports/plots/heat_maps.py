@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, LogNorm, Normalize
 from matplotlib.image import AxesImage
 
-from pipeline.analysis.rows import Column
+from pipeline.analysis.sources import Column
 from pipeline.reports.plots.grid import Grid
 from pipeline.reports.plots.panel import (
     ColourScale,
@@ -30,7 +30,7 @@ _MOST_TIMES_UNIFORM = 4
 
 
 def draw_heat_map(axes: Axes, *, grid: Grid, quantity: Quantity) -> Key:
-    """The grid's first dimension runs across, and its second up (numbers) or down (names)."""
+    """Draw the grid's first dimension across, and its second up (numbers) or down (names)."""
     _, y_labels = grid.labels.values()
     norm = LogNorm() if needs_logarithms(quantity.extent) else Normalize()
     colours, norm = (_DIVERGING, CenteredNorm()) if quantity.marks_zero else (_SEQUENTIAL, norm)
@@ -45,7 +45,7 @@ def draw_heat_map(axes: Axes, *, grid: Grid, quantity: Quantity) -> Key:
 
 
 def draw_tournament(axes: Axes, *, wins: Grid, edge: Column, reach: float) -> Key:
-    """Colour shows who is favoured, which with ties is not the same as winning half the time."""
+    """Write each chance of a win, and colour by who is favoured, which ties make another thing."""
     image = axes.imshow(edge.T, _DIVERGING, CenteredNorm(0, min(1.25 * reach, 1)), aspect="auto")
     _label_grid(axes, wins)
     _write_values(axes, image, wins, edge)
@@ -54,7 +54,7 @@ def draw_tournament(axes: Axes, *, wins: Grid, edge: Column, reach: float) -> Ke
 
 
 def draw_cards(axes: Axes, *, chances: Column, low: int, observable: str) -> Key:
-    """`chances` is [card, value], with values from `low`."""
+    """Draw `chances[card, value]` as multiples of the uniform chance. Values start at `low`."""
     cards, width = chances.shape
     # One fixed scale: panels can be compared, and a uniform deck's noise stays pale.
     norm = LogNorm(1 / _MOST_TIMES_UNIFORM, _MOST_TIMES_UNIFORM)
@@ -95,7 +95,7 @@ def _write_values(axes: Axes, image: AxesImage, grid: Grid, shades: Column) -> N
 
 
 def _brief(value: float, low: float, high: float) -> str:
-    """Three digits at most, and none that the interval does not support."""
+    """Return `value` with three digits at most, and none that the interval does not support."""
     if value and not 1e-3 <= abs(value) < 1e5:
         return f"{value:.0e}"
     fitting = max(0, 2 - math.floor(math.log10(max(abs(value), 0.1))))

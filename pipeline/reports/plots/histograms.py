@@ -1,4 +1,4 @@
-"""An observable's distribution in one cell, against its exact law."""
+"""An observable's distribution in one cell, against the exact distribution."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,7 +31,7 @@ _MOST_ON_LOGARITHMIC_SCALE = 20
 def draw_histogram(
     axes: Axes, *, grid: Grid, names: Sequence[str] | None = None, references: Sequence[float] = ()
 ) -> Key:
-    """The grid's one dimension is the observable. `names` are the labels of its values."""
+    """Draw a grid whose one dimension is the observable. `names` are its values' labels."""
     ((observable, labels),) = grid.labels.items()
     x = np.array(labels)
     step = np.gcd.reduce(np.diff(x)) if len(x) > 1 else 1
@@ -61,8 +61,8 @@ def draw_histogram(
         # Values that cannot occur would saw a line to pieces.
         possible = grid.exact > 0
         style = EXACT_MARK if possible.sum() <= MOST_MARKED_POINTS else EXACT_LINE
-        (law,) = axes.plot(x[possible], grid.exact[possible], clip_on=False, **style)
-        entries.append((law, "exact"))
+        (marks,) = axes.plot(x[possible], grid.exact[possible], clip_on=False, **style)
+        entries.append((marks, "exact"))
     if names:
         is_crowded = sum(map(len, names)) > _MOST_LETTERS_ACROSS
         slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if is_crowded else {}

@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
-import xarray as xr
-
-from pipeline.analysis.rows import Rows
-from pipeline.analysis.selection import Selection, labelled_rows, passing
+from pipeline.analysis.frames import first, source_of, sources_in, split
+from pipeline.analysis.selection import Selection
 from pipeline.reports.plots.cell_panels import card_observables, distribution_panels
 from pipeline.reports.plots.choice import (
     has_values,
@@ -16,24 +13,18 @@ from pipeline.reports.plots.choice import (
 )
 from pipeline.reports.plots.panel import Panel
 from pipeline.reports.plots.plotted import Plotted
-from pipeline.store.samples import search_of
 from pipeline.util.errors import InputError
 from pipeline.util.names import known_name
 
 MOST_PANELS = 12
 
 
-def selected_rows(tree: xr.DataTree, selection: Selection) -> Rows:
-    """The rows of metrics that pass. For a distribution, they say which cells to show."""
-    return passing(labelled_rows(tree, replace(selection, distribution=None)), selection.filters)
-
-
 def overview(experiments: list[Plotted], selection: Selection) -> tuple[list[Panel], bool]:
-    """The panels, and whether any had to be left out. Every experiment gets its share."""
+    """Return the panels, and whether any had to be left out. Every experiment gets its share."""
     observable = selection.distribution
     if observable is not None:
-        datasets = (each.dataset(own) for each in experiments for _, own in each.by_run(each.rows))
-        known = {name: 0 for dataset in datasets for name in dataset.attrs["observables"]}
+        every = (source for each in experiments for source in sources_in(each.rows))
+        known = {name: None for source in every for name in source.observables}
         observable = known_name("observable", observable, known) if known else observable
     sources = [
         distribution_panels(each, observable) if observable else _panels(each, selection)
@@ -47,7 +38,7 @@ def overview(experiments: list[Plotted], selection: Selection) -> tuple[list[Pan
 
 
 def fair_share(sources: list[Iterator[Panel]], most: int) -> tuple[list[Panel], bool]:
-    """Take from each source in turn, up to `most` in all; and say whether there were more."""
+    """Return up to `most` panels, taken from each source in turn, and whether there were more."""
 
     def in_turns() -> Iterator[tuple[int, Panel]]:
         live = dict(enumerate(sources))
@@ -64,29 +55,29 @@ def fair_share(sources: list[Iterator[Panel]], most: int) -> tuple[list[Panel], 
 
 
 def _panels(plotted: Plotted, selection: Selection) -> Iterator[Panel]:
-    """The metrics asked for; or else cards by position, if counted, or one metric.
+    """Yield panels of the metrics asked for, or else of cards by position or one metric.
 
-    That is a search's, or the first that the run's description names, as that is the figure's
+    That metric is a search's, or the first named in the run's description, which is the figure's
     title. If it names none, it is the game's first.
     """
-    rows = plotted.rows
-    metrics = [metric for metric, own in rows.split("metric") if has_values(own)]
+    source = source_of(plotted.rows)
+    metrics = [first(own, "metric") for own in split(plotted.rows, "metric") if has_values(own)]
     if not selection.metrics:
-        for observable in card_observables(plotted.dataset(rows)):
+        for observable in card_observables(source):
             pictures = distribution_panels(plotted, observable)
-            if first := next(pictures, None):
-                yield first
+            if picture := next(pictures, None):
+                yield picture
                 yield from pictures
                 return
-        words = re.findall(r"\w+", plotted.tree(rows).attrs["description"].lower())
-        if search := search_of(plotted.dataset(rows)):
-            words = [search.metric]
+        words = re.findall(r"\w+", source.open().attrs["description"].lower())
+        if source.searched_metric:
+            words = [source.searched_metric]
         metrics = ([metric for metric in metrics if metric in words] or metrics)[:1]
     yield from distinct_panels(plotted, metrics)
 
 
 def distinct_panels(plotted: Plotted, metrics: list[str]) -> Iterator[Panel]:
-    """Each metric's panels, but a histogram that several metrics share only once."""
+    """Yield each metric's panels, but a histogram that several metrics share only once."""
     seen = set()
     for metric in metrics:
         for panel in metric_panels(plotted, metric):

@@ -9,13 +9,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from pipeline.analysis.rows import Column, Rows
+from pipeline.analysis.sources import Column
 from pipeline.util.errors import InputError
 from pipeline.util.option_names import option
 from pipeline.util.text import label_text
@@ -85,7 +86,7 @@ class ColourScale:
 
 
 Key = Sequence[LegendEntry] | ColourScale
-"""What explains a panel's marks. Sibling panels share one."""
+"""The legend or colour bar of a panel. Sibling panels share one."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +100,9 @@ class Panel:
     place: str
     """The labels that all of its cells share."""
     description: str
-    rows: Rows
-    sample: Callable[[Rows], str]
-    """For its rows and its siblings': the game, the trials and the level of the intervals."""
+    rows: pd.DataFrame
+    sample: Callable[[pd.DataFrame], str]
+    """Describes the game, trials and intervals of the panel's rows and its siblings' rows."""
     notes: Sequence[str]
     draw: Callable[[Axes], Key]
 
@@ -145,20 +146,20 @@ def whole_ticks(axis: Axis) -> None:
 
 
 def plain_logarithmic_ticks(axis: Axis) -> None:
-    """The usual ones are mathtext, which is turned off so that no label is read as such."""
+    """Label ticks with plain numbers. Mathtext is off, so that no user's label is read as such."""
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(FuncFormatter(lambda value, _: _minor_tick(axis, value)))
 
 
 def _minor_tick(axis: Axis, value: float) -> str:
-    """Within a decade or so, there would otherwise be one label or none."""
+    """Return a minor tick's label. Only an axis of about a decade, with few others, has any."""
     low, high = sorted(axis.get_view_interval())
     is_labelled = high < 4 * low or (high < 30 * low and f"{value:.0e}"[0] in "25")
     return f"{value:g}" if is_labelled else ""
 
 
 def needs_logarithms(values: Column) -> bool:
-    """Whether most of these positive values would lie flat on the axis of a linear scale."""
+    """Return whether most of these positive values would lie flat on a linear scale."""
     finite = values[np.isfinite(values)]
     if len(finite) < 3 or finite.min() <= 0:
         return False

@@ -1,77 +1,78 @@
 """The rows that one experiment gives a figure, or like experiments of several runs."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 
-from pipeline.analysis.rows import RUN, Rows, join_rows
-from pipeline.analysis.sources import label_of
+from pipeline.analysis.frames import SOURCE, assigned, repeated, source_of, split, stacked
+from pipeline.analysis.sources import RUN, SWEEP, renamed
 from pipeline.reports.plots.panel import PlotOptions
+
+Dimensions = Mapping[str, Sequence[Any]]
+"""The labels of each of some dimensions, in the order in which they are drawn."""
 
 
 @dataclass(frozen=True)
 class Plotted:
-    """`trees` has each run by its label. If there are several, that is a dimension of the rows."""
+    """Rows that are drawn together. If they are of several runs, `run` is a dimension of them."""
 
     subject: str
-    rows: Rows
-    trees: Mapping[str, xr.DataTree]
+    rows: pd.DataFrame
+    dimensions: Dimensions
     look: PlotOptions = field(default_factory=PlotOptions)
-    run_dimension: str = RUN
+    run_dimension: str | None = None
 
-    def tree(self, rows: Rows) -> xr.DataTree:
-        """That of the first of these rows."""
-        is_one = len(self.trees) == 1
-        return self.trees[next(iter(self.trees)) if is_one else rows[self.run_dimension][0]]
+    def varying(self) -> Dimensions:
+        """Return the labels that the rows have, if several: numbers by size, others as swept."""
+        found = {}
+        for name, swept in self.dimensions.items():
+            present = set(self.rows[name])
+            if len(labels := [label for label in swept if label in present]) > 1:
+                found[name] = labels if isinstance(labels[0], str) else sorted(labels)
+        return found
 
-    def dataset(self, rows: Rows) -> xr.Dataset:
-        return self.tree(rows)[rows["experiment"][0]].dataset
-
-    def by_run(self, rows: Rows) -> Iterator[tuple[xr.DataTree, Rows]]:
-        for places in rows.groups([self.run_dimension] * (len(self.trees) > 1)).values():
-            own = rows.take(places)
-            yield self.tree(own), own
+    def dimensions_without(self, name: str) -> Dimensions:
+        return {other: labels for other, labels in self.dimensions.items() if other != name}
 
 
-def plotted_experiments(
-    runs: Sequence[tuple[xr.DataTree, Rows]], look: PlotOptions
-) -> list[Plotted]:
-    """Experiments with the same dimensions go together if they share a name, or each is alone."""
-    names = Counter(tree.attrs["name"] for tree, _ in runs)
-    is_each_alone = all(len(set(rows["experiment"])) == 1 for _, rows in runs)
-    alike: dict[object, dict[str, tuple[xr.DataTree, Rows]]] = {}
-    for tree, rows in runs:
-        name = tree.attrs["name"]
-        label = name if names[name] == 1 else label_of(tree)
-        for experiment, own in rows.split("experiment"):
-            kind = is_each_alone or experiment, frozenset(rows.dimensions[experiment])
-            alike.setdefault(kind, {})[label] = tree, own.of_experiments([experiment])
+def plotted_experiments(runs: Sequence[pd.DataFrame], look: PlotOptions) -> list[Plotted]:
+    """Group experiments that have the same dimensions, if they share a name or each is alone."""
+    every = [own for rows in runs for own in split(rows, SOURCE)]
+    names = {label: label.rpartition("@")[0] for label in (source_of(own).run for own in every)}
+    uses = Counter(names.values())
+    is_each_alone = len(every) == len(names) == len(runs)
+    alike: dict[object, dict[str, pd.DataFrame]] = {}
+    for rows in every:
+        source = source_of(rows)
+        kind = is_each_alone or source.experiment, frozenset(source.dimensions)
+        name = names[source.run]
+        alike.setdefault(kind, {})[name if uses[name] == 1 else source.run] = rows
     return [_together(members, look, names_runs=len(runs) > 1) for members in alike.values()]
 
 
 def _together(
-    members: Mapping[str, tuple[xr.DataTree, Rows]], look: PlotOptions, *, names_runs: bool
+    members: Mapping[str, pd.DataFrame], look: PlotOptions, *, names_runs: bool
 ) -> Plotted:
-    trees = {label: tree for label, (tree, _) in members.items()}
-    parts = [rows for _, rows in members.values()]
-    subject = ", ".join(dict.fromkeys(rows["experiment"][0] for rows in parts))
-    if len(parts) == 1:
-        return Plotted(f"{next(iter(trees))}: " * names_runs + subject, parts[0], trees, look)
-    owns = [own for rows in parts for own in rows.dimensions.values()]
-    dimensions = {}
-    for name in owns[0]:
-        dimensions[name] = list(dict.fromkeys(each for own in owns for each in own[name]))
-    # A sweep may have a variable of that name.
-    run = f"result.{RUN}" if RUN in dimensions else RUN
-    rows = join_rows(parts)
-    labels = np.repeat(np.array(list(trees), object), list(map(len, parts)))
-    columns = {"experiment": rows["experiment"], run: labels, **rows.columns}
-    for name, own in dimensions.items():
-        if len({isinstance(each, str) for each in own}) > 1:
-            dimensions[name] = list(dict.fromkeys(map(str, own)))
-            columns[name] = np.array(list(map(str, columns[name])), object)
-    every = {name: {**dimensions, run: list(trees)} for name in rows.dimensions}
-    return Plotted(subject, replace(rows, columns=columns, dimensions=every), trees, look, run)
+    """Return one experiment of each of some runs, which are given by what the legend calls them."""
+    sources = list(map(source_of, members.values()))
+    subject = ", ".join(dict.fromkeys(source.experiment for source in sources))
+    if len(members) == 1:
+        [(run, rows)] = members.items()
+        return Plotted(f"{run}: " * names_runs + subject, rows, sources[0].dimensions, look)
+    parts = [
+        assigned(rows.rename(columns={RUN: SWEEP + RUN}), {RUN: repeated(run, len(rows))})
+        for run, rows in members.items()
+    ]
+    rows, dimensions = stacked(parts), {}
+    swept = [renamed(source.dimensions, [RUN]) for source in sources]
+    for name in swept[0]:
+        labels = [label for own in swept for label in own[name]]
+        if len({isinstance(label, str) for label in labels}) > 1:
+            labels = list(map(str, labels))
+            rows = assigned(rows, {name: np.array(list(map(str, rows[name])), object)})
+        dimensions[name] = list(dict.fromkeys(labels))
+    return Plotted(subject, rows, dimensions | {RUN: list(members)}, look, RUN)

@@ -1,31 +1,24 @@
 """The answers of an experiment's searches, as rows that can be drawn like a metric's."""
 
-from dataclasses import replace
-
 import numpy as np
+import pandas as pd
 
 from pipeline.analysis.answers import Answer
-from pipeline.analysis.rows import Rows, join_rows
+from pipeline.analysis.frames import CELL
 from pipeline.reports.answers import NO_PROOF, passing_text
 from pipeline.util.text import label_text
 
 
-def answer_rows(runs: list[tuple[Rows, list[Answer]]]) -> Rows:
-    """A row for each answer: its estimate is the best sure label, and its interval the bracket."""
-    rows = join_rows(
-        [
-            own.take(np.array([np.isin(own.cells, each.cells).argmax() for each in answers]))
-            for own, answers in runs
-        ]
+def answer_rows(rows: pd.DataFrame, answers: list[Answer]) -> pd.DataFrame:
+    """Return a row for each answer, whose estimate is the best label that surely passes.
+
+    Its interval spans the labels that could not be ruled out.
+    """
+    places = [int(rows[CELL].isin(answer.cells).argmax()) for answer in answers]
+    estimate, low, high = np.array(list(map(_bracket, answers)), float).T
+    return rows.iloc[places].assign(
+        estimate=estimate, low=low, high=high, exact=np.nan, stop_reason=""
     )
-    answers = [answer for _, own in runs for answer in own]
-    found = np.array([_bracket(answer) for answer in answers], float).T
-    columns = {**rows.columns, "exact": np.full(len(rows), np.nan)}
-    columns |= dict(zip(("estimate", "low", "high"), found, strict=True))
-    columns["stop_reason"] = np.full(len(rows), "", object)
-    own = rows.dimensions[rows["experiment"][0]]
-    others = {name: labels for name, labels in own.items() if name != answers[0].search.dimension}
-    return replace(rows, columns=columns, dimensions=dict.fromkeys(rows.dimensions, others))
 
 
 def answer_name(answers: list[Answer]) -> str:

@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pipeline.analysis.rows import RUN, Column
+from pipeline.analysis.sources import RUN, Column
 from pipeline.reports.plots.grid import Grid
 from pipeline.reports.plots.panel import (
     COLOURS,
@@ -44,7 +44,7 @@ class _Series(NamedTuple):
 
 
 def draw_curves(axes: Axes, *, grid: Grid, quantity: Quantity) -> Key:
-    """The first dimension runs along the axis, and the labels of the others each get a curve."""
+    """Draw a curve along the first dimension for each combination of the others' labels."""
     dimension, labels = next(iter(grid.labels.items()))
     x = np.array(labels, dtype=float)
     is_raster = grid.estimate.size > _MOST_VECTOR_POINTS
@@ -79,7 +79,7 @@ def draw_curves(axes: Axes, *, grid: Grid, quantity: Quantity) -> Key:
 
 
 def draw_dots(axes: Axes, *, grid: Grid, quantity: Quantity) -> Key:
-    """A line of the panel for each label of the first dimension, with a dot for each series."""
+    """Draw a line of dots for each label of the first dimension, with a dot for each series."""
     dimension, labels = next(iter(grid.labels.items()))
     every = list(_series(grid))
     is_raster = grid.estimate.size > _MOST_VECTOR_POINTS
@@ -132,7 +132,7 @@ def _series(grid: Grid) -> Iterator[_Series]:
 
 
 def _tinted(style: dict[str, Any], series: _Series, grid: Grid) -> dict[str, Any]:
-    """Among several series, a ring has to show whose exact value it is."""
+    """Return the style of an exact value's ring, in its series' colour if there are several."""
     return style | {"markeredgecolor": series.colour} if len(grid.labels) > 1 else style
 
 
@@ -141,14 +141,14 @@ def _exact_entry(grid: Grid, handle: Artist) -> list[LegendEntry]:
 
 
 def _isolated(values: Column) -> Column:
-    """The points that no line reaches, since neither neighbour has a value."""
+    """Return the points that no line reaches, since neither neighbour has a value."""
     known = np.pad(np.isfinite(values), 1)
     lone: Column = known[1:-1] & ~known[:-2] & ~known[2:]
     return lone
 
 
 def _is_geometric(x: Column) -> bool:
-    """Whether the points are spaced more evenly on a logarithmic axis than on a linear one."""
+    """Return whether the points are spaced more evenly on a logarithmic axis than a linear one."""
     if len(x) < 4 or x[0] <= 0 or x[-1] < _GEOMETRIC_SPAN * x[0]:
         return False
     steps, ratios = np.diff(x), np.diff(np.log(x))

@@ -10,7 +10,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import FixedFormatter, FuncFormatter
 
-from pipeline.analysis.rows import join_rows
+from pipeline.analysis.frames import stacked
 from pipeline.reports.plots.panel import (
     FAINT_INK,
     INK,
@@ -29,7 +29,7 @@ SMALL_LETTERS_PER_INCH = 15.5
 _LEGEND_LETTERS_PER_INCH = 11
 
 
-def draw_family(
+def draw_siblings(
     part: SubFigure,
     panels: Sequence[Panel],
     columns: int,
@@ -38,13 +38,13 @@ def draw_family(
     *,
     is_named: bool,
 ) -> None:
-    """`inches` is the width of `part`."""
+    """Draw sibling panels in `part`, which is `inches` wide."""
     left: dict[str, Any] = {"x": 0.08 / inches, "ha": "left", "ma": "left"}
     first, grid = panels[0], part.add_gridspec(math.ceil(len(panels) / columns), columns)
     if is_named:
         name = label_text(first.subject) if panels[1:] else first.title
         part.suptitle(wrapped(name, round(inches * 10.5), 2), size=10.5, weight="bold", **left)
-        sample = first.sample(join_rows([panel.rows for panel in panels]))
+        sample = first.sample(stacked([panel.rows for panel in panels]))
         # Captions of one height keep the axes of neighbours level.
         caption = wrapped(sample, round(inches * SMALL_LETTERS_PER_INCH), 3)
         if caption:
@@ -58,8 +58,8 @@ def draw_family(
             title = wrapped(panel.place, round(inches / columns * 11), 2)
             axes.set_title(title, loc="left", size=9.5)
     for along in "xy":
-        _share(every, along, columns)
-    _explain(part, every, keys, inches)
+        _share_axis(every, along, columns)
+    _add_legend(part, every, keys, inches)
 
 
 def _restyle(axes: Axes, look: PlotOptions) -> None:
@@ -72,7 +72,7 @@ def _restyle(axes: Axes, look: PlotOptions) -> None:
             axis.set_label_text(printable(label))
         if is_logarithmic is None or is_logarithmic == (axis.get_scale() == "log"):
             continue
-        if is_logarithmic and (axes.images or _names(axes, along)):
+        if is_logarithmic and (axes.images or _tick_names(axes, along)):
             raise InputError(f"{option(f'log{along}', True)} needs an axis of numbers.")
         lines = (line for line in axes.lines if line.get_transform() is axes.transData)
         values = (np.asarray(line.get_xydata())[:, "xy".index(along)] for line in lines)
@@ -87,8 +87,8 @@ def _restyle(axes: Axes, look: PlotOptions) -> None:
             plain_logarithmic_ticks(axis)
 
 
-def _names(axes: Axes, along: str) -> list[str]:
-    """The labels of an axis whose places are named; none if it runs over numbers."""
+def _tick_names(axes: Axes, along: str) -> list[str]:
+    """Return the labels of an axis whose places are named, or none if it runs over numbers."""
     axis = axes.xaxis if along == "x" else axes.yaxis
     formatter = axis.get_major_formatter()
     is_named = (
@@ -97,12 +97,12 @@ def _names(axes: Axes, along: str) -> list[str]:
     return [label.get_text() for label in axis.get_majorticklabels()] if is_named else []
 
 
-def _share(every: list[Axes], along: str, columns: int) -> None:
-    """Unless they cannot be, as when histograms name different values or maps differ in size."""
+def _share_axis(every: list[Axes], along: str, columns: int) -> None:
+    """Give panels one axis, unless they name different values or are maps of different sizes."""
     axes_of = [axes.xaxis if along == "x" else axes.yaxis for axes in every]
     limits = [axes.get_xlim() if along == "x" else axes.get_ylim() for axes in every]
     kinds = {
-        (axis.get_scale(), tuple(_names(axes, along)), ends if axes.images else ())
+        (axis.get_scale(), tuple(_tick_names(axes, along)), ends if axes.images else ())
         for axis, axes, ends in zip(axes_of, every, limits, strict=True)
     }
     if len(every) == 1 or len(kinds) > 1:
@@ -118,7 +118,7 @@ def _share(every: list[Axes], along: str, columns: int) -> None:
     every[0].set(**{f"{along}lim": (min(ends), max(ends))[::step]})
 
 
-def _explain(part: SubFigure, every: list[Axes], keys: list[Key], inches: float) -> None:
+def _add_legend(part: SubFigure, every: list[Axes], keys: list[Key], inches: float) -> None:
     if isinstance(scale := keys[0], ColourScale):
         _colour_bar(part, every, scale)
         return

@@ -1,11 +1,11 @@
-"""`pipeline plot` and `pipeline report`."""
+"""The commands that write a file: `plot`, `report` and `export`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pipeline.cli.inputs import open_with_notes
+from pipeline.api import reading
 from pipeline.cli.options import (
     DistributionOption,
     ExperimentOption,
@@ -15,7 +15,7 @@ from pipeline.cli.options import (
     StoreOption,
     WhereOption,
 )
-from pipeline.cli.output import note, print_warnings
+from pipeline.cli.output import note
 from pipeline.util.errors import InputError
 
 _FORMATS = ("png", "svg", "pdf")
@@ -63,19 +63,27 @@ def plot(
     if format not in _FORMATS:
         raise InputError(f"cannot tell the format of {output}. End it in .png, .svg or .pdf.")
 
-    from pipeline.analysis.query import read_query
     from pipeline.reports.output_files import saving
-    from pipeline.reports.plots.drawing import figure_of
     from pipeline.reports.plots.figure import render
-    from pipeline.reports.plots.panel import PlotOptions
 
-    selection = read_query(
-        experiment=experiment, metric=metric, where=where, distribution=distribution
+    figure = reading.plot(
+        run or [],
+        store,
+        where=where,
+        metric=metric,
+        experiment=experiment,
+        distribution=distribution,
+        x=x,
+        title=title,
+        xlabel=xlabel,
+        ylabel=ylabel,
+        size=_inches(size),
+        logx=logx,
+        logy=logy,
+        reference=reference,
     )
-    look = PlotOptions(x, title, xlabel, ylabel, _inches(size), logx, logy, reference)
-    figure, name = figure_of(run or [], selection, look, store)
     content, lacks_letters = render(figure, format)
-    path = output or Path(f"{name}.png")
+    path = output or Path(f"{figure.get_label()}.png")
     with saving(path) as draft:
         draft.write_bytes(content)
     print(path)
@@ -110,18 +118,30 @@ def report(
         pipeline report high-low
         pipeline report high-low -o fairness.html
     """
-    if output is not None and output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"a report is an HTML page, so {output} should end in .html.")
-    tree = open_with_notes(run, store)
+    print(reading.report(run, output, store=store))
 
-    from pipeline.analysis.rows import run_rows
-    from pipeline.reports.caveats import warnings
-    from pipeline.reports.output_files import saving
-    from pipeline.reports.page import report_page
 
-    rows = run_rows(tree)
-    path = output or Path(f"{tree.attrs['name']}.html")
-    with saving(path) as draft:
-        draft.write_bytes(report_page(tree, rows).encode())
-    print(path)
-    print_warnings(warnings(tree, rows))
+def export(
+    run: RunArgument,
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A path ending in .csv, .parquet, .nc or .zarr.")
+    ],
+    distribution: DistributionOption = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    store: StoreOption = None,
+) -> None:
+    """Write a run to a file for other tools. The extension picks the format.
+
+    CSV and Parquet hold the rows that `query` prints, at full precision.
+    netCDF (.nc) and zarr hold the whole dataset with its counts, a group for
+    each experiment. In netCDF, attributes that are lists or mappings become
+    JSON text. Parquet and netCDF need the extras of those names.
+
+    Examples:
+
+        pipeline export high-low high-low.csv
+        pipeline export high-low passes.parquet --distribution passes
+        pipeline export high-low high-low.nc --force
+    """
+    reading.export(run, file, store=store, distribution=distribution, force=force)
+    note(f"Wrote {file}")

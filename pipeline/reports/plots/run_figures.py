@@ -1,0 +1,71 @@
+"""The figure that `plot` draws of one run or several."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from matplotlib.figure import Figure
+
+from pipeline.analysis.query import Query, query_run
+from pipeline.analysis.sources import Run, open_trees
+from pipeline.reports.caveats import warnings_of
+from pipeline.reports.plots.figure import composed
+from pipeline.reports.plots.overview import overview
+from pipeline.reports.plots.panel import PlotOptions
+from pipeline.reports.plots.plotted import Plotted, plotted_experiments
+from pipeline.store.store import StoreLocation
+from pipeline.util.errors import InputError
+from pipeline.util.names import known_name
+from pipeline.util.option_names import option
+
+__all__ = ["Figure", "figure_of"]
+
+_log = logging.getLogger(__name__)
+
+
+def figure_of(
+    runs: Sequence[Run], location: StoreLocation, query: Query, look: PlotOptions
+) -> Figure:
+    """Return a figure of the rows that pass. Its label is the first run's name."""
+    if not runs:
+        raise InputError("name a run to plot.")
+    trees, results, errors = open_trees(runs, location), [], {}
+    for label, tree in trees.items():
+        try:
+            # For a distribution, the metrics' rows say which cells to show.
+            results.append(query_run(tree, replace(query, distribution=None)))
+        except InputError as error:
+            errors[label] = error
+    if not results:
+        raise next(iter(errors.values()))
+    for label, problem in errors.items():
+        _log.warning(f"{label} is left out: {problem}")
+    experiments = plotted_experiments([result.rows for result in results], look)
+    if look.x is not None and experiments:
+        _check_x(look.x, experiments, query)
+    panels, is_cut = overview(experiments, query)
+    names = list(dict.fromkeys(tree.attrs["name"] for tree in trees.values()))
+    if look.title is None:
+        title, *others = {
+            each.attrs["description"] or each.attrs["name"] for each in trees.values()
+        }
+        look = replace(look, title=", ".join(names) if others else title)
+    figure = composed(panels, look)
+    figure.set_label(names[0])
+    if is_cut:
+        _log.warning(
+            f"only {len(panels)} panels are shown. Choose others with {option('experiment')} "
+            f"or {option('where')}."
+        )
+    for warning in (each for result in results for each in warnings_of(result)):
+        _log.warning(warning)
+    return figure
+
+
+def _check_x(typed: str, experiments: Sequence[Plotted], query: Query) -> None:
+    if query.distribution is not None:
+        raise InputError(f"a distribution runs across its own values: leave out {option('x')}.")
+    known = {name: None for each in experiments for name in each.dimensions}
+    name = known_name("dimension", typed, known)
+    if not any(name in each.varying() for each in experiments):
+        raise InputError(f"{name} has only one value in these rows, so it cannot be the x axis.")
