@@ -62,8 +62,8 @@ def is_range(text: str) -> bool:
     return ".." in text and _LOOKS_LIKE_A_RANGE.match(text) is not None
 
 
-def range_parts(text: str) -> tuple[str, ...] | None:
-    """Return the start, the stop and any step or factor as written, or None if it is no range."""
+def _range_parts(text: str) -> tuple[str, ...] | None:
+    """Return the start, the stop and any step or factor as written, or None for other text."""
     span, *steps = _STEP.split(text)
     ends = span.split("..")
     if len(ends) != 2 or len(steps) > 1 or "..." in span:
@@ -77,7 +77,7 @@ def parse_range(text: str, *, as_interval: bool = False) -> Range:
     Pass `as_interval` if the range only tests numbers, as a filter does, and is never listed.
     `0.1..0.5` then needs no step.
     """
-    if (parts := range_parts(text)) is None:
+    if (parts := _range_parts(text)) is None:
         raise ValueError(f"{shortened(text)!r} is not a range. {_EXAMPLES}")
     try:
         start, stop, *steps = values = [parse_exact(part) for part in parts]
@@ -119,7 +119,7 @@ def parse_bounds(text: str) -> tuple[int | None, int | None] | None:
     Return None for text of any other form, which the caller may take for a label.
     """
     try:
-        low, high = (parse_count(end) if end else None for end in range_parts(text) or ())
+        low, high = (parse_count(end) if end else None for end in _range_parts(text) or ())
     except ValueError:
         return None
     if low is not None and high is not None and low > high:
