@@ -204,14 +204,12 @@ def test_overrides_are_a_mapping_or_texts():
         pipeline.run(match_config(9), overrides={"trails": 1})
 
 
-@pytest.mark.parametrize("by_name", [True, False])
-def test_a_class_in_a_cell_is_shown_the_way(monkeypatch, by_name):
+def test_a_class_in_a_cell_is_shown_the_way():
     class Mine(pipeline.Game):
         name = "mine"
 
-    monkeypatch.setattr(sys.modules["__main__"], "Mine", Mine, raising=False)
     with pytest.raises(pipeline.ConfigError, match=r"%%writefile my_mine\.py"):
-        pipeline.run(match_config(9, game="mine" if by_name else Mine))
+        pipeline.run(match_config(9, game=Mine))
 
 
 @pytest.mark.slow

@@ -1,6 +1,5 @@
 """Reads `game` and `shuffle`: names, their parameters, lists of steps and `repeat`."""
 
-import sys
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
@@ -11,7 +10,6 @@ from pipeline.config.fields import FieldReader
 from pipeline.config.parameters import build_component
 from pipeline.config.reading.nodes import Items, Map, Node, Scalar, is_blank, one_line, shown
 from pipeline.config.reading.problems import Place, Problems, gathering, mistake
-from pipeline.config.reading.python_reader import file_advice
 from pipeline.config.reading.values import unknown_word
 from pipeline.config.sections import RepeatSection
 from pipeline.config.shapes import field_shapes
@@ -90,14 +88,6 @@ class ComponentReader:
         return kind
 
     def _unknown(self, base: type[Component], typed: str) -> str:
-        """Return the message for an unknown name, which may be that of a class in a notebook."""
-        for each in list(vars(sys.modules["__main__"]).values()):
-            if (
-                isinstance(each, type)
-                and issubclass(each, base)
-                and getattr(each, "name", "") == plain_name(typed)
-            ):
-                return f"{each.__name__} is in no plug-in of this config. {file_advice(each.name)}"
         known = [*self._registry.everything(base), *([REPEAT] if base is Shuffle else [])]
         message = unknown_word(base.__name__.lower(), typed, sorted(known), _EXAMPLES[base])
         return " ".join([message, *(f"Note that {fault}" for fault in self._registry.faults)])

@@ -52,12 +52,9 @@ class _Sweep:
 
 
 def expand(
-    templates: Sequence[Template], reader: ComponentReader, problems: Problems, notes: list[str]
+    templates: Sequence[Template], reader: ComponentReader, problems: Problems
 ) -> tuple[tuple[Experiment, ...], dict[str, Any]]:
-    """Return the experiments and their resolved form, or raise all that is in `problems`.
-
-    Advice is added to `notes`.
-    """
+    """Return the experiments and their resolved form, or raise all that is in `problems`."""
     _check_cells(templates)
     sweeps = [_sweep(template, reader, problems) for template in templates]
     if sum(template.size for template in templates) > _SMALL_SWEEP:
@@ -69,7 +66,6 @@ def expand(
     cells = [
         in_groups(each.template, each.paired, own) for each, own in zip(sweeps, cells, strict=True)
     ]
-    notes += dict.fromkeys(note for sweep in sweeps for note in sweep.builder.layout.advice())
     resolved = {
         sweep.template.written.name: resolved_experiment(
             sweep.template, sweep.rules, sweep.paired, reader.fields.spellings
@@ -152,7 +148,7 @@ def _check_dataset(sweeps: Sequence[_Sweep], problems: Problems) -> None:
             largest.template.written.place,
             f"the dataset would hold {sum(counts):,} counts, past the limit of {MAX_COUNTS:,}. "
             f"Split the sweep: {largest.template.written.name!r} has {largest.template.size:,} "
-            f"cells, each with room for {largest.builder.layout.bins:,}."
-            + "".join(f" {advice}" for advice in largest.builder.layout.advice()),
+            f"cells, each with room for {largest.builder.layout.bins:,}. If few of an "
+            "observable's values occur, make an end of its range None, or use a pay table.",
         )
     problems.check()

@@ -1,7 +1,6 @@
 """The names and the room that an experiment will take in the stored dataset."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 from pipeline.config.reading.problems import Problems
 from pipeline.config.templates import Template
@@ -27,7 +26,6 @@ _RESULT_COLUMNS = (
 )
 """The columns whose names no dimension may take. A new column needs no entry here."""
 _SEL_KEYWORDS = ("method", "tolerance", "drop", "indexers")
-_VERY_WIDE = 100_000
 
 
 class DatasetLayout:
@@ -56,16 +54,6 @@ class DatasetLayout:
         self._products.update(layout.products)
         if self._is_paired:
             self._pair_products.update(layout.paired_with(layout)[1])
-
-    def advice(self) -> Iterator[str]:
-        """Yield a note for each observable whose range is so wide that it wastes room."""
-        for name, (low, high, cards) in self._spans.items():
-            if name in self._observed and cards == 1 and high - low >= _VERY_WIDE:
-                yield (
-                    f"The observable {name!r} keeps a count for each of {high - low + 1:,} values. "
-                    "If few of them occur, make an end of its range None, or number the outcomes "
-                    "and give its metric a pay table."
-                )
 
     @property
     def bins(self) -> int:

@@ -92,22 +92,20 @@ def load_stored_config(resolved: Mapping[str, Any], plugins: Sequence[PluginSour
 
 def name_in(path: Path) -> str:
     """Return the name that a config gives its runs. No plug-in is loaded."""
-    try:
-        root = _read_source(path, Problems())[0]
-        given = (value for key, value in root.entries if find_name(key.text, ["name"]))
-        return next((read_name(node, "run") for node in given), default_name(path.stem))
-    except LocatedError as error:
-        raise ConfigError(str(error)) from None
+    root, _, _ = _read_source(path, Problems())
+    names = (read_name(node, "run") for node in _values_under("name", root))
+    return next(names, default_name(path.stem))
 
 
 def text_and_plugins(path: Path) -> tuple[str, list[PluginSource]]:
     """Return a config's text, and the files of the plug-ins that it names, without loading any."""
-    try:
-        root, text, _ = _read_source(path, Problems())
-        given = (value for key, value in root.entries if find_name(key.text, ["plugins"]))
-        return text, [_captured(each, path.parent) for node in given for each in listed(node)]
-    except LocatedError as error:
-        raise ConfigError(str(error)) from None
+    root, text, _ = _read_source(path, Problems())
+    paths = (each for node in _values_under("plugins", root) for each in listed(node))
+    return text, [_captured(each, path.parent) for each in paths]
+
+
+def _values_under(name: str, root: Map) -> list[Node]:
+    return [value for key, value in root.entries if find_name(key.text, [name])]
 
 
 def _read_source(source: object, problems: Problems) -> tuple[Map, str, Path]:
@@ -154,8 +152,7 @@ class _Loader:
         for key in filter(self._keys.__contains__, _HEAD):
             with self._problems:
                 head[key] = self._read_head(key, self._keys[key])
-        notes: list[str] = []
-        experiments, resolved = expand(self._templates(), self._reader, self._problems, notes)
+        experiments, resolved = expand(self._templates(), self._reader, self._problems)
         if self._path != _NO_FILE:
             options = (word for each in self._overrides for word in ("--set", each))
             words = os.fspath(self._path), *options
@@ -168,7 +165,7 @@ class _Loader:
             text=text,
             overrides=self._overrides,
             resolved={**head, **_plugin_files(sources), "experiments": resolved},
-            notes=(*self._registry.notes, *notes),
+            notes=tuple(self._registry.notes),
         )
 
     def _read_head(self, key: str, node: Node) -> object:

@@ -159,4 +159,4 @@ class Config:
     overrides: tuple[str, ...]
     resolved: Mapping[str, Any]
     notes: tuple[str, ...] = ()
-    """Remarks for the config's author on things that are not mistakes."""
+    """Remarks for the config's author, such as that a plug-in hides a built-in."""

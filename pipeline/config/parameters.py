@@ -11,7 +11,6 @@ from pipeline.components.base import Component
 from pipeline.config.fields import FieldReader
 from pipeline.config.reading.nodes import Map, Node, Scalar, is_blank, plain, shown
 from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
-from pipeline.config.reading.values import not_one_value
 from pipeline.config.shapes import Shape, field_shapes
 from pipeline.simulation.faults import describe_failure
 from pipeline.util.names import plain_name
@@ -94,28 +93,10 @@ def _refusal(
             found[name] = Problem(place, f"{kind.name} needs {name}. Write {fix}.")
         elif name not in values:
             found[name] = Problem(place, f"{kind.name}: {_reason(detail)}")
-        elif _is_meant_as_a_sweep(kind, name, values):
-            found[name] = not_one_value(nodes[name], name).args[0]
         else:
             message = f"{kind.name} cannot have {name}: {shown(nodes[name])}; {_reason(detail)}"
             found[name] = Problem(nodes[name].place, message)
     return LocatedError(*found.values())
-
-
-def _is_meant_as_a_sweep(kind: type[Component], name: str, values: Values) -> bool:
-    """Return whether a refused list is a list of good values, and so was meant as a sweep."""
-    items = values[name]
-    if not isinstance(items, tuple) or not items:
-        return False
-    for item in (items[0], items[-1]):
-        try:
-            kind.model_validate({**values, name: item})
-        except ValidationError as error:
-            if any(detail["loc"][:1] == (name,) for detail in error.errors()):
-                return False
-        except Exception:
-            return False
-    return True
 
 
 def _reason(detail: ErrorDetails) -> str:

@@ -84,7 +84,7 @@ GAMES = [
     (["game: $g", "sweep: {g: [match, guess]}"], 4, "has match and guess"),
     (["trials: 5"], 2, "needs a game"),
     (["game: {dice: {player: rowett.gren, opponent: [1]}}"], 3, "Did you mean 'rowett.green'?"),
-    (["game: {dice: {player: [efron.a, efron.b], opponent: [1]}}"], 3, "{player: [efron.a, "),
+    (["game: {dice: {player: [efron.a, efron.b], opponent: [1]}}"], 3, "have player: [efron.a, "),
     (["game: {dice: {player: [1.5], opponent: [1]}}"], 3, "1.5 is not a whole number"),
     (["game: {dice: {player: [1], oponent: [1]}}"], 3, "Did you mean 'opponent'?"),
     (["game: {dice: {player: [1], opponent: [1]}}", "shuffle: cut"], 4, "no use for a shuffle"),

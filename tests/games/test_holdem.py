@@ -155,7 +155,7 @@ def test_any_text_is_refused_or_is_a_range_that_reads_back(text):
         (holdem("player: AhKx"), "'AHKX' is no hand"),
         (holdem("player: AAs"), "cannot be suited"),
         (holdem("player: AKs-T8s"), "must be alike"),
-        (holdem("player: [AA, KK]"), "takes one value"),
+        (holdem("player: [AA, KK]"), "a hand is one text"),
         (holdem("opponents: 'KK, QQ'"), "several opponents in brackets"),
         (holdem("opponents: 10"), "at most 9"),
         (holdem("board: 2c 3c 4c 5c 6c 7c"), "at most 5 cards"),

@@ -132,10 +132,7 @@ def test_too_many_values_fail_even_if_no_task_sees_that_many(with_toy, monkeypat
             blocks_played(with_toy(uniform("compiled", 10**9), trials=trials))
 
 
-def test_a_very_wide_closed_range_gets_advice(with_toy):
-    (note,) = load_config(with_toy(uniform("plain", 5, "Observable(0, 20_000_000)"))).notes
-    assert "20,000,001 values" in note
-    assert "None" in note
+def test_too_wide_a_closed_range_is_refused_with_the_fix(with_toy):
     with pytest.raises(pipeline.ConfigError, match=r"past the limit .* pay table"):
         load_config(with_toy(uniform("plain", 5, "Observable(0, 10**12)")))
 

@@ -24,15 +24,6 @@ def read_python(data: object, problems: Problems, place: Place = _CONFIG) -> Nod
     return _Reader(problems).node(data, place, 0)
 
 
-def file_advice(name: str) -> str:
-    """Return how to make a plug-in of a class that is defined in a notebook or a script."""
-    return (
-        "Workers need its code, and the run stores it, so it must be in a file. In a notebook, "
-        f"begin its cell with `%%writefile my_{name}.py`. Then give the config "
-        f'"plugins": ["my_{name}.py"], and refer to it as "{name}".'
-    )
-
-
 class _Reader:
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
@@ -86,7 +77,10 @@ def _scalar(data: object, place: Place) -> Scalar:
         return Scalar(place, data)
     if isinstance(name := getattr(data, "name", None), str) and hasattr(data, "revision"):
         raise mistake(
-            place, f"a config names a game or a shuffle, and cannot hold one. {file_advice(name)}"
+            place,
+            "a config names a game or a shuffle, and cannot hold one. Workers need its code, so it "
+            f"must be in a file. In a notebook, begin its cell with `%%writefile my_{name}.py`. "
+            f'Then give the config "plugins": ["my_{name}.py"], and refer to it as "{name}".',
         )
     raise mistake(
         place,
