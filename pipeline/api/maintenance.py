@@ -6,7 +6,7 @@ import os
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from pipeline.api.common import Store, public
+from pipeline.api.common import Run, Store, public
 from pipeline.api.running import run_and_open
 from pipeline.util.errors import InputError
 from pipeline.util.option_names import option
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @public
 def verify(
-    run: str | os.PathLike[str],
+    run: Run,
     store: Store = None,
     *,
     sample: float | str | None = None,
@@ -34,10 +34,10 @@ def verify(
     """Simulate a stored run again, and raise an error if any count differs.
 
     Args:
-        run: A name (the run last finished or reused), `name@id`, or a dataset's path.
+        run: A name (the run last finished or reused), `name@id`, a dataset's path or its tree.
         sample: Check only this many random cells, or a share of the trials: `0.05` or `"5%"`.
         trust_plugins: Allow the plug-in code that is stored with the run to be executed.
-        store, cluster, client, workers, progress: As for `run`.
+        store, cluster, client, workers, progress: As for `pipeline.run`.
 
     Returns:
         How much was checked: `cells_checked` of the run's `cells`, in `trials` trials.
@@ -60,7 +60,12 @@ def verify(
     start_pool = choose_pool(cluster, client, workers)
     with progress_display(progress) as on_progress:
         return verify_run(
-            run, store, start_pool, on_progress, sample=size, trust_plugins=trust_plugins
+            _reference(run),
+            store,
+            start_pool,
+            on_progress,
+            sample=size,
+            trust_plugins=trust_plugins,
         )
 
 
@@ -83,7 +88,7 @@ def _sample_size(text: str) -> int | Fraction:
 
 @public
 def rerun(
-    run: str | os.PathLike[str],
+    run: Run,
     store: Store = None,
     *,
     to: str | os.PathLike[str],
@@ -96,14 +101,14 @@ def rerun(
     """Reproduce a run in another store, from nothing but its dataset.
 
     Args:
-        run: A name (the run last finished or reused), `name@id`, or a dataset's path.
-        store: The store that holds the run, as for `run`.
+        run: A name (the run last finished or reused), `name@id`, a dataset's path or its tree.
+        store: The store that holds the run, as for `pipeline.run`.
         to: The store to publish to.
         trust_plugins: Allow the plug-in code that is stored with the run to be executed.
-        cluster, client, workers, progress: As for `run`.
+        cluster, client, workers, progress: As for `pipeline.run`.
 
     Returns:
-        The new run, as `run` returns it.
+        The new run, as `pipeline.run` returns it.
 
     Raises:
         StoreError: The run's counts come from other revisions of a game or shuffle.
@@ -119,17 +124,18 @@ def rerun(
     from pipeline.runs.stored_config import restore_config
 
     start_pool = choose_pool(cluster, client, workers)
-    config = restore_config(fetch_finished(run, store).attributes, trust_plugins=trust_plugins)
+    provenance = fetch_finished(_reference(run), store).attributes
+    config = restore_config(provenance, trust_plugins=trust_plugins)
     return run_and_open(config, to, start_pool, progress)
 
 
 @public
-def rm(run: str | os.PathLike[str], store: Store = None, *, dry_run: bool = False) -> list[str]:
+def rm(run: Run, store: Store = None, *, dry_run: bool = False) -> list[str]:
     """Delete one run, without asking. Its counts stay in the journal until `pipeline gc`.
 
     Args:
-        run: A name that fits only one run, `name@id`, or a dataset's path.
-        store: As for `run`.
+        run: A name that fits only one run, `name@id`, a dataset's path or its tree.
+        store: As for `pipeline.run`.
         dry_run: Delete nothing.
 
     Returns:
@@ -149,11 +155,20 @@ def rm(run: str | os.PathLike[str], store: Store = None, *, dry_run: bool = Fals
     return [deletion.what for deletion in deletions]
 
 
-def run_deletions(run: str | os.PathLike[str], store: Store) -> list[Deletion]:
+def run_deletions(run: Run, store: Store) -> list[Deletion]:
     """Return what `rm` deletes. The command shows this list, and asks before it goes ahead."""
     from pipeline.runs.listing import only_run
     from pipeline.runs.status import clear_leftovers
     from pipeline.store.cleanup import removal
 
-    opened, runs = only_run(run, store)
+    opened, runs = only_run(_reference(run), store)
     return [removal(opened, each, clear_leftovers) for each in runs]
+
+
+def _reference(run: Run) -> str | os.PathLike[str]:
+    """Return a run's name or path. A tree stands for the stored dataset that it was opened from."""
+    if isinstance(run, str | os.PathLike):
+        return run
+    if source := getattr(run, "encoding", {}).get("source"):
+        return str(source)
+    raise InputError("`run` is a name, a path, or a tree as it was opened from a store.")

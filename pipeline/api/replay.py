@@ -31,9 +31,9 @@ def show(
     """Replay one trial card by card: the very one that a run counts.
 
     Args:
-        config, overrides: As for `run`.
+        config, overrides: As for `pipeline.run`.
         trial: Which trial, counting from 0.
-        experiment, where: Choose the cell, as for `query`. If several fit, the first is shown.
+        experiment, where: Choose the cell, as for `pipeline.query`. Of several, the first.
 
     Returns:
         The trial's story. Its first line names the cell, and its last gives what was counted.

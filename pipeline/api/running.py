@@ -95,7 +95,7 @@ def plan(
     """Check a config, and estimate what a run would have to simulate and for how long.
 
     Args:
-        config, store, overrides: As for `run`.
+        config, store, overrides: As for `pipeline.run`.
         workers: The number of cores to estimate the time for. Default: all of this machine's.
 
     Returns:
@@ -140,7 +140,7 @@ def submit(
     """Start a run on a cluster, and leave it to go on alone.
 
     Args:
-        config, store, overrides: As for `run`. The cluster must be able to write to the store.
+        config, store, overrides: As for `pipeline.run`. The cluster writes to the store itself.
         cluster: A dask scheduler's address, or a YAML file that describes a cluster.
 
     Returns:
@@ -180,7 +180,7 @@ def status(
     Args:
         run: A name (the run last started), `name@id` or a path. Default: all unfinished runs,
             or else the newest run.
-        store: As for `run`.
+        store: As for `pipeline.run`.
         watch: If any of those runs are under way, wait for their ends, and return only them.
 
     Returns:
@@ -218,7 +218,7 @@ def cancel(run: str | os.PathLike[str], store: Store = None) -> str:
 
     Args:
         run: A name (the run last started), `name@id` or a path.
-        store: As for `run`.
+        store: As for `pipeline.run`.
 
     Returns:
         The run's state: `"cancelled"`, unless it had ended or has not yet seen the request.

@@ -2,6 +2,7 @@ import shutil
 from functools import partial
 
 import pytest
+import xarray as xr
 import zarr
 
 import pipeline
@@ -65,12 +66,14 @@ def test_rerun_needs_only_the_dataset_and_trust_for_its_plugins(cli, tmp_path):
 
 
 def test_from_python_verify_says_what_it_checked_or_names_the_cells():
-    source = pipeline.run(CONFIG).encoding["source"]
-    checked = pipeline.verify("bets")
+    tree = pipeline.run(CONFIG)
+    source, checked = tree.encoding["source"], pipeline.verify(tree)
     assert (checked.cells_checked, checked.cells, checked.trials) == (4, 4, 216_384)
     assert pipeline.verify("bets", sample=0.05).trials < 216_384
     with pytest.raises(pipeline.InputError, match="sample= takes a number of cells"):
         pipeline.verify("bets", sample=2.5)
+    with pytest.raises(pipeline.InputError, match="a tree as it was opened from a store"):
+        pipeline.verify(xr.DataTree())
     zarr.open_array(f"{source}/e/matches_counts")[1, 0] += 1
     with pytest.raises(pipeline.StoreError, match="The counts of 1 cell differ") as caught:
         pipeline.verify("bets")
