@@ -181,7 +181,7 @@ def status(
         run: A name (the run last started), `name@id` or a path. Default: all unfinished runs,
             or else the newest run.
         store: As for `pipeline.run`.
-        watch: If any of those runs are under way, wait for their ends, and return only them.
+        watch: Whether to wait first for the ends of those that are under way.
 
     Returns:
         A row for each run.
@@ -191,25 +191,19 @@ def status(
               state  progress
         0  finished       1.0
     """
-    return runs_frame(*read_statuses(run, store, watch=watch))
-
-
-def read_statuses(
-    run: str | os.PathLike[str] | None, store: Store, *, watch: bool, progress: bool | None = None
-) -> tuple[stores.Store, list[Status]]:
-    """Do the work of `status`. The command prints more of each status than a row holds."""
     from pipeline.runs.listing import current_runs
 
     opened, runs = current_runs(run, store)
-    if not watch:
-        return opened, runs
+    return runs_frame(opened, followed(opened, runs) if watch else runs)
 
+
+def followed(store: stores.Store, runs: list[Status], progress: bool | None = None) -> list[Status]:
+    """Show the runs' progress until they have all ended, and return their last statuses."""
     from pipeline.reports.progress import progress_display
     from pipeline.runs.status import follow
 
-    watched = [each for each in runs if each.is_live] or runs
     with progress_display(progress) as on_progress:
-        return opened, [follow(opened, each, on_progress) for each in watched]
+        return [follow(store, each, on_progress) for each in runs]
 
 
 @public

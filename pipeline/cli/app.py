@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from pipeline.cli import maintenance
 from pipeline.cli.catalog import catalog, schema
@@ -43,7 +43,22 @@ _CLOSED_PIPE_STATUS = 141
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
+class _PlainHelp:
+    def get_params(self, ctx: Any) -> list[Any]:
+        """Hide Python's types from the help. `--all <bool>` reads as if the flag took a value."""
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for each in parameters:
+            if getattr(each, "is_flag", False) or each.param_type_name == "argument":
+                each.display_type_rich = lambda ctx: None
+        return parameters
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
@@ -99,7 +114,7 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-class _Command(TyperCommand):
+class _Command(_PlainHelp, TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a repeat of an option that takes one value. typer would keep only the last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))

@@ -150,10 +150,14 @@ def status(
         pipeline status
         pipeline status high-low --watch && pipeline query high-low
     """
-    from pipeline.runs.listing import run_record
+    from pipeline.runs.listing import current_runs, run_record
 
-    with working("Stopped watching. The run is not affected."):
-        opened, runs = running.read_statuses(run, store, watch=watch, progress=True)
+    opened, runs = current_runs(run, store)
+    if watch:
+        # The exit status is to be that of the runs under way, not of one that failed long ago.
+        live = [each for each in runs if each.is_live]
+        with working("Stopped watching. The run is not affected."):
+            runs = running.followed(opened, live or runs, progress=True)
     if format == Format.TABLE:
         for each in runs:
             print(printable("\n  ".join(_status_lines(each))))
