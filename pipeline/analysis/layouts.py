@@ -66,7 +66,7 @@ def pivot_layout(
         raise InputError(f"{option('pivot')} takes a dimension or another label, not {across}.")
     rows = assigned(rows, {across: field(rows, across).to_numpy()}).dropna(subset=across)
     keys = [name for name in names if name not in results]
-    keys = keys or [name for name in key_names if rows[name].notna().any()]
+    keys = keys or [name for name in key_names if rows.empty or rows[name].notna().any()]
     keys = [name for name in keys if name != across]
     results = results or ["estimate" if rows["trials"].any() else "exact"]
     places = pd.DataFrame(

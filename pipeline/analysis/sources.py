@@ -16,8 +16,9 @@ from pipeline.stats.estimates import IntervalMethod
 from pipeline.store.cell_settings import MAIN_FIELDS, read_settings
 from pipeline.store.samples import flat, search_of
 from pipeline.store.store import StoreLocation
-from pipeline.util.dataset_names import RULE_SET
+from pipeline.util.dataset_names import LAST_AXES, RULE_SET
 from pipeline.util.errors import InputError
+from pipeline.util.option_names import option
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -98,7 +99,30 @@ def open_tree(run: Run, location: StoreLocation, *, partial: bool = False) -> xr
         )
     from pipeline.store.zarr_files import in_current_form  # A query of the index needs no zarr.
 
-    return in_current_form(run)
+    return in_current_form(_in_stored_layout(run))
+
+
+def _in_stored_layout(tree: xr.DataTree) -> xr.DataTree:
+    """Return a user's tree with its axes in their stored order, since counts are read by position.
+
+    Experiments and cells may have been left out, but no part of a cell's counts.
+    """
+    tree = tree.copy()
+    tree.attrs["experiments"] = [name for name in tree.attrs["experiments"] if name in tree]
+    if not tree.attrs["experiments"]:
+        raise InputError("this tree has none of its run's experiments.")
+    for group in map(tree.children.__getitem__, tree.attrs["experiments"]):
+        swept = group.attrs["dimensions"]
+        for variable in group.data_vars.variables.values():
+            for axis, least in variable.encoding.get("preferred_chunks", {}).items():
+                if axis not in swept and max(group.sizes.get(axis, 0), 1) < least:
+                    raise InputError(
+                        f"the selection cuts {axis}. Select only along the sweep's dimensions, "
+                        f"and choose values with {option('where')}."
+                    )
+        last = [axis for axis in group.dims if axis not in swept and str(axis).endswith(LAST_AXES)]
+        group.dataset = group.to_dataset().transpose(*swept, ..., *last, missing_dims="ignore")
+    return tree
 
 
 def open_trees(

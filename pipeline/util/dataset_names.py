@@ -20,6 +20,8 @@ IS_PAIRED = "is_paired"
 """The attribute of an experiment that has those, since cells of other keys may have its deals."""
 WORD = "sum_word"
 """The axis along which a sum too large for an int64 is spelt out."""
+LAST_AXES = ("_value", "_column", WORD)
+"""The endings of the axes that come last in their arrays. The sweep's dimensions come first."""
 
 PLACE = "cell.place"
 """Each cell's flat index in the whole grid, by which attributes and sparse rows refer to it."""
