@@ -218,7 +218,7 @@ class CellBuilder:
             # Once there is a problem, cells are only checked: none will be played.
             if self._problems or not trials or steps is None:
                 return None
-            written = Written(game, steps, self._deck_text(choice) or "")
+            written = Written(game, steps, str(self._deck_text(choice)) if deck.own_faces else "")
             return Setting(game, steps, deck), trials, written, added
         except LocatedError:
             raise

@@ -83,7 +83,7 @@ class HighLow(Game):
         steps = simplified_steps(shuffle, deck_size)
         if is_uniform(steps):
             return {"won": (1 / 2, 1 / 2)}  # Numbering from the bottom exchanges the sides.
-        cut = steps[-1:] == (Cut(),)
+        cut = bool(steps) and type(steps[-1]) is Cut and steps[-1] == Cut()
         if (packets := as_a_shuffle(steps[:-1] if cut else steps)) is None:
             return {}
         chances = outcome_distribution(deck_size, piles=self.piles, packets=packets, cut=cut)

@@ -54,12 +54,14 @@ def decided_exactly(experiment: Experiment, cell: Cell, exact: Exact | None = No
 
 def exact_of(cell: Cell) -> Exact:
     """Return a cell's exact distributions and values, without any that are too inexact."""
-    setting, rules = cell.simulation.setting, cell.rules
+    setting = cell.simulation.setting
     game, cards = setting.game, (setting.deck, setting.shuffle)
-    ranges, given = rules.layout.histograms, with_deck(game.exact_laws, *cards)
+    given = with_deck(game.exact_laws, *cards)
     values = {name: float(value) for name, value in with_deck(game.exact_values, *cards).items()}
     if not (given or values):
         return _NOTHING_KNOWN
+    rules = cell.rules
+    ranges = rules.layout.histograms
     if unknown := (given.keys() - ranges) | (values.keys() - rules.metrics):
         raise ValueError(f"the game declares no {', '.join(sorted(unknown))}")
     distributions = {

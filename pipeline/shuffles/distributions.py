@@ -24,6 +24,8 @@ def is_uniform(steps: Steps) -> bool:
 
     A uniform deck stays so under built-in steps, but a plug-in may look at the cards.
     """
+    if Uniform not in map(type, steps):
+        return False
     for step in reversed(simplified_steps(steps, None)):
         if type(step) is Uniform:
             return True

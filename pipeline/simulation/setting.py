@@ -48,7 +48,7 @@ class Setting:
         deck = self.deck if self.game.uses_deck_size else usual_deck(0)
         steps = simplified_steps(self.shuffle, deck.size or None) if self.game.uses_shuffle else ()
         game = with_deck(self.game.simplified, deck, steps)
-        components = tuple(_components_in((game, *steps)))
+        components = tuple([each for part in (game, *steps) for each in _with_nested(part)])
         plugins = tuple(each for each in components if not each.is_built_in())
         text = deals = key_text(game, steps, deck, self.paired)
         if self.paired:
@@ -140,6 +140,12 @@ def _rules(game: Game, deck: Deck) -> RuleSet:
         return RuleSet(with_deck(game.observables, deck), with_deck(game.metrics, deck))
 
 
+@by_identity
+def _with_nested(component: Component) -> list[Component]:
+    """Return the component, followed by the steps among its parameters."""
+    return [component, *_components_in(vars(component).values())]
+
+
 def _components_in(values: Iterable[object]) -> list[Component]:
     found: list[Component] = []
     for value in values:
@@ -148,5 +154,5 @@ def _components_in(values: Iterable[object]) -> list[Component]:
         if isinstance(value, tuple | list):
             found += _components_in(value)
         elif isinstance(value, Component):
-            found += [value, *_components_in(value.__dict__.values())]
+            found += _with_nested(value)
     return found
