@@ -43,6 +43,7 @@ _SETTINGS: dict[str, Any] = {
 }
 # A column of objects is read as text and then cast, since a guess from a sample could round seeds.
 _WHILE_WRITING: dict[str, Any] = {"threads": 1, "pandas_analyze_sample": 0}
+_MOST_ROWS_IN_MEMORY = 60_000
 _RUNS_WORTH_A_NOTE = 20
 
 
@@ -81,7 +82,7 @@ class StoreDatabase:
         draft = self._scratch / f"{table.name}.duckdb"
         try:
             _write(draft, table, cached, held - kept, itertools.chain(first, additions))
-        except (OSError, duckdb.IOException, duckdb.TransactionException) as error:
+        except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
             raise PipelineError(
                 f"cannot make the index in {draft.parent}: {error}. "
                 "Set TMPDIR to a folder with room."
@@ -147,9 +148,13 @@ def _write(
         )
         for name in ("rows", "runs") if deleted else ():
             database.execute(f"DELETE FROM {name} WHERE run IN (SELECT unnest(?))", [list(deleted)])
+        pending = 0
         for label, (rows, summary) in additions:
             database.from_df(rows[list(table.types)]).insert_into("rows")
             database.execute("INSERT INTO runs VALUES (?, ?)", [label, json.dumps(summary)])
+            if (pending := pending + len(rows)) >= _MOST_ROWS_IN_MEMORY:
+                database.execute("COMMIT; CHECKPOINT; BEGIN")
+                pending = 0
         database.execute("COMMIT; CHECKPOINT")
 
 

@@ -62,8 +62,8 @@ class Filter:
 
     def accepts(self, labels: Sequence[object]) -> list[bool]:
         """Return which of a column's distinct labels pass. To name any other is an error."""
-        numbers = [label_number(label) for label in labels]
         if self.operator in _COMPARISONS:
+            numbers = list(map(label_number, labels))
             self._require_numbers(labels, numbers)
             compare, limit = _COMPARISONS[self.operator], self._number(self.operand)
             return [
@@ -71,9 +71,10 @@ class Filter:
                 for number in numbers
             ]
         # A label may itself hold commas, as the faces of a die do.
-        is_one_label = self.operand in map(label_text, labels)
-        items = [self.operand] if is_one_label else self._items()
-        named = {place for item in items for place in self._places(item, labels, numbers)}
+        texts = list(map(label_text, labels))
+        if not (named := set(_places_of(self.operand, texts))):
+            numbers = list(map(label_number, labels))
+            named = {at for item in self._items() for at in self._places(item, texts, numbers)}
         return [(place in named) == (self.operator == "=") for place in range(len(labels))]
 
     def accepts_numbers(self, values: Any) -> Any:
@@ -102,10 +103,9 @@ class Filter:
         return items
 
     def _places(
-        self, item: str, labels: Sequence[object], numbers: Sequence[Fraction | None]
+        self, item: str, texts: Sequence[str], numbers: Sequence[Fraction | None]
     ) -> list[int]:
         """Return the labels that `item` names: as it is spelt, or as a number, name or range."""
-        texts = [label_text(label) for label in labels]
         number = _read_number(item)
         if item in texts:
             return _places_of(item, texts)
@@ -117,7 +117,7 @@ class Filter:
         if number is None and (places := _places_of(plain_name(item), map(plain_name, texts))):
             return places
         if span := self._range(item):
-            self._require_numbers(labels, numbers)
+            self._require_numbers(texts, numbers)
             contains = _membership(span)
             return [at for at, each in enumerate(numbers) if each is not None and contains(each)]
         raise self._error(unknown_name(self.name, item, dict.fromkeys(texts)))

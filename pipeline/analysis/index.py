@@ -70,14 +70,11 @@ def _indexed_rows(label: str, tree: xr.DataTree) -> tuple[pd.DataFrame, object]:
     """Return a run's rows as the file holds them, and what it takes to restore their sources."""
     table = RunTable({label: tree}, is_store_wide=True)
     rows = table.rows().rows
-    settings = table.setting_names()
-    parameters = [name for name in settings if name not in MAIN_FIELDS]
     columns = {name: repeated(None, len(rows)) for name in _SQL_TYPES}
     for own in split(rows[[SOURCE, CELL]], SOURCE):
         source, (cells, of_row) = source_of(own), np.unique(own[CELL], return_inverse=True)
-        values = {
-            name: source.settings[name][cells] for name in parameters if name in source.settings
-        }
+        # Only parameters have a dot in their names.
+        values = {name: column[cells] for name, column in source.settings.items() if "." in name}
         columns[CELL_KEY][own.index] = deal_keys(source.dataset)[own[CELL]].astype(object)
         columns["labels"][own.index] = _json_objects(source.labels(cells), len(cells))[of_row]
         columns["parameters"][own.index] = _json_objects(values, len(cells))[of_row]
@@ -85,7 +82,7 @@ def _indexed_rows(label: str, tree: xr.DataTree) -> tuple[pd.DataFrame, object]:
         columns[MET] = repeated(None, len(rows))
     names = [each.name for each in dataclasses.fields(Source) if each.name != "open"]
     sources = [{name: getattr(source, name) for name in names} for source in table.sources]
-    return assigned(rows, columns), {"sources": sources, "settings": settings}
+    return assigned(rows, columns), {"sources": sources, "settings": table.setting_names()}
 
 
 def _json_objects(columns: Mapping[str, Column], size: int) -> Column:
@@ -154,7 +151,7 @@ class Index:
         fields = [name for name in fields if name in (*usual, *swept, *self._settings)]
         every = _RowReader(connection, "cached_results.rows", swept)
         positions = every.positions_of(sources)
-        tested = every.read(["metric", "trials", *fields])
+        tested = every.read(fields)
         tested[SOURCE] = np.array([*sources, None], object)[positions]
         is_wanted = keep(tested)
         if self._checks_datasets:
@@ -178,7 +175,9 @@ class _RowReader:
         self._objects = functools.cache(self._parsed)
 
     def read(self, names: Sequence[str]) -> pd.DataFrame:
-        return frame({name: self._field(name) for name in dict.fromkeys(names)})
+        return frame(
+            {name: self._field(name) for name in dict.fromkeys(names)}, pd.RangeIndex(len(self.ids))
+        )
 
     def positions_of(self, sources: Sequence[Source]) -> NDArray[np.intp]:
         """Return the position of each row's source among `sources`, or -1."""

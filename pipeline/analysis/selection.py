@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from pipeline.analysis.frames import (
     in_order,
     sources_in,
 )
-from pipeline.analysis.sources import Source, dimension_names
+from pipeline.analysis.sources import Column, Source, dimension_names
 from pipeline.analysis.table import Keep, ResultTable, TableRows, label_columns
 from pipeline.stats.search import SIDES
 from pipeline.util.errors import InputError
@@ -87,16 +86,17 @@ def select(
     tests = [test for test in filters if test not in conditions]
     swept = dimension_names(sources)
     late = [test for test in tests if test.name in VALUE_LABELS and test.name not in swept]
+    early = [test for test in tests if test not in late]
+    numeric = [test for test in conditions if results_are_final and test.name in NUMBERS]
+    names += ["metric"] * bool(selection.metrics) + ["trials"] * bool(numeric)
 
     def keep(rows: pd.DataFrame) -> NDArray[np.bool_]:
         is_kept = rows[SOURCE].isin(sources).to_numpy(copy=True)
         if selection.metrics:
             is_kept &= rows["metric"].isin(subjects).to_numpy()
-        early = [test for test in tests if test not in late]
-        is_kept[is_kept] = passes(rows[is_kept], early, sources)
-        if results_are_final:
+        is_kept[is_kept] = passes(rows if is_kept.all() else rows[is_kept], early, sources)
+        if known := [test for test in numeric if test.name in rows]:
             # Rows with no trials stay for now, so that the query can say why they do not pass.
-            known = [test for test in conditions if test.name in rows]
             is_kept &= passes(rows, known, sources) | (rows["trials"] == 0).to_numpy()
         return is_kept
 
@@ -127,8 +127,8 @@ def passes(
         if test.name in (*NUMBERS, *COUNTS) and not swept:
             passed &= test.accepts_numbers(column.to_numpy(float, na_value=np.nan))
             continue
-        codes, present = pd.factorize(_flags_as_text(column))
-        others = _STOP_REASONS if test.name == "stop_reason" else _flags_as_text(swept)
+        codes, present = _factorized(column.to_numpy())
+        others = _STOP_REASONS if test.name == "stop_reason" else map(_flag_as_text, swept)
         known = list(dict.fromkeys([*others, *present]))
         if test.name == "shuffle":
             test = _in_simplest_spelling(test, known)
@@ -203,12 +203,18 @@ def _distributions(
     return TableRows(distribution_rows(observing(cells, observable).head(1)).head(0), 0)
 
 
-def _flags_as_text(labels: "pd.Series | list[object]") -> NDArray[np.object_]:
+def _factorized(column: Column) -> tuple[NDArray[np.intp], list[object]]:
+    """Return each item's place among the column's distinct labels, or -1, and those labels."""
+    codes, labels = pd.factorize(column)
+    doubtful = np.isin(codes, [code for code, label in enumerate(labels) if label in (0, 1)])
+    if any(isinstance(label, bool) for label in column[doubtful]):
+        codes, labels = pd.factorize(np.array(list(map(_flag_as_text, column)), object))
+    return codes, labels.tolist()
+
+
+def _flag_as_text(label: object) -> object:
     """Spell out True and False, which Python holds equal to the 1 and 0 of another experiment."""
-    values = np.array(labels, object)
-    is_flag = np.fromiter(map(isinstance, values, repeat(bool)), np.bool_, len(values))
-    values[is_flag] = list(map(label_text, values[is_flag]))
-    return values
+    return label_text(label) if isinstance(label, bool) else label
 
 
 def _in_simplest_spelling(test: Filter, known: Sequence[object]) -> Filter:

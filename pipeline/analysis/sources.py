@@ -45,6 +45,7 @@ class Source:
     metrics: list[str]
     observables: list[str]
     has_conditions: bool
+    """Whether any metric of the whole run has a condition, so that its rows have `met`."""
     searched_metric: str | None
     confidence: float
     method: IntervalMethod
@@ -139,18 +140,20 @@ def label_of(tree: xr.DataTree) -> str:
 
 def sources_of(label: str, tree: xr.DataTree, *, is_store_wide: bool) -> list[Source]:
     """Return a run's experiments. Store-wide rows take more names from their dimensions."""
-    sources = [_source(label, tree, name) for name in tree.attrs["experiments"]]
+    names = tree.attrs["experiments"]
+    stored = (each for name in names for each in tree[name].attrs["rule_sets"])
+    has_conditions = any(rule.get("given") for each in stored for rule in each["metrics"].values())
+    sources = [_source(label, tree, name, has_conditions=has_conditions) for name in names]
     if is_store_wide:
         return [source.avoiding([RUN, *_misleading_names(source)]) for source in sources]
     return sources
 
 
-def _source(label: str, tree: xr.DataTree, experiment: str) -> Source:
+def _source(label: str, tree: xr.DataTree, experiment: str, *, has_conditions: bool) -> Source:
     dataset = tree[experiment].dataset
     attributes, search = dataset.attrs, search_of(dataset)
     # A selection from a run may have left a dimension just one label, or dropped it.
     swept = [name for name in attributes["dimensions"] if name in dataset.coords]
-    rules = (rule for each in attributes["rule_sets"] for rule in each["metrics"].values())
     return Source(
         lambda: tree,
         label,
@@ -159,7 +162,7 @@ def _source(label: str, tree: xr.DataTree, experiment: str) -> Source:
         attributes["game"],
         attributes["metrics"],
         attributes["observables"],
-        any(rule.get("given") for rule in rules),
+        has_conditions,
         search.metric if search else None,
         tree.attrs["confidence"],
         tree.attrs["interval"],

@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Keep = Callable[[pd.DataFrame], NDArray[np.bool_]]
-"""Says which rows are wanted, given their source, their metric and some of their fields."""
+"""Says which rows are wanted, given their source and the fields that were asked for."""
 
 
 class TableRows(NamedTuple):

@@ -16,6 +16,7 @@ from pipeline.runs.open import fetch_finished
 from pipeline.store.datasets import ROOT, publish
 from pipeline.store.format import DamagedError
 from pipeline.store.store import open_files
+from pipeline.store.zarr_files import decode
 from pipeline.util.errors import InputError
 from pipeline.util.extras import require_extra
 from pipeline.util.names import unknown_name
@@ -30,7 +31,7 @@ def export_run(
     if "://" in file:
         raise InputError("export writes to this machine: give a path, not an address.")
     extension = _extension(Path(file), distribution)
-    _refuse_overlap(tree, real_path(file))
+    _refuse_overlap(real_path(tree.encoding["source"]), real_path(file))
     with saving(file, force=force, dataset=extension == ".zarr") as draft:
         if extension in _TABLES:
             _TABLES[extension](query_run(tree, Query(distribution=distribution)), draft)
@@ -51,8 +52,7 @@ def _extension(path: Path, distribution: str | None) -> str:
     return extension
 
 
-def _refuse_overlap(tree: xr.DataTree, path: Path) -> None:
-    source = real_path(tree.encoding["source"])
+def _refuse_overlap(source: Path, path: Path) -> None:
     if path.is_relative_to(source) or source.is_relative_to(path):
         raise InputError(f"{path} overlaps the run that is being exported. Choose another path.")
 
@@ -88,6 +88,9 @@ def write_zarr(tree: xr.DataTree, path: Path) -> None:
     fetched = fetch_finished(tree.encoding["source"], None)
     if fetched.damaged:
         raise DamagedError(fetched.damage())
+    stored = decode(fetched.contents, fetched.location)
+    if not all(tree[name].coords.equals(stored[name].coords) for name in stored.children):
+        raise InputError("a .zarr export copies a whole stored run. Use .nc for a selection.")
     root = json.loads(fetched.contents[ROOT])
     root["attributes"] = _shareable(root["attributes"])
     contents = fetched.contents | {ROOT: json.dumps(root).encode()}

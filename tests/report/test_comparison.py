@@ -233,6 +233,17 @@ def test_dimensions_of_other_names_are_paired_by_what_they_set(compare, line, na
     assert "crossed" not in printed.err
 
 
+def test_shuffles_with_the_same_parameters_are_paired_whole():
+    def trees():
+        orders = {"after": ["riffle", "cut"], "before": ["cut", "riffle"]}
+        for name in ("order", "way"):
+            experiment = {"game": "match", "shuffle": f"${name}", "sweep": {name: orders}}
+            yield pipeline.run({"name": name, "experiments": {"e": experiment | {"trials": 9}}})
+
+    rows = pipeline.compare(*trees(), metric="win")
+    assert rows[["order", "way"]].values.tolist() == [["after", "after"], ["before", "before"]]
+
+
 def test_any_crossing_is_said(compare):
     printed = compare("plain swapped --metric win --format json")
     assert len(json.loads(printed.out)) == 4

@@ -180,6 +180,18 @@ def test_a_disk_that_fills_leaves_nothing_behind(cli, run, folder, extension):
     assert not contents(folder)
 
 
+def test_python_exports_a_run_or_a_selection_from_it(run, folder):
+    path = pipeline.export(run.sel(deck_size=52), folder / "rows.csv")
+    rows = pd.read_csv(path).query("experiment == 'riffles' and metric == 'win'")
+    assert rows["estimate"].tolist() == run["riffles"].win.sel(deck_size=52).values.tolist()
+    with pytest.raises(pipeline.InputError, match="Add force=True"):
+        pipeline.export(run, path)
+    with pytest.raises(pipeline.InputError, match="a whole stored run"):
+        pipeline.export(run.sel(deck_size=52), folder / "part.zarr")
+    copy = pipeline.open_run(pipeline.export(run, folder / "whole.zarr"))
+    assert pipeline.query(copy).equals(pipeline.query(run))
+
+
 def test_a_file_that_appears_meanwhile_is_not_replaced(export, folder, monkeypatch):
     def write_slowly(rows, draft):
         draft.write_text("ours")

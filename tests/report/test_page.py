@@ -11,6 +11,7 @@ import pipeline
 from pipeline.analysis.query import query_run
 from pipeline.reports.page import report_page, rerun_command
 from tests.report.conftest import AWKWARD, QUESTION
+from tests.support import match_config
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,14 @@ def test_the_command_reproduces_the_run(tour, page, command, tmp_path, monkeypat
 def test_the_command_is_quoted():
     command = rerun_command({"name": "a b", "id": "1", "plugins": [{}]})
     assert command == "pipeline rerun 'a b@1' --to reproduced --trust-plugins"
+
+
+def test_python_writes_the_page_that_the_command_does(command, tmp_path):
+    tree = pipeline.run(match_config(100, deck_size=4))
+    path = pipeline.report(tree, tmp_path / "python.html")
+    command("report", tree.attrs["name"], "-o", tmp_path / "command.html")
+    assert path.read_bytes() == (tmp_path / "command.html").read_bytes()
+    assert "Every estimate agrees with its exact value" in path.read_text(encoding="utf-8")
 
 
 def test_a_report_is_only_ever_an_html_file(command):

@@ -1,8 +1,10 @@
 """Queries on what cells simulated, over one run and many."""
 
 import csv
+import hashlib
 import io
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -12,8 +14,11 @@ import pytest
 from markdown_it import MarkdownIt
 
 import pipeline
+from pipeline.analysis import cached_tables
+from pipeline.stats.rules import RuleSet
 from pipeline.store import datasets
 from tests.report.conftest import AWKWARD
+from tests.store.test_cell_settings import as_format_2
 from tests.support import SLOW_GAME, match_config
 
 SEVEN = {"deck_size": 52, "shuffle.riffle.times": 7}
@@ -34,6 +39,17 @@ EXPERIMENTS = {
     "dice": {"game": {"dice": {"player": [1, 2], "opponent": "rowett.red"}}},
     "shoe": {"game": "blackjack"},
 }
+TOP_SHUFFLE = """
+import numpy as np
+from pipeline import Decks, Shuffle
+
+class Top(Shuffle):
+    name = "top"
+    depth: int = 0
+
+    def shuffle(self, decks, random):
+        return Decks(cards=np.roll(decks.cards, self.depth, axis=0))
+"""
 
 
 def run(name, trials=2000, store=None, **experiment):
@@ -179,6 +195,90 @@ def test_pooling_says_what_it_could_not(tmp_path):
     assert "2 rows that look alike, but come from other plug-in code" in said
 
 
+def test_a_plugins_unrecorded_parameter_keeps_cells_from_being_pooled(tmp_path):
+    (tmp_path / "top.py").write_text(TOP_SHUFFLE)
+    experiment = {"game": "mixing", "shuffle": {"top": "$depth"}, "trials": 100}
+    experiment["sweep"] = {"depth": [0, 1], "seed": [1, 2]}
+    config = {"plugins": [tmp_path / "top.py"], "experiments": {"e": experiment}}
+    tree = as_format_2(pipeline.run(config, workers=1))
+    del tree.attrs["plugin_signatures"]  # As release 1.0 stored it.
+    rows = pipeline.query(tree, metric="fixed_points", pool=True)
+    assert rows[["depth", "estimate", "trials"]].values.tolist() == [[0, 52, 200], [1, 0, 200]]
+
+
+def test_a_pool_warns_of_a_cell_that_reached_max(command):
+    for seed, half_width in ((1, 0.2), (2, 0.001)):
+        run(f"r{seed}", {"half_width": half_width, "max": 2048}, game="match", seed=seed)
+    printed = command("query", "--all", "--metric", "win", "--pool", "--format", "json")
+    assert [row["stop_reason"] for row in json.loads(printed.out)] == ["precision, max"]
+    assert "warning: 1 cell reached max trials" in printed.err
+
+
+def test_a_selection_from_a_run_gives_its_own_rows():
+    tree = run("r", game="match", shuffle={"riffle": "$k"}, sweep={"k": "5..10", "seed": [1, 2]})
+    rows = pipeline.query(tree.sel(k=[10, 9], seed=2), metric="win", columns="k,shuffle")
+    assert rows.values.tolist() == [[10, "{riffle: 10}"], [9, "{riffle: 9}"]]
+    for options in ({}, {"confidence": 0.5}, {"distribution": "matches"}, {"pool": True}):
+        expected = pipeline.query(tree, where="k=7", **options)
+        pd.testing.assert_frame_equal(pipeline.query(tree.sel(k=7), **options), expected)
+
+
+def test_a_filter_on_a_setting_keeps_the_experiments_that_do_not_sweep_it():
+    sizes = {"swept": [24, 52], "fixed": 52, "small": 24}
+    experiments = {name: {"game": "match", "deck_size": size} for name, size in sizes.items()}
+    tree = pipeline.run({"defaults": {"trials": 9}, "experiments": experiments}, workers=1)
+    for runs in ({"run": tree}, {"all": True}):
+        rows = pipeline.query(**runs, metric="win", where="deck_size=52")
+        assert rows["experiment"].tolist() == ["swept", "fixed"]
+    values = pipeline.query(tree, distribution="matches", where=["deck_size<30", "value=0"])
+    assert values["experiment"].tolist() == ["swept", "small"]
+    assert pipeline.query(tree, metric="win", columns="deck_size")["deck_size"].tolist() == [
+        *(24, 52, 52, 24)
+    ]
+
+
+def test_labels_keep_their_types_across_runs(command):
+    run("flags", 9, game={"mixing": {"positions": "$k"}}, deck_size=4, sweep={"k": [True]})
+    run("whole", 9, game="mixing", seed="$k", sweep={"k": [1, 2**63 - 1]})
+    run("words", 9, game="mixing", shuffle="$k", sweep={"k": ["cut"]})
+    for runs in (["--all"], ["flags", "whole", "words"]):
+        asked = "query", *runs, "--metric", "fixed_points", "--columns", "k", "--format", "csv"
+        assert command(*asked).out.split() == ["k", "true", "1", str(2**63 - 1), "cut"]
+        assert command(*asked, "--where", "k=1").out.split() == ["k", "1"]
+        assert command(*asked, "--where", "k=true").out.split() == ["k", "true"]
+
+
+def test_a_dimension_gives_way_only_to_a_result_that_the_rows_have():
+    sweep = {"seed": "$met", "deck_size": "$label", "sweep": {"met": [7], "label": [8]}}
+    plain = pipeline.query(run("plain", game="match", **sweep), distribution="matches")
+    assert (plain["met"][0], plain["label"][0]) == (7, 8)
+    given = {"hand": {"cards": 2, "want": {"A": 1}, "given": {"K": 1}}}
+    run("given", game=given, seed="$met", sweep={"met": [7]})
+    for runs in ({"run": "given"}, {"run": ["given"]}, {"all": True}):
+        rows = pipeline.query(**runs, metric="win", where=["sweep.met=7", "met>99"])
+        assert (rows["sweep.met"].tolist(), "result.met" in rows) == ([7], False)
+        assert 99 < rows["met"].item() < 2000
+    assert pipeline.query(all=True, metric="win")["sweep.met"].tolist() == [7, 7]
+
+
+def test_a_dimension_gives_way_to_the_labels_of_a_distribution():
+    tree = run("coin", game={"holdem": "AsAd"}, seed="$label", sweep={"label": [3]})
+    rows = pipeline.query(tree, distribution="hand", where=["sweep.label=3", "label=flush"])
+    assert rows[["sweep.label", "label"]].values.tolist() == [[3, "flush"]]
+    assert pipeline.query(tree)["label"][0] == 3
+
+
+def test_one_row_of_a_sweep_of_rules_parses_only_its_own(monkeypatch):
+    tree = run("r", game={"match": {"payout": "$p"}}, sweep={"p": "1..300"}, seed=1)
+    every = pipeline.query(tree, metric="profit")
+    assert every["exact"].between(every["low"], every["high"]).all()
+    parsed, parse = set(), RuleSet.from_json
+    monkeypatch.setattr(RuleSet, "from_json", lambda data: parsed.add(id(data)) or parse(data))
+    row = pipeline.query(tree, metric="profit", where="p=77")
+    assert row.values.tolist() == every[every["p"] == 77].values.tolist()
+    assert len(parsed) == 1
+
+
 def test_columns_and_a_pivot(store, command):
     rows = pipeline.query("spelt-out", metric="win")
     wide = pipeline.query("spelt-out", pivot="deck_size")
@@ -225,6 +325,96 @@ def test_a_damaged_run_is_named_and_the_rest_answer(store, command, file):
         assert "named@" in printed.out
         assert "swept@" not in printed.out
         assert printed.err.count("warning: swept@") == 1
+
+
+@pytest.mark.parametrize("lists_experiments", [True, False])
+def test_a_run_that_lost_an_experiment_is_damaged(store, command, lists_experiments):
+    pipeline.sql("FROM results, counts LIMIT 1")
+    shutil.rmtree(next(store.glob("swept/*.zarr/e")))
+    if not lists_experiments:
+        [path] = store.glob("swept/*.status")
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"experiments": []}))
+    for asked in (
+        ("query", "--all"),
+        ("sql", "SELECT run FROM results UNION SELECT run FROM counts"),
+    ):
+        printed = command(*asked)
+        assert "named@" in printed.out
+        assert "swept@" not in printed.out
+        assert printed.err.count("warning: swept@") == printed.err.count("is damaged") == 1
+    for runs in (pipeline.list_runs(), pipeline.sql("FROM runs"), pipeline.status("swept")):
+        assert runs["name"][runs["state"] != "finished"].tolist() == ["swept"]
+        assert "damaged" in set(runs["state"])
+
+
+def test_damage_after_indexing_shows_when_counts_are_read(store, command):
+    pipeline.query(all=True)
+    next(store.glob("swept/*.zarr/e/win/c/0")).unlink()
+    printed = command("query", "--all", "--metric", "win", "--confidence", "0.9")
+    assert ("named@" in printed.out, "swept@" in printed.out) == (True, False)
+    assert printed.err.count("warning: swept@") == 1
+
+
+def test_a_variable_that_is_both_a_number_and_text_stops_no_query(store):
+    metrics = {"few": {"probability": "matches", "at_most": "$k", "note": "$k"}}
+    run("both", game="match", shuffle={"riffle": "$k"}, sweep={"k": [1, 2]}, metrics=metrics)
+    rows = pipeline.query(all=True, metric="few", columns="k,shuffle")
+    assert rows.values.tolist() == [[1, "riffle"], [2, "{riffle: 2}"]]
+    assert names(pipeline.sql("FROM results")) == sorted([*EXPERIMENTS, "both"])
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    folder = tmp_path / "what? it's [new]"
+    monkeypatch.setattr(cached_tables, "cache_folder", lambda: folder)
+    return folder
+
+
+def test_the_index_is_kept_and_extended_under_any_path(store, cache, monkeypatch):
+    before = pipeline.query(all=True)
+    run("new", game="guess")
+    assert pipeline.sql("SELECT count(*) AS n FROM results")["n"][0] > len(before)
+    assert len(list(cache.glob("index/*/*"))) == 1
+    monkeypatch.setattr(datasets, "fetch", pytest.fail)
+    assert pipeline.query(all=True).head(len(before))["estimate"].equals(before["estimate"])
+
+
+def test_an_index_of_another_duckdb_is_made_again(store, cache):
+    expected = pipeline.query(all=True)
+    [path] = cache.glob("index/*/*")
+    content = bytearray(path.read_bytes())
+    content[12:20] = (10**6).to_bytes(8, "little")  # The version of its storage.
+    path.unlink()
+    stem = path.name.rpartition("-")[0]
+    foreign = path.with_name(f"{stem}-{hashlib.sha256(content).hexdigest()[:16]}.duckdb")
+    foreign.write_bytes(content)
+    assert pipeline.query(all=True).equals(expected)
+    assert not foreign.exists()
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(store, cache):
+    cache.write_text("not a folder")
+    assert names(pipeline.query(all=True)) == names(pipeline.sql("FROM results"))
+    assert names(pipeline.query(all=True)) == sorted(EXPERIMENTS)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="limits the size of files")
+def test_no_room_for_the_index_is_a_clear_error(store, cli, tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    env = {"PIPELINE_CACHE": str(tmp_path / "cache")}
+    error = cli("sql", "FROM results", env=env, preexec_fn=limit, status=1).stderr
+    assert "Set TMPDIR to a folder with room" in error
+    assert "swept@" in cli("sql", "SELECT DISTINCT run FROM results", env=env).stdout
+
+
+def test_sql_tells_the_age_of_a_run_in_any_time_zone(store, cli):
+    query = "SELECT max(abs(epoch(now() - date))) AS seconds FROM runs"
+    printed = cli("sql", query, "--format", "json", env={"TZ": "Pacific/Kiritimati"}).stdout
+    assert json.loads(printed)[0]["seconds"] < 6 * 3600  # That zone is 14 hours ahead.
 
 
 def test_sql_has_the_rows_and_the_counts(store, command):
@@ -305,3 +495,6 @@ def test_diff_names_what_differs(tmp_path, command):
     assert (records[1]["first"], records[1]["second"]) == ("9", "10")
     assert "-LIMIT = 9\n+LIMIT = 10" in command("diff", "a", "b").out
     assert "are the same" in command("diff", "a", "a").err
+    fields = pipeline.diff(pipeline.open_run("a"), "b")
+    assert fields.to_dict("records") == records
+    assert "-LIMIT = 9\n+LIMIT = 10" in fields.attrs["plugin_changes"]
