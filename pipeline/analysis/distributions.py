@@ -12,6 +12,7 @@ from pipeline.analysis.frames import (
     GAP,
     LABEL,
     MET,
+    NUMBERS,
     P_VALUE,
     SOURCE,
     assigned,
@@ -35,6 +36,8 @@ from pipeline.util.option_names import option
 MOST_VALUES = 1_100_000
 """The most rows that distributions may take: enough for card by position with 1,024 cards."""
 
+_USUAL_COLUMNS = ("value", *NUMBERS, "count", P_VALUE, GAP)
+
 # The chance of each value is that of an event, which a trial shows (1) or does not (0).
 _SHOWN = Observable(0, 1)
 _CHANCE = Probability("shown", at_least=1)
@@ -48,6 +51,8 @@ def observing(cells: pd.DataFrame, observable: str) -> pd.DataFrame:
 
 def distribution_rows(cells: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each value in each of some cells that `observing` gave."""
+    if cells.empty:
+        return assigned(cells, dict.fromkeys(_USUAL_COLUMNS, np.empty(0))).astype({GAP: bool})
     _refuse_too_many(cells)
     parts = []
     for own in split(cells, SOURCE):

@@ -100,7 +100,10 @@ def field_names(rows: pd.DataFrame) -> list[str]:
 
 
 def field(rows: pd.DataFrame, name: str) -> pd.Series:
-    """Return a column. A setting that only some experiments sweep is filled in for the others."""
+    """Return a column. A setting that only some experiments sweep is filled in for the others.
+
+    Their values are kept in the hidden column `#NAME`.
+    """
     if f"#{name}" in rows and name in MAIN_FIELDS:
         return rows[name].where(rows[name].notna(), rows[f"#{name}"])
     return rows[name]
@@ -123,14 +126,19 @@ def sources_in(rows: pd.DataFrame) -> list[Source]:
 
 def split(rows: pd.DataFrame, *names: str) -> Iterator[pd.DataFrame]:
     """Yield the rows that agree in these columns, in order of first appearance."""
-    return (own for _, own in rows.groupby(group_numbers(rows, names), sort=False))
+    numbers = group_numbers(rows, names)
+    if not numbers.any():  # Most often there is one group, which needs no copy.
+        return iter([rows] if len(rows) else [])
+    return (own for _, own in rows.groupby(numbers, sort=False))
 
 
 def group_numbers(rows: pd.DataFrame, names: Sequence[str]) -> NDArray[np.intp]:
     """Return a number for each row, from 0 up, which rows share if they agree in these columns."""
-    if not names:
-        return np.zeros(len(rows), np.intp)
-    return np.asarray(rows.groupby(list(names), sort=False, dropna=False).ngroup(), np.intp)
+    numbers = np.zeros(len(rows), np.intp)
+    for name in names:  # As `groupby(...).ngroup()`, at a tenth of its fixed cost.
+        codes, labels = pd.factorize(rows[name].to_numpy())
+        numbers, _ = pd.factorize(numbers * (len(labels) + 1) + codes)
+    return numbers
 
 
 def cell_values(rows: pd.DataFrame, read: Callable[[Source], Column]) -> Column:

@@ -157,7 +157,8 @@ class Index:
         if self._checks_datasets:
             runs = dict.fromkeys(source.run for source in sources_in(tested[is_wanted]))
             sound = {run for run, _ in self._database.each_sound(runs, self._open)}
-            is_wanted &= tested[SOURCE].isin([each for each in sources if each.run in sound])
+            is_sound = np.array([*(source.run in sound for source in sources), False])
+            is_wanted = is_wanted & is_sound[positions]
         owners, positions = tested[SOURCE].to_numpy()[is_wanted], positions[is_wanted]
         connection.register("wanted", pd.DataFrame({"id": every.ids[is_wanted]}))
         chosen = _RowReader(connection, "cached_results.rows WHERE rowid IN (FROM wanted)", swept)

@@ -86,7 +86,11 @@ def renamed(dimensions: dict[str, Any], taken: Collection[str]) -> dict[str, Any
 
 
 def dimension_names(sources: Iterable[Source]) -> list[str]:
-    return list({name: None for source in sources for name in source.dimensions})
+    """Return each dimension's name once. Those of experiments with one name stand together."""
+    by_experiment: dict[str, list[str]] = {}
+    for source in sources:
+        by_experiment.setdefault(source.experiment, []).extend(source.dimensions)
+    return list({name: None for names in by_experiment.values() for name in names})
 
 
 def open_tree(run: Run, location: StoreLocation, *, partial: bool = False) -> xr.DataTree:

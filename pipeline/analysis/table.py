@@ -93,6 +93,8 @@ class RunTable:
         self.is_store_wide = is_store_wide
         by_run = (sources_of(*each, is_store_wide=is_store_wide) for each in trees.items())
         self.sources = leaving_room_for_met([source for own in by_run for source in own])
+        # In one run's rows, a dimension's column is empty for the experiments that lack it.
+        self._taken = () if is_store_wide else dimension_names(self.sources)
 
     def setting_names(self) -> list[str]:
         names = {name: None for source in self.sources for name in source.settings}
@@ -126,11 +128,9 @@ class RunTable:
         }
         if self.is_store_wide:
             columns[RUN] = repeated(source.run, len(cells))
-        # In one run's rows, a dimension's column is empty for the experiments that lack it.
-        swept = () if self.is_store_wide else dimension_names(self.sources)
         for name in [*MAIN_FIELDS, *fields] if self.is_store_wide else fields:
             if _is_setting(name) and name not in source.dimensions and name in source.settings:
-                columns[f"#{name}" if name in swept else name] = source.settings[name][cells]
+                columns[f"#{name}" if name in self._taken else name] = source.settings[name][cells]
         return columns | source.labels(cells)
 
     def _stacked(self, parts: Sequence[dict[str, Column]], fields: Sequence[str]) -> pd.DataFrame:

@@ -89,7 +89,8 @@ def write_zarr(tree: xr.DataTree, path: Path) -> None:
     if fetched.damaged:
         raise DamagedError(fetched.damage())
     stored = decode(fetched.contents, fetched.location)
-    if not all(tree[name].coords.equals(stored[name].coords) for name in stored.children):
+    grids = ((tree[name].dataset, stored[name].dataset) for name in stored.children)
+    if not all(own.coords.equals(whole.coords) for own, whole in grids):
         raise InputError("a .zarr export copies a whole stored run. Use .nc for a selection.")
     root = json.loads(fetched.contents[ROOT])
     root["attributes"] = _shareable(root["attributes"])

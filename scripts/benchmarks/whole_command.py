@@ -172,9 +172,10 @@ def store() -> Rows:
         for title, words in commands.items():
             arguments = ("-m", "pipeline", *words, "--store", folder)
             if words[0] == "sql":
+                shutil.copytree(Path(folder, "r-0-0"), Path(folder, "new"))
                 first = _python(*arguments, cache=cache)
                 yield (
-                    "The first `sql` after any change",
+                    "The first `sql` after a new run",
                     f"{first.seconds:.1f} s",
                     _memory(first),
                     "",

@@ -149,6 +149,8 @@ def test_several_runs_give_the_rows_that_each_gives_alone(store):
     )
     assert found["k"].tolist() == [7]
     assert pipeline.query(all=True, where="estimate>1e9").empty
+    none = pipeline.query(all=True, distribution="matches", where="deck_size>999", sort="value")
+    assert (len(none), list(none.columns[7:9])) == (0, ["observable", "value"])
 
 
 def test_pooling_adds_seeds_and_counts_shared_trials_once():
@@ -353,6 +355,8 @@ def test_damage_after_indexing_shows_when_counts_are_read(store, command):
     printed = command("query", "--all", "--metric", "win", "--confidence", "0.9")
     assert ("named@" in printed.out, "swept@" in printed.out) == (True, False)
     assert printed.err.count("warning: swept@") == 1
+    printed = command("query", "--all", "--distribution", "passes")
+    assert (printed.out, printed.err.count("warning: swept@")) == ("", 1)
 
 
 def test_a_variable_that_is_both_a_number_and_text_stops_no_query(store):
