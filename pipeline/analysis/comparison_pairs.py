@@ -12,7 +12,7 @@ import pandas as pd
 from pipeline.analysis.filters import Filter
 from pipeline.analysis.frames import CELL, SOURCE, field_names, frame, group_numbers, label_names
 from pipeline.analysis.selection import Selection, is_result, passes, select
-from pipeline.analysis.sources import Source, dimension_names, label_of
+from pipeline.analysis.sources import Source, dimension_names, known_dimension, label_of
 from pipeline.analysis.table import RunTable
 from pipeline.store.cell_settings import MAIN_FIELDS
 from pipeline.util.dataset_names import SETTING_KEY
@@ -79,7 +79,7 @@ def pairs_across(
 ) -> Pairs:
     """Pair rows that differ in `dimension` alone: each with `baseline`, or with all before it."""
     side = _Side(tree, selection)
-    name = known_name("dimension", dimension, dimension_names(side.sources))
+    name = known_dimension(dimension, dimension_names(side.sources))
     side.sources = [source for source in side.sources if name in source.dimensions]
     side.rows = side.rows[side.rows[SOURCE].isin(side.sources)]
     filters = _resolved(selection.filters, side.fields, "dimension or field")

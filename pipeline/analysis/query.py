@@ -30,7 +30,14 @@ from pipeline.analysis.intervals import family_and_level, with_intervals
 from pipeline.analysis.layouts import Layout, pivot_layout, plain_layout, ranks
 from pipeline.analysis.pooling import Pools
 from pipeline.analysis.selection import Selection, column_name, passes, select
-from pipeline.analysis.sources import Run, Source, dimension_names, label_of, open_trees
+from pipeline.analysis.sources import (
+    Run,
+    Source,
+    dimension_names,
+    known_dimension,
+    label_of,
+    open_trees,
+)
 from pipeline.analysis.table import ResultTable, RunTable
 from pipeline.stats.estimates import DEFAULT_METHOD, IntervalMethod, low_level_problem
 from pipeline.store.cell_settings import MAIN_FIELDS
@@ -261,7 +268,7 @@ def _first_passing(
     result: QueryResult, passed: NDArray[np.bool_], threshold: FirstPassing
 ) -> pd.DataFrame:
     """Return each group's best row that passes. A group with none keeps only its other labels."""
-    name = known_name("dimension", threshold.dimension, dimension_names(result.sources))
+    name = known_dimension(threshold.dimension, dimension_names(result.sources))
     swept = result.rows[name].notna().to_numpy()
     rows, passed = result.rows[swept], passed[swept]
     if len(rows) and all(label_number(label) is None for label in set(rows[name])):

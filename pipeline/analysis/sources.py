@@ -18,6 +18,7 @@ from pipeline.store.samples import flat, search_of
 from pipeline.store.store import StoreLocation
 from pipeline.util.dataset_names import LAST_AXES, RULE_SET
 from pipeline.util.errors import InputError
+from pipeline.util.names import find_name, known_name
 from pipeline.util.option_names import option
 
 if TYPE_CHECKING:
@@ -91,6 +92,15 @@ def dimension_names(sources: Iterable[Source]) -> list[str]:
     for source in sources:
         by_experiment.setdefault(source.experiment, []).extend(source.dimensions)
     return list({name: None for names in by_experiment.values() for name in names})
+
+
+def known_dimension(typed: str, names: Collection[str]) -> str:
+    """Return the dimension that a user means. Where only one can be meant, `sweep.` is optional."""
+    return (
+        find_name(typed, names)
+        or find_name(SWEEP + typed, names)
+        or known_name("dimension", typed, names)
+    )
 
 
 def open_tree(run: Run, location: StoreLocation, *, partial: bool = False) -> xr.DataTree:

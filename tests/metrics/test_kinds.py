@@ -288,10 +288,13 @@ def test_plots_the_report_and_exports_take_every_kind(cli, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["met", "label", "pairing"])
-def test_a_sweep_variable_keeps_the_name_of_a_new_field(name, cli):
+@pytest.mark.parametrize(
+    ("name", "of_metrics", "of_values"),
+    [("met", "sweep.met", "sweep.met"), ("label", "label", "sweep.label"), ("pairing",) * 3],
+)
+def test_a_sweep_variable_gives_way_only_to_a_field_of_the_rows(name, of_metrics, of_values, cli):
     run(bets(game={"bets": f"${name}"}, sweep={name: [3, 4]}, paired=name))
-    for options in ([], ["--distribution", "won_given_raised"]):
-        rows = records(cli("query", "bets", f"--where={name}=3", "--format=csv", *options))
-        assert {row[name] for row in rows} == {"3"}
+    for column, *options in ([of_metrics], [of_values, "--distribution", "won_given_raised"]):
+        rows = records(cli("query", "bets", f"--where={column}=3", "--format=csv", *options))
+        assert {row[column] for row in rows} == {"3"}
     assert "uses that pairing" in cli("compare", "bets", "--across", name).stdout

@@ -32,7 +32,6 @@ from pipeline.reports.plots.series import draw_curves, draw_dots
 from pipeline.reports.tables import is_number
 from pipeline.store.samples import flat, search_of
 from pipeline.util.dataset_names import CELL_KEY, SEARCH_THRESHOLD, TRIALS, metric_variable
-from pipeline.util.names import find_name
 from pipeline.util.text import label_text, labels_text
 
 _FEWEST_POINTS_OF_CURVES = 5
@@ -108,7 +107,7 @@ def _without_idle_dimensions(plotted: Plotted) -> Plotted:
 
 
 def _chosen_dimension(plotted: Plotted) -> str | None:
-    return find_name(plotted.look.x, plotted.varying()) if plotted.look.x else None
+    return plotted.look.x if plotted.look.x and plotted.look.x in plotted.varying() else None
 
 
 def _sides(varying: Dimensions) -> Dimensions | None:

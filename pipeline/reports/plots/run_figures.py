@@ -7,7 +7,7 @@ from dataclasses import replace
 from matplotlib.figure import Figure
 
 from pipeline.analysis.query import Query, query_run
-from pipeline.analysis.sources import Run, open_trees
+from pipeline.analysis.sources import Run, known_dimension, open_trees
 from pipeline.reports.caveats import warnings_of
 from pipeline.reports.plots.figure import composed
 from pipeline.reports.plots.overview import overview
@@ -15,7 +15,6 @@ from pipeline.reports.plots.panel import PlotOptions
 from pipeline.reports.plots.plotted import Plotted, plotted_experiments
 from pipeline.store.store import StoreLocation
 from pipeline.util.errors import InputError
-from pipeline.util.names import known_name
 from pipeline.util.option_names import option
 
 __all__ = ["Figure", "figure_of"]
@@ -42,7 +41,8 @@ def figure_of(
         _log.warning(f"{label} is left out: {problem}")
     experiments = plotted_experiments([result.rows for result in results], look)
     if look.x is not None and experiments:
-        _check_x(look.x, experiments, query)
+        look = replace(look, x=_x_dimension(look.x, experiments, query))
+        experiments = [replace(each, look=look) for each in experiments]
     panels, is_cut = overview(experiments, query)
     names = list(dict.fromkeys(tree.attrs["name"] for tree in trees.values()))
     if look.title is None:
@@ -62,10 +62,12 @@ def figure_of(
     return figure
 
 
-def _check_x(typed: str, experiments: Sequence[Plotted], query: Query) -> None:
+def _x_dimension(typed: str, experiments: Sequence[Plotted], query: Query) -> str:
+    """Return the dimension that the user wants across the figure, having checked that it varies."""
     if query.distribution is not None:
         raise InputError(f"a distribution runs across its own values: leave out {option('x')}.")
     known = {name: None for each in experiments for name in each.dimensions}
-    name = known_name("dimension", typed, known)
+    name = known_dimension(typed, known)
     if not any(name in each.varying() for each in experiments):
         raise InputError(f"{name} has only one value in these rows, so it cannot be the x axis.")
+    return name
