@@ -90,7 +90,7 @@ def write_zarr(tree: xr.DataTree, path: Path) -> None:
         raise DamagedError(fetched.damage())
     stored = decode(fetched.contents, fetched.location)
     grids = ((tree[name].dataset, stored[name].dataset) for name in stored.children)
-    if not all(own.coords.equals(whole.coords) for own, whole in grids):
+    if not tree.isomorphic(stored) or not all(a.coords.equals(b.coords) for a, b in grids):
         raise InputError("a .zarr export copies a whole stored run. Use .nc for a selection.")
     root = json.loads(fetched.contents[ROOT])
     root["attributes"] = _shareable(root["attributes"])

@@ -186,8 +186,9 @@ def test_python_exports_a_run_or_a_selection_from_it(run, folder):
     assert rows["estimate"].tolist() == run["riffles"].win.sel(deck_size=52).values.tolist()
     with pytest.raises(pipeline.InputError, match="Add force=True"):
         pipeline.export(run, path)
-    with pytest.raises(pipeline.InputError, match="a whole stored run"):
-        pipeline.export(run.sel(deck_size=52), folder / "part.zarr")
+    for part in (run.sel(deck_size=52), run.drop_nodes("single")):
+        with pytest.raises(pipeline.InputError, match="a whole stored run"):
+            pipeline.export(part, folder / "part.zarr")
     copy = pipeline.open_run(pipeline.export(run, folder / "whole.zarr"))
     assert pipeline.query(copy).equals(pipeline.query(run))
 
