@@ -92,8 +92,8 @@ def is_conditional(rows: pd.DataFrame) -> NDArray[np.bool_]:
 
 def trials_counted(rows: pd.DataFrame) -> Column:
     """Return, for each row of a distribution, the trials that its count is out of."""
-    counted = rows["trials"].mask(is_conditional(rows), rows.get(MET, 0))
-    return np.asarray(counted.to_numpy(np.int64, na_value=0))
+    trials = rows["trials"].to_numpy(np.int64, na_value=0)
+    return np.where(is_conditional(rows), rows.get(MET, 0), trials).astype(np.int64)
 
 
 def has_condition(cells: pd.DataFrame) -> bool:

@@ -105,7 +105,8 @@ def field(rows: pd.DataFrame, name: str) -> pd.Series:
     Their values are kept in the hidden column `#NAME`.
     """
     if f"#{name}" in rows and name in MAIN_FIELDS:
-        return rows[name].where(rows[name].notna(), rows[f"#{name}"])
+        filled = np.where(rows[name].isna(), rows[f"#{name}"], rows[name])
+        return pd.Series(filled, rows.index, object)
     return rows[name]
 
 

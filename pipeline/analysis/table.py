@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -110,8 +110,8 @@ class RunTable:
         is_wanted = np.ones(len(rows), np.bool_) if keep is None else keep(rows)
         rows = _with_counted_results(rows, is_wanted)
         runs = rows[RUN] if self.is_store_wide else np.zeros(len(rows))
-        is_gap: Any = unexplained
-        rows[GAP] = rows[P_VALUE].groupby(runs).transform(is_gap).astype(bool)
+        by_run = (unexplained(own.to_numpy()) for _, own in rows[P_VALUE].groupby(runs, sort=False))
+        rows[GAP] = np.concatenate([np.empty(0, np.bool_), *by_run])
         gaps = rows[GAP][is_wanted] if self.is_store_wide else rows[GAP]
         rows = rows[is_wanted].reset_index(drop=True)
         return TableRows(assigned(rows, {NOTES: _notes(rows)}), int(gaps.sum()))
