@@ -77,6 +77,8 @@ def test_rm_deletes_one_run_and_never_guesses():
     first, second = (pipeline.run(match_config(trials)).attrs["id"] for trials in (10, 20))
     with pytest.raises(pipeline.InputError, match="Say which"):
         pipeline.rm("bets")
+    with pytest.raises(pipeline.InputError, match="whole run"):
+        pipeline.rm(pipeline.open_run(f"bets@{first}").isel(deck_size=0))
     assert pipeline.rm(f"bets@{first}", dry_run=True) == [f"the finished run bets@{first}"]
     assert len(pipeline.list_runs()) == 2
     pipeline.rm(f"bets@{first}")

@@ -130,11 +130,11 @@ def rerun(
 
 
 @public
-def rm(run: Run, store: Store = None, *, dry_run: bool = False) -> list[str]:
+def rm(run: str | os.PathLike[str], store: Store = None, *, dry_run: bool = False) -> list[str]:
     """Delete one run, without asking. Its counts stay in the journal until `pipeline gc`.
 
     Args:
-        run: A name that fits only one run, `name@id`, a dataset's path or its tree.
+        run: A name that fits only one run, `name@id`, or a dataset's path.
         store: As for `pipeline.run`.
         dry_run: Delete nothing.
 
@@ -155,13 +155,15 @@ def rm(run: Run, store: Store = None, *, dry_run: bool = False) -> list[str]:
     return [deletion.what for deletion in deletions]
 
 
-def run_deletions(run: Run, store: Store) -> list[Deletion]:
+def run_deletions(run: str | os.PathLike[str], store: Store) -> list[Deletion]:
     """Return what `rm` deletes. The command shows this list, and asks before it goes ahead."""
     from pipeline.runs.listing import only_run
     from pipeline.runs.status import clear_leftovers
     from pipeline.store.cleanup import removal
 
-    opened, runs = only_run(_reference(run), store)
+    if not isinstance(run, str | os.PathLike):  # A tree may show only a part of what would go.
+        raise InputError("rm deletes a whole run, so it takes the run's name or path.")
+    opened, runs = only_run(run, store)
     return [removal(opened, each, clear_leftovers) for each in runs]
 
 
