@@ -47,7 +47,7 @@ _RECORDS_AT_ONCE = 4096
 
 def frame(columns: Mapping[str, Column], index: pd.Index | None = None) -> pd.DataFrame:
     """Return these arrays as a DataFrame, without letting pandas infer other types."""
-    series = {name: pd.Series(own, index, own.dtype) for name, own in columns.items()}
+    series = {name: pd.Series(own, index, own.dtype, copy=False) for name, own in columns.items()}
     return pd.DataFrame(series, index, copy=False)
 
 
@@ -55,12 +55,14 @@ def assigned(rows: pd.DataFrame, columns: Mapping[str, Column]) -> pd.DataFrame:
     """Return `rows` with these columns added or replaced, keeping the arrays' types."""
     rows = rows.copy(deep=False)
     for name, values in columns.items():  # `assign` would refuse a dimension named `self`.
-        rows[name] = pd.Series(values, rows.index, values.dtype)
+        rows[name] = pd.Series(values, rows.index, values.dtype, copy=False)
     return rows
 
 
 def repeated(value: object, times: int) -> Column:
-    return np.full(times, value, object)
+    column = np.empty(times, object)
+    column.fill(value)  # `np.full` would make a copy of a text for each item.
+    return column
 
 
 def stacked(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -130,7 +132,9 @@ def split(rows: pd.DataFrame, *names: str) -> Iterator[pd.DataFrame]:
     numbers = group_numbers(rows, names)
     if not numbers.any():  # Most often there is one group, which needs no copy.
         return iter([rows] if len(rows) else [])
-    return (own for _, own in rows.groupby(numbers, sort=False))
+    # Iterating over `groupby` itself would first make a sorted copy of all the rows.
+    groups: dict[Any, Any] = rows.groupby(numbers).indices
+    return (rows.iloc[positions] for positions in groups.values())
 
 
 def group_numbers(rows: pd.DataFrame, names: Sequence[str]) -> NDArray[np.intp]:

@@ -239,7 +239,7 @@ def _answer(table: ResultTable, query: Query) -> QueryResult:
     if any(test.name in ("estimate", "low", "high") for test in conditions):
         unplayed = int(((rows["trials"] == 0) & rows["exact"].notna()).sum())
     if query.threshold is None:
-        rows = rows[passed]
+        rows = rows if passed.all() else rows[passed]
     elif not conditions:
         example = option("where", "high<0.51")
         raise InputError(f"a threshold needs a condition on results, such as {example}.")

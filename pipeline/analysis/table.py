@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -23,6 +23,7 @@ from pipeline.analysis.frames import (
     assigned,
     frame,
     repeated,
+    split,
     stacked,
     with_columns,
 )
@@ -34,6 +35,7 @@ from pipeline.analysis.sources import (
     sources_of,
 )
 from pipeline.stats.agreement import unexplained
+from pipeline.stats.rules import RuleSet
 from pipeline.store.cell_settings import MAIN_FIELDS
 from pipeline.store.samples import flat
 from pipeline.util.dataset_names import (
@@ -105,15 +107,15 @@ class RunTable:
         return cells[keep(cells)]
 
     def rows(self, fields: Sequence[str] = (), keep: Keep | None = None) -> TableRows:
-        parts = [_with_metrics(each, self._cell_columns(each, fields)) for each in self.sources]
+        parts = (_with_metrics(each, self._cell_columns(each, fields)) for each in self.sources)
         rows = self._stacked(parts, fields)
         is_wanted = np.ones(len(rows), np.bool_) if keep is None else keep(rows)
         rows = _with_counted_results(rows, is_wanted)
-        runs = rows[RUN] if self.is_store_wide else np.zeros(len(rows))
-        by_run = (unexplained(own.to_numpy()) for _, own in rows[P_VALUE].groupby(runs, sort=False))
+        runs = split(rows, RUN) if self.is_store_wide else [rows]
+        by_run = (unexplained(own[P_VALUE].to_numpy()) for own in runs)
         rows[GAP] = np.concatenate([np.empty(0, np.bool_), *by_run])
         gaps = rows[GAP][is_wanted] if self.is_store_wide else rows[GAP]
-        rows = rows[is_wanted].reset_index(drop=True)
+        rows = rows if is_wanted.all() else rows[is_wanted].reset_index(drop=True)
         return TableRows(assigned(rows, {NOTES: _notes(rows)}), int(gaps.sum()))
 
     def _cell_columns(self, source: Source, fields: Sequence[str]) -> dict[str, Column]:
@@ -133,7 +135,7 @@ class RunTable:
                 columns[f"#{name}" if name in self._taken else name] = source.settings[name][cells]
         return columns | source.labels(cells)
 
-    def _stacked(self, parts: Sequence[dict[str, Column]], fields: Sequence[str]) -> pd.DataFrame:
+    def _stacked(self, parts: Iterable[dict[str, Column]], fields: Sequence[str]) -> pd.DataFrame:
         rows = stacked(list(map(frame, parts)))
         return with_columns(rows, filter(_is_setting, fields))
 
@@ -170,7 +172,7 @@ def _with_counted_results(rows: pd.DataFrame, is_wanted: NDArray[np.bool_]) -> p
     read, exact = np.flatnonzero(is_read), rows["exact"].to_numpy()
     z, met = np.full(len(rows), np.nan), repeated(None, len(rows))
     p_values = np.where(has_both & rows["estimate"].notna(), 1.0, np.nan)
-    for places, sample in counts_of(rows.iloc[read]):
+    for places, sample in counts_of(rows[[SOURCE, CELL, "metric"]].iloc[read]):
         own = read[places]
         if has_both[own].any():
             found = sample.metric.agreement(
@@ -185,8 +187,10 @@ def _with_counted_results(rows: pd.DataFrame, is_wanted: NDArray[np.bool_]) -> p
 def _notes(rows: pd.DataFrame) -> Column:
     """Return the caveats of each row's metric. Rows of one rule set share the work."""
     texts: dict[tuple[int, str], str] = {}
-    pairs = list(zip(rule_sets_of(rows), rows["metric"], strict=True))
-    for rules, name in pairs:
+
+    def text(rules: RuleSet, name: str) -> str:
         if (id(rules), name) not in texts:
             texts[id(rules), name] = json.dumps(rules.notes_on(name))
-    return np.array([texts[id(rules), name] for rules, name in pairs], object)
+        return texts[id(rules), name]
+
+    return np.fromiter(map(text, rule_sets_of(rows), rows["metric"]), object, len(rows))

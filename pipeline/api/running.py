@@ -73,12 +73,10 @@ def run_and_open(
     from pipeline.reports.progress import progress_display
     from pipeline.runs.run import run_config
     from pipeline.store import store as stores
-    from pipeline.util.process import return_freed_memory
 
     opened = stores.Store(store, patient=True)
     with progress_display(progress) as on_progress:
         finished = run_config(config, opened, start_pool, on_progress)
-    return_freed_memory()
     tree = open_run(finished.status.label, opened.url)
     tree.encoding.update(trials_simulated=finished.trials_played, seconds=finished.seconds)
     return tree

@@ -22,6 +22,7 @@ from pipeline.cli.options import (
 )
 from pipeline.cli.output import note, print_records, print_results
 from pipeline.reports.quantities import duration, progress_line
+from pipeline.util.process import return_freed_memory
 from pipeline.util.text import counted, printable
 
 if TYPE_CHECKING:
@@ -98,6 +99,7 @@ def run(
 
 def print_run(tree: DataTree, format: Format) -> None:
     """Print a run's rows, and then how much was simulated and how to open the dataset."""
+    return_freed_memory()  # That of the config's cells, before the rows take theirs.
     print_results(tree, format)
     work = "nothing needed simulating"
     if trials := tree.encoding["trials_simulated"]:

@@ -145,7 +145,7 @@ def levels_text(rows: pd.DataFrame) -> str:
 
 
 def trial_counts(rows: pd.DataFrame) -> set[int]:
-    return set(rows["trials"].dropna().tolist())
+    return set(rows["trials"].dropna().unique().tolist())
 
 
 def _partial_warning(tree: xr.DataTree) -> str | None:

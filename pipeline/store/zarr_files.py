@@ -52,8 +52,8 @@ def encode(
 
 
 def decode(files: Mapping[str, bytes], source: str) -> xr.DataTree:
-    """Return the dataset as xarray opens it. Its arrays are unpacked when they are used."""
-    tree = xr.open_datatree(_in_memory(files), engine="zarr", zarr_format=3)
+    """Return the dataset as xarray opens it. Arrays are unpacked when used, and not kept."""
+    tree = xr.open_datatree(_in_memory(files), engine="zarr", zarr_format=3, cache=False)
     tree.encoding["source"] = source
     return in_current_form(tree)
 
