@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -115,8 +116,9 @@ class QueryResult:
         following = set(MAIN_FIELDS).difference(dimension_names(self.sources))
         return [name for name in label_names(self.rows) if name not in following]
 
+    @cached_property
     def layout(self) -> Layout:
-        """Return the columns that were asked for, or else all that are printed."""
+        """The columns that were asked for, or else all that are printed."""
         names = [column_name(self.rows, name) for name in self.query.columns]
         rows = assigned(self.rows, {name: field(self.rows, name).to_numpy() for name in names})
         if self.query.pivot is None:
@@ -126,7 +128,7 @@ class QueryResult:
     def records(self) -> Iterator[dict[str, Any]]:
         """Yield the rows as laid out. By default each has only its own experiment's dimensions."""
         if self.query.columns or self.query.pivot:
-            return records(self.layout().frame())
+            return records(self.layout.frame())
         return records(self.rows, lacking_dimensions(self.dimensions()))
 
 

@@ -128,7 +128,7 @@ def query(
         columns=columns,
         pivot=pivot,
     )
-    return _for_users(result.layout().frame(), notes_of(result), warnings_of(result))
+    return _for_users(result.layout.frame(), notes_of(result), warnings_of(result))
 
 
 def query_result(

@@ -64,7 +64,7 @@ def print_query_result(result: QueryResult, format: Format) -> None:
     from pipeline.reports.query_tables import tables_of
 
     if format.is_data:
-        print_records(result.records(), format, list(result.layout().columns))
+        print_records(result.records(), format, list(result.layout.columns))
         for text in notes_of(result):
             note(f"note: {text}")
     else:

@@ -7,6 +7,7 @@ The fields are `game`, `shuffle`, `deck_size`, `deck`, `game.PARAMETER` and
 import functools
 import hashlib
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from pipeline.plugins.registry import Registry
 from pipeline.simulation.keys import fingerprint, left_out_of_key
 from pipeline.util.dataset_names import SETTING_KEY
 from pipeline.util.identity_cache import by_identity
+from pipeline.util.numbers import as_number
 
 Fields = dict[str, Any]
 
@@ -105,8 +107,10 @@ def simplest_shuffle(text: str) -> str:
 
 def config_text(value: Any) -> str:
     """Return a parameter's value in YAML's bracketed style."""
+    if isinstance(value, float) and math.isfinite(value):
+        value = as_number(value)
     if value is None or isinstance(value, int | float | str):
-        return atom_text(int(value) if isinstance(value, float) and _is_whole(value) else value)
+        return atom_text(value)
     if isinstance(value, dict):
         pairs = (f"{config_text(key)}: {config_text(each)}" for key, each in value.items())
         return f"{{{', '.join(pairs)}}}"
@@ -115,10 +119,6 @@ def config_text(value: Any) -> str:
     if isinstance(value, tuple) and all(isinstance(each, Shuffle) for each in value):
         return _steps_text(simplest_steps(value, None))
     return config_text(to_jsonable_python(value, fallback=repr))
-
-
-def _is_whole(number: float) -> bool:
-    return number.is_integer() and abs(number) < 2**53
 
 
 def _off_defaults(parameters: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def tables_of(result: QueryResult, most_rows: int) -> Iterator[Table]:
 
 def _flat_table(result: QueryResult, most_rows: int) -> Table:
     rows, query = result.rows, result.query
-    layout, shared = (result.layout(), {}) if query.columns or query.pivot else _usual_layout(rows)
+    layout, shared = (result.layout, {}) if query.columns or query.pivot else _usual_layout(rows)
     columns = [
         _table_column(header, layout.rows, LayoutColumn(name, positions[:most_rows]))
         for header, (name, positions) in layout.columns.items()

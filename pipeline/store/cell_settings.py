@@ -17,6 +17,7 @@ from pipeline.store.format import FORMAT
 from pipeline.util.dataset_names import (
     FIXED_SETTINGS,
     JSON_SETTINGS,
+    PLUGIN_SIGNATURES,
     RULE_SET,
     SETTING_PREFIX,
 )
@@ -75,7 +76,7 @@ def collapsed(values: list[Any]) -> list[Any]:
 
 def code_digest(provenance: Mapping[str, Any], game: str, shuffles: Iterable[str]) -> str:
     """Return a digest of the revisions and plug-in files that play a game and these shuffles."""
-    revisions, signatures = provenance["revisions"], provenance["plugin_signatures"]
+    revisions, signatures = provenance["revisions"], provenance[PLUGIN_SIGNATURES]
     own = {game: revisions["games"].get(game)}
     own |= {name: revisions["shuffles"].get(name, 1) for name in shuffles}
     raised = {name: revision for name, revision in own.items() if revision != 1}

@@ -77,7 +77,8 @@ class CellRules:
         self._rule_sets = rule_sets
         self._indices = indices
         self._stopped = stopped
-        self._in_use = [rule_sets[index] for index in np.unique(indices[indices >= 0])]
+        self.is_cell = indices >= 0
+        self._in_use = [rule_sets[index] for index in np.unique(indices[self.is_cell])]
 
     def observable_samples(self, histograms: Histograms) -> Iterator[Sample]:
         groups = self._groups(
@@ -165,7 +166,7 @@ def observable_samples(
 ) -> Iterator[Sample]:
     """Yield an observable's histograms in the `wanted` cells, or in all."""
     rules = _cell_rules(dataset, wanted)
-    for histograms in _histograms(dataset, name, wanted):
+    for histograms in _histograms(dataset, name, rules.is_cell):
         yield from rules.observable_samples(histograms)
 
 
@@ -175,7 +176,7 @@ def metric_samples(
     """Yield the counts that a metric is estimated from in the `wanted` cells, or in all."""
     rules = _cell_rules(dataset, wanted)
     for histogram in sorted(rules.histograms_of(name)):
-        for histograms in _histograms(dataset, histogram, wanted):
+        for histograms in _histograms(dataset, histogram, rules.is_cell):
             yield from rules.metric_samples(histograms, name)
 
     yield from rules.sum_samples(name, lambda cells: cell_counts(dataset, cells).items())
@@ -193,11 +194,9 @@ def cell_counts(dataset: xr.Dataset, cells: Cells) -> dict[int, CellCounts]:
         for sample in observable_samples(dataset, name, cells):
             for cell, counts in zip(sample.cells.tolist(), sample.counts, strict=True):
                 own = sample.observable
-                seen = counts > 0
-                if own.is_open and seen.any():  # Keep no bins for other cells' values.
-                    histograms[cell][name] = own.over(own.values[seen]), counts[seen]
-                else:
-                    histograms[cell][name] = own, counts
+                if own.is_open and counts.any():  # Keep no bins for other cells' values.
+                    own, counts = own.over(own.values[counts > 0]), counts[counts > 0]
+                histograms[cell][name] = own, counts
     products = {product_name(*pair) for layout in layouts.values() for pair in layout.products}
     words = {name: flat(dataset, name).reshape(len(trials), -1) for name in products}
     found = {}
@@ -270,10 +269,10 @@ def _cell_rules(dataset: xr.Dataset, wanted: Cells | None) -> CellRules:
     return CellRules(rule_sets(dataset), indices, cells_with_targets(dataset))
 
 
-def _histograms(dataset: xr.Dataset, name: str, wanted: Cells | None) -> Iterator[Histograms]:
+def _histograms(
+    dataset: xr.Dataset, name: str, is_wanted: NDArray[np.bool_]
+) -> Iterator[Histograms]:
     grid, names, sparse = dataset[RULE_SET], observable_names(name), sparse_names(name)
-    is_wanted = np.zeros(grid.size, np.bool_)
-    is_wanted[slice(None) if wanted is None else wanted] = True
     if names.counts not in dataset:
         chances = dataset[sparse.exact_law].to_numpy() if sparse.exact_law in dataset else None
         yield from histograms_in(

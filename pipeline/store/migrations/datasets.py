@@ -178,8 +178,7 @@ class _Reader:
                 yield from self.steps(item)
             return
         name, given = name_and_parameters(node, "shuffle")
-        is_repeat = name.text == REPEAT and REPEAT not in self._signatures["shuffle"]
-        if is_repeat and isinstance(given, Map):
+        if name.text == REPEAT and isinstance(given, Map):
             repeat = {key.text: value for key, value in given.entries}
             yield from list(self.steps(repeat["steps"])) * plain(repeat["times"])
         else:
