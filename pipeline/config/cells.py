@@ -111,8 +111,8 @@ class CellBuilder:
         self._game: _CellPart[Game] = self._part("game", read=self._read_game)
         self._shuffle: _CellPart[Steps] = self._part("shuffle", None if kind.uses_shuffle else ())
         self._deck = self._deck_part(kind)
-        self._deck_text: _CellPart[str] = self._part(
-            "deck", _deck_text(None, kind), lambda node: _deck_text(node, kind)
+        self._deck_text = _CellPart(
+            self._spell_deck, self._deck.needs, len(template.dimensions), problems
         )
         self._trials: _CellPart[Trials] = self._part("trials")
         self._seed: _CellPart[int] = self._part("seed")
@@ -188,6 +188,15 @@ class CellBuilder:
 
         needs = named.needs | size.needs
         return _CellPart(make, needs, len(self._template.dimensions), self._problems)
+
+    def _spell_deck(self, choice: Choice) -> str:
+        """Return the deck as the config spells it, or else as the game's default does."""
+        node = self._template.settings.get("deck")
+        if node is None or is_by_size(node):
+            node = read_python(default_deck_of(self._template.game or Game), self._problems)
+        else:
+            node = self._variables.fill(node, choice)
+        return config_text(plain(node))
 
     def _read_game(self, node: Node) -> Game:
         kind, first = self._reader.game_kind(node), self._template.game
@@ -299,11 +308,6 @@ class CellBuilder:
         where = f", where {labels_text(labels)}" if labels else ""
         cell = f"in the experiment {self._template.written.name!r}{where}: "
         return LocatedError(Problem(place, message, cell))
-
-
-def _deck_text(node: Node | None, kind: type[Game]) -> str:
-    """Return the deck as the config spells it, or else as the game's default does."""
-    return config_text(default_deck_of(kind) if node is None or is_by_size(node) else plain(node))
 
 
 def _key_along(dimensions: set[str]) -> Callable[[Choice], object]:

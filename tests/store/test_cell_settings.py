@@ -106,6 +106,23 @@ def test_a_selection_has_the_sparse_counts_of_its_own_cells(stored, monkeypatch)
     assert [cell.tally.sparse["total"][0, 0] for cell in cells] == [100, 1]
 
 
+@either_format
+def test_a_plugins_default_deck_is_spelt_as_a_config_would(stored, tmp_path):
+    plugin = tmp_path / "short.py"
+    plugin.write_text(
+        "from typing import ClassVar\n"
+        "from pipeline import Game, Observable, Probability\n"
+        "class Short(Game):\n"
+        "    name = 'short'\n"
+        "    default_deck: ClassVar = {'ranks': range(2, 5)}\n"
+        "    def observables(self, deck_size): return {'won': Observable(0, 1)}\n"
+        "    def metrics(self, deck_size): return {'win': Probability('won', at_least=1)}\n"
+        "    def play_one(self, trial): return {'won': 1}\n"
+    )
+    tree = unplayed(sweep(game="short") | {"plugins": [str(plugin)]})
+    assert listed(stored(tree))["deck"] == ["{ranks: [2, 3, 4]}"]
+
+
 def test_plain_xarray_shows_what_varies_on_the_grid():
     dataset = unplayed(sweep(shuffle={"riffle": "$k"}, sweep={"k": [3, 4]}))["e"]
     assert dataset["setting.shuffle.riffle.times"].sel(k=4).item() == 4
