@@ -138,7 +138,9 @@ def test_an_adaptive_cluster_grows_with_the_work(tmp_path, monkeypatch):
     here = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=1, **here) as local, Client(local, set_as_default=False) as client:
         adaptive = local.adapt(minimum=1, maximum=4)
-        pipeline.run(slow_config(tmp_path, 2000), client=client)
+        # dask wants a worker for each 5 s that is queued, and a quarter of what is left may be.
+        # So a fourth needs over 60 s of work to be left, and this is 120 s.
+        pipeline.run(slow_config(tmp_path, 4000), client=client)
         assert max(step.get("n", 0) for _, step in adaptive.log) == 4
 
 
