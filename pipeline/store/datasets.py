@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.store.files import Files
-from pipeline.store.format import DamagedError, checksum, refuse_newer
+from pipeline.store.format import FORMAT, DamagedError, checksum, refuse_newer
+from pipeline.store.migrations.files import checked_part_of_root
 
 ROOT = "zarr.json"
 REPAIR_ADVICE = "Running its config again makes it good."
@@ -43,10 +44,10 @@ def publish(files: Files, folder: str, contents: Mapping[str, bytes]) -> None:
     """Write chunks, then metadata, and the root last, so that no unfinished part of it opens."""
     parts = {path: content for path, content in contents.items() if path != ROOT}
     root = json.loads(contents[ROOT])
-    checksums = root["attributes"]["checksums"] = {
-        path: checksum(content) for path, content in sorted(parts.items())
-    }
-    checksums[ROOT] = _root_checksum(root)
+    checksums = {path: checksum(content) for path, content in sorted(parts.items())} | {ROOT: ""}
+    attributes = root.pop("attributes") | {"checksums": checksums}
+    root = {"attributes": attributes, **root}
+    checksums[ROOT] = _root_checksum(json.dumps(root).encode(), attributes)
     for is_metadata in (False, True):
         wave = (path for path in parts if path.endswith(ROOT) == is_metadata)
         files.write_many({f"{folder}/{path}": parts[path] for path in wave})
@@ -69,10 +70,12 @@ def read_root(files: Files, folder: str) -> tuple[bytes, dict[str, Any]]:
     if content is None:
         raise DamagedError(f"The dataset {location} is damaged or unfinished: {ROOT} is missing.")
     try:
-        root = json.loads(content)
-        refuse_newer(root["attributes"]["format_version"], f"The dataset {location}")
-        if root["attributes"]["checksums"][ROOT] == _root_checksum(root):
-            return content, root["attributes"]
+        # The attributes come first. What follows them describes every group, and may be huge.
+        text = content.decode()
+        attributes, _ = json.JSONDecoder().raw_decode(text, text.index("{", 1))
+        refuse_newer(attributes["format_version"], f"The dataset {location}")
+        if attributes["checksums"][ROOT] == _root_checksum(content, attributes):
+            return content, attributes
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
     raise DamagedError(f"The dataset {location} is damaged: {ROOT} fails its checksum.")
@@ -122,8 +125,8 @@ def _attributes(node: object) -> dict[str, Any]:
     return attributes
 
 
-def _root_checksum(root: dict[str, Any]) -> str:
-    """Return the checksum of the root's JSON, leaving out that checksum itself."""
-    others = {path: each for path, each in root["attributes"]["checksums"].items() if path != ROOT}
-    without = root | {"attributes": root["attributes"] | {"checksums": others}}
-    return checksum(json.dumps(without, sort_keys=True).encode())
+def _root_checksum(content: bytes, attributes: Mapping[str, Any]) -> str:
+    """Return the checksum of the root file, leaving out that checksum itself."""
+    if attributes["format_version"] < FORMAT:
+        return checksum(checked_part_of_root(content))
+    return checksum(content.replace(attributes["checksums"][ROOT].encode(), b""))

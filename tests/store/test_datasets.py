@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 import subprocess
@@ -90,6 +91,14 @@ def test_damage_is_named_and_the_next_run_makes_it_good(dataset, file, harm, cap
     assert counts(pipeline.open_run("bets")) == before
     [run] = Store().runs()
     assert (run.id == dataset.stem) == (file != "zarr.json")
+
+
+def test_every_checksum_follows_the_manual(dataset):
+    checksums = xr.open_datatree(dataset, engine="zarr").attrs["checksums"]
+    assert len(checksums) == sum(path.is_file() for path in dataset.rglob("*"))
+    for path, recorded in checksums.items():
+        content = (dataset / path).read_bytes().replace(recorded.encode(), b"")
+        assert hashlib.sha256(content).hexdigest()[:16] == recorded
 
 
 def test_a_damaged_journal_object_is_simulated_again(dataset, tmp_path, caplog):

@@ -50,6 +50,12 @@ def test_it_is_compared_verified_and_reused(cli):
 
 
 @pytest.mark.usefixtures("_stored")
+def test_its_export_opens(tmp_path):
+    copy = pipeline.open_run(pipeline.export("sample", tmp_path / "copy.zarr"))
+    assert counts(copy) == counts(pipeline.open_run("sample"))
+
+
+@pytest.mark.usefixtures("_stored")
 def test_its_unfinished_run_opens():
     so_far = pipeline.open_run("unfinished", partial=True)["e"]
     assert so_far.trials.values.tolist() == [131_072] * 2

@@ -1,4 +1,4 @@
-"""The journal and the manifests of formats 1 and 2."""
+"""The journal, the manifests and the datasets' root files of formats 1 and 2."""
 
 import json
 import zlib
@@ -21,3 +21,10 @@ def manifest_data(content: bytes) -> tuple[dict[str, Any], list[dict[str, Any]]]
         each["trials"] = [[most, *target] for most, target in cells]
         each["settings"] = "{}"
     return attributes, experiments
+
+
+def checked_part_of_root(content: bytes) -> bytes:
+    """Return what an old root file's checksum is of: its JSON, sorted, without that checksum."""
+    root = json.loads(content)
+    del root["attributes"]["checksums"]["zarr.json"]
+    return json.dumps(root, sort_keys=True).encode()
