@@ -19,6 +19,7 @@ from pipeline.config.reading.nodes import Node, plain
 from pipeline.config.reading.problems import LocatedError, Place, Problem, Problems, mistake
 from pipeline.config.reading.python_reader import read_python
 from pipeline.config.reading.values import read_number
+from pipeline.config.resolved_form import resolved_value
 from pipeline.config.search_lines import WrittenSearch
 from pipeline.config.sections import PrecisionSection, Settings
 from pipeline.config.templates import Template
@@ -190,13 +191,13 @@ class CellBuilder:
         return _CellPart(make, needs, len(self._template.dimensions), self._problems)
 
     def _spell_deck(self, choice: Choice) -> str:
-        """Return the deck as the config spells it, or else as the game's default does."""
+        """Return the deck, once it is read, as the resolved config or the game's default has it."""
         node = self._template.settings.get("deck")
         if node is None or is_by_size(node):
-            node = read_python(default_deck_of(self._template.game or Game), self._problems)
-        else:
-            node = self._variables.fill(node, choice)
-        return config_text(plain(node))
+            default = default_deck_of(self._template.game or Game)
+            return config_text(plain(read_python(default, self._problems)))
+        filled = self._variables.fill(node, choice)
+        return config_text(resolved_value(filled, self._reader.fields.spellings))
 
     def _read_game(self, node: Node) -> Game:
         kind, first = self._reader.game_kind(node), self._template.game

@@ -18,7 +18,7 @@ def resolved_experiment(
 ) -> dict[str, Any]:
     """Return the experiment as it is stored. `spellings` is whole only once the cells are built."""
     dimensions = template.dimensions
-    resolved = {name: _spelt(node, spellings) for name, node in template.settings.items()}
+    resolved = {name: resolved_value(node, spellings) for name, node in template.settings.items()}
     if "shuffle" in resolved and not isinstance(resolved["shuffle"], list):
         resolved["shuffle"] = [resolved["shuffle"]]
     if dimensions:
@@ -33,16 +33,17 @@ def resolved_experiment(
     return resolved
 
 
-def _spelt(node: Node | Number, spellings: Spellings) -> Any:
+def resolved_value(node: Node | Number, spellings: Spellings) -> Any:
     """Return plain data, with mappings sorted unless their order counts, as a deck's does."""
     if isinstance(node, int | float):
         return node
     if isinstance(node, Scalar):
         return spellings.of(node)
     if isinstance(node, Items):
-        return [_spelt(item, spellings) for item in node.items]
+        return [resolved_value(item, spellings) for item in node.items]
     entries = {
-        atom_text(spellings.of(key)): _spelt(value, spellings) for key, value in node.entries
+        atom_text(spellings.of(key)): resolved_value(value, spellings)
+        for key, value in node.entries
     }
     keep_order = spellings.is_in_order(node) or any(reference(key) for key, _ in node.entries)
     return entries if keep_order else dict(sorted(entries.items()))
@@ -52,7 +53,7 @@ def _values(dimension: Dimension, spellings: Spellings) -> Any:
     """Return a dimension as a range if it is one, or else as a list, or else with labels."""
     if dimension.only_range and (text := range_text(dimension.only_range.numbers())):
         return text
-    values = [_spelt(value, spellings) for value in dimension.values]
+    values = [resolved_value(value, spellings) for value in dimension.values]
     if all(map(_labels_itself, values, dimension.labels)):
         return values if isinstance(values[0], bool) else range_text(values) or values
     return dict(zip(map(atom_text, dimension.labels), values, strict=True))

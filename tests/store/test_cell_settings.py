@@ -107,6 +107,19 @@ def test_a_selection_has_the_sparse_counts_of_its_own_cells(stored, monkeypatch)
 
 
 @either_format
+@pytest.mark.parametrize(
+    ("typed", "spelt"),
+    [
+        ({"Packs": "2", "Jokers": "1e1"}, "{jokers: 10, packs: 2}"),
+        ({"CARDS": {"spell": "1e1", "land": "$n"}}, "{cards: {spell: 10, land: 4}}"),
+    ],
+)
+def test_a_deck_has_one_spelling_however_it_is_typed(stored, typed, spelt):
+    tree = unplayed(sweep(deck=typed, seed="$n", sweep={"n": [4]}))
+    assert listed(stored(tree))["deck"] == [spelt]
+
+
+@either_format
 def test_a_plugins_default_deck_is_spelt_as_a_config_would(stored, tmp_path):
     plugin = tmp_path / "short.py"
     plugin.write_text(
