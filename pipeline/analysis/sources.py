@@ -144,8 +144,21 @@ def open_trees(
     runs: Iterable[Run], location: StoreLocation, *, partial: bool = False
 ) -> dict[str, xr.DataTree]:
     """Return these runs by label: each once, however often and in whatever way it is named."""
-    trees = (open_tree(run, location, partial=partial) for run in runs)
-    return {label_of(tree): tree for tree in trees}
+    trees: dict[str, xr.DataTree] = {}
+    for tree in (open_tree(run, location, partial=partial) for run in runs):
+        if not has_same_cells(trees.setdefault(label_of(tree), tree), tree):
+            raise InputError(
+                f"the list has different selections from {label_of(tree)}. "
+                "Make one selection of them, as in tree.sel(k=[7, 8])."
+            )
+    return trees
+
+
+def has_same_cells(first: xr.DataTree, second: xr.DataTree) -> bool:
+    """Return whether two selections from one run have the same experiments and labels."""
+    return first.isomorphic(second) and all(
+        first[name].dataset.coords.equals(second[name].dataset.coords) for name in first.children
+    )
 
 
 def label_of(tree: xr.DataTree) -> str:

@@ -9,7 +9,7 @@ import xarray as xr
 
 from pipeline.analysis.frames import shown_names
 from pipeline.analysis.query import Query, QueryResult, query_run
-from pipeline.analysis.sources import Column
+from pipeline.analysis.sources import Column, has_same_cells
 from pipeline.reports.output_files import real_path, saving
 from pipeline.reports.writers import write_csv
 from pipeline.runs.open import fetch_finished
@@ -88,9 +88,7 @@ def write_zarr(tree: xr.DataTree, path: Path) -> None:
     fetched = fetch_finished(tree.encoding["source"], None)
     if fetched.damaged:
         raise DamagedError(fetched.damage())
-    stored = decode(fetched.contents, fetched.location)
-    grids = ((tree[name].dataset, stored[name].dataset) for name in stored.children)
-    if not tree.isomorphic(stored) or not all(a.coords.equals(b.coords) for a, b in grids):
+    if not has_same_cells(tree, decode(fetched.contents, fetched.location)):
         raise InputError("a .zarr export copies a whole stored run. Use .nc for a selection.")
     root = json.loads(fetched.contents[ROOT])
     root["attributes"] = _shareable(root["attributes"])

@@ -32,6 +32,13 @@ def test_a_dropped_experiment_has_no_rows(tree):
         pipeline.query(tree.drop_nodes(["swept", "other"]))
 
 
+def test_no_selection_in_a_list_is_dropped(tree):
+    assert pipeline.query([tree, tree.copy()]).equals(pipeline.query([tree]))
+    for other in (tree.sel(k=5), tree.sel(k=2).drop_nodes("other")):
+        with pytest.raises(pipeline.InputError, match="different selections"):
+            pipeline.query([tree.sel(k=2), other])
+
+
 @pytest.mark.parametrize("values", [[2, 3], 2])
 def test_part_of_a_histogram_is_refused(tree, values):
     with pytest.raises(pipeline.InputError, match="cuts passes_value"):
