@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.store.files import Files
-from pipeline.store.format import FORMAT, DamagedError, checksum, refuse_newer
-from pipeline.store.migrations.files import checked_part_of_root
+from pipeline.store.format import DamagedError, checksum, refuse_newer
+from pipeline.store.migrations.files import FORMATS_WITH_SORTED_ROOTS, checked_part_of_root
 
 ROOT = "zarr.json"
 REPAIR_ADVICE = "Running its config again makes it good."
@@ -127,6 +127,6 @@ def _attributes(node: object) -> dict[str, Any]:
 
 def _root_checksum(content: bytes, attributes: Mapping[str, Any]) -> str:
     """Return the checksum of the root file, leaving out that checksum itself."""
-    if attributes["format_version"] < FORMAT:
+    if attributes["format_version"] in FORMATS_WITH_SORTED_ROOTS:
         return checksum(checked_part_of_root(content))
     return checksum(content.replace(attributes["checksums"][ROOT].encode(), b""))

@@ -9,6 +9,8 @@ import msgpack
 
 SECOND_JOURNAL = ".journal-2"
 """Format 2 kept some tallies here. They are read like any others, and compaction moves them."""
+FORMATS_WITH_SORTED_ROOTS = (1, 2)
+"""In these, a root file's checksum is of `checked_part_of_root`."""
 
 
 def manifest_data(content: bytes) -> tuple[dict[str, Any], list[dict[str, Any]]]:
