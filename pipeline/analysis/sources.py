@@ -146,7 +146,8 @@ def open_trees(
     """Return these runs by label: each once, however often and in whatever way it is named."""
     trees: dict[str, xr.DataTree] = {}
     for tree in (open_tree(run, location, partial=partial) for run in runs):
-        if not has_same_cells(trees.setdefault(label_of(tree), tree), tree):
+        first = trees.setdefault(label_of(tree), tree)
+        if first is not tree and not has_same_cells(first, tree):
             raise InputError(
                 f"the list has different selections from {label_of(tree)}. "
                 "Make one selection of them, as in tree.sel(k=[7, 8])."
